@@ -1,0 +1,11 @@
+"""The largest input that is accepted. docs/model-format.md lists these for users."""
+
+WORD_LETTERS = 64
+ALPHABET_LETTERS = 256
+LIST_BYTES = 100_000_000  # after decompression
+LIST_LINES = 5_000_000
+TABLE_CELLS = 500_000_000  # contexts times letters, in one Kneser-Ney table: 2 GB
+BOARD_SLOTS = 256
+LIVES = 256
+BEAM = 16_384
+REQUEST_BYTES = 16_384

@@ -1,0 +1,1 @@
+"""What a word list says about a board: letter models, their search, and listed words."""

@@ -1,0 +1,70 @@
+"""How the CPU kernels are compiled, cached and spread over threads."""
+
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any
+
+import numba
+import torch
+from llvmlite import ir
+from numba.extending import intrinsic
+from torch import Tensor
+
+from hangman.storage.cache import cache_folder
+
+BLOCKS_PER_THREAD = 16  # boards differ in cost, so equal halves would leave a thread idle
+SMALLEST_BLOCK = 8
+
+# For what kernels call. It is compiled into them, and cached with them.
+routine = numba.njit(error_model="numpy")
+
+
+def kernel(function: Callable[..., None]) -> Any:
+    """Compile `function(start, stop, …)`, which handles the boards from `start` to `stop`."""
+    compiled = numba.njit(function, nogil=True, error_model="numpy")
+    folder, usual = cache_folder() / "kernels", numba.config.CACHE_DIR
+    # With no folder to write to, numba would cache inside the installed package.
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+        numba.config.CACHE_DIR = str(folder)
+        compiled.enable_caching()
+    numba.config.CACHE_DIR = usual
+    return compiled
+
+
+def run(compiled: Any, boards: int, *arguments: object) -> None:
+    """Run a kernel over a batch, on as many threads as torch uses."""
+    arrays = [a.contiguous().numpy() if isinstance(a, Tensor) else a for a in arguments]
+    try:
+        compiled(0, 0, *arrays)  # loads or compiles it, before the threads start
+    except Exception:  # A damaged cache can raise anything. A true fault is raised again below.
+        with suppress(OSError):
+            compiled.recompile()
+            compiled(0, 0, *arrays)
+
+    threads = torch.get_num_threads()
+    size = max(SMALLEST_BLOCK, boards // (threads * BLOCKS_PER_THREAD))
+    if threads == 1 or boards <= size:
+        compiled(0, boards, *arrays)
+        return
+    # Plain threads, because numba's own pool cannot be entered by two callers at once.
+    with ThreadPoolExecutor(threads) as pool:
+        starts = range(0, boards, size)
+        list(pool.map(lambda start: compiled(start, min(start + size, boards), *arrays), starts))
+
+
+@intrinsic
+def prefetch(_: Any, address: Any) -> Any:
+    """Ask the CPU for memory that is about to be read. The tables far outgrow its caches."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+        shape = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], shape)
+        read, keep_near, data = number(0), number(3), number(1)
+        builder.call(function, [builder.inttoptr(arguments[0], pointer), read, keep_near, data])
+
+    return numba.void(numba.int64), emit

@@ -1,0 +1,1 @@
+"""Every way to pick a letter, each behind the `Policy` protocol."""

@@ -1,0 +1,116 @@
+"""The classic n-gram: every masked five-letter window votes for a letter."""
+
+from functools import partial
+from itertools import combinations
+
+import numpy as np
+import torch
+from numpy import ndarray
+from numpy.lib.stride_tricks import sliding_window_view
+from torch import Tensor
+
+from hangman.game import Board
+from hangman.ngram import compiled
+from hangman.ngram.compiled import kernel, prefetch
+from hangman.ngram.keys import KEY_MASK, SALTS, buckets_of, find
+from hangman.policies.counting import Length
+from hangman.storage.cache import Arrays, cached
+from hangman.words.alphabet import HIDDEN, PAD, Alphabet
+from hangman.words.wordlist import WordList
+
+WINDOW = 5
+ROUND = 64  # boards whose table reads are requested together
+
+
+class Vote:
+    def __init__(self, words: WordList, alphabet: Alphabet) -> None:
+        build = partial(_count_windows, words, alphabet)
+        keys, letters, shares = cached("the 5-gram table", [words.digest, alphabet], build)
+        self.table = (keys, *buckets_of(keys), letters, shares)
+        self.fallback = Length(words, alphabet).scores.numpy()
+
+    def __call__(self, board: Board) -> Tensor:
+        guesses = torch.empty_like(board.lives)
+        arguments = board.slots, board.guessed, self.table, self.fallback, guesses
+        compiled.run(_vote, len(board), *arguments)
+        return guesses
+
+
+def _count_windows(words: WordList, alphabet: Alphabet) -> Arrays:
+    """One entry for each masked window and letter, by key and then likeliest first."""
+    codes = np.pad(alphabet.encode(words.words), ((0, 0), (0, WINDOW)), constant_values=PAD)
+    whole = sliding_window_view(codes >= 0, WINDOW, axis=1).all(2)
+    windows = sliding_window_view(codes, WINDOW, axis=1)[whole]
+    digits = (len(alphabet),) * WINDOW
+    numbers, repeats = np.unique(np.ravel_multi_index(windows.T, digits), return_counts=True)
+    windows = np.stack(np.unravel_index(numbers, digits), 1).astype(np.int16)
+
+    entries = []
+    for size in range(1, WINDOW):
+        for blanks in map(list, combinations(range(WINDOW), size)):
+            hidden, masked = windows[:, blanks], windows.copy()
+            masked[:, blanks] = HIDDEN
+            commonest = (hidden[:, :, None] == hidden[:, None]).sum(2).argmax(1)
+            letters = hidden[np.arange(len(hidden)), commonest]
+            keys, window = np.unique((masked - PAD) @ SALTS[:WINDOW] & KEY_MASK, return_inverse=True)
+            pairs, pair = np.unique(window * len(alphabet) + letters, return_inverse=True)
+            owner, letter = np.divmod(pairs, len(alphabet))
+            shares = np.bincount(pair, repeats) / np.bincount(window, repeats)[owner]
+            order = np.lexsort((-shares, owner))
+            entries.append((keys[owner[order]], letter[order].astype(np.uint8), shares[order]))
+    keys, letters, shares = map(np.concatenate, zip(*entries, strict=True))
+    order = keys.argsort(stable=True)
+    return keys[order], letters[order], shares[order]
+
+
+@kernel
+def _vote(
+    start: int,
+    stop: int,
+    slots: ndarray,
+    guessed: ndarray,
+    table: tuple[ndarray, ndarray, int, ndarray, ndarray],
+    fallback: ndarray,
+    guesses: ndarray,
+) -> None:
+    listed, buckets, shift, letters, shares = table
+    votes = np.zeros(guessed.shape[1])
+    keys = np.empty(ROUND * slots.shape[1], np.int64)
+    ends, lengths = np.empty(ROUND, np.int64), np.empty(ROUND, np.int64)
+    for first in range(start, stop, ROUND):
+        boards, count = min(ROUND, stop - first), 0
+        for i in range(boards):
+            length = 0
+            for slot in range(slots.shape[1]):
+                length += slots[first + i, slot] != PAD
+            for offset in range(length - WINDOW + 1):
+                key, blanks = 0, 0
+                for slot in range(WINDOW):
+                    key += (slots[first + i, offset + slot] - PAD) * SALTS[slot]
+                    blanks += slots[first + i, offset + slot] == HIDDEN
+                keys[count] = key & KEY_MASK
+                prefetch(np.int64(buckets.ctypes.data) + 4 * (keys[count] >> shift))
+                count += 0 < blanks < WINDOW
+            ends[i], lengths[i] = count, length
+        for window in range(count):
+            place = buckets[keys[window] >> shift]
+            prefetch(np.int64(listed.ctypes.data) + 8 * place)
+            prefetch(np.int64(shares.ctypes.data) + 8 * place)
+            prefetch(np.int64(letters.ctypes.data) + place)
+
+        for i in range(boards):
+            b, voted = first + i, False
+            votes[:] = 0
+            for window in range(ends[i - 1] if i else 0, ends[i]):
+                place = find(keys[window], listed, buckets, shift)
+                while 0 <= place < len(listed) and listed[place] == keys[window]:
+                    if not guessed[b, letters[place]]:
+                        votes[letters[place]] += shares[place]
+                        voted = True
+                        break
+                    place += 1
+            best = -1.0
+            for letter in range(len(votes)):
+                score = votes[letter] if voted else fallback[lengths[i], letter]
+                if score > best and not guessed[b, letter]:
+                    best, guesses[b] = score, letter

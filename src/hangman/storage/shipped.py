@@ -1,0 +1,10 @@
+"""The files that come with the package: inside it in a wheel, at the top level in a checkout."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+_ROOT = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parents[1]
+
+CONFIGS = _ROOT / "configs"
+ENGLISH_WORDS = _ROOT / "data" / "english.txt"
+MODELS = {name: _ROOT / "checkpoints" / f"{name}.safetensors" for name in ("english", "challenge")}

@@ -1,0 +1,83 @@
+"""A word list, and the split that never moves a word."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
+from typing import Literal
+
+import numpy as np
+
+from hangman.errors import HangmanError
+from hangman.words.alphabet import Alphabet
+
+Part = Literal["test", "validation", "train"]
+
+# Each part's range of buckets. Model files record the rule.
+SPLIT: dict[Part, tuple[int, int]] = {"test": (0, 5), "validation": (5, 7), "train": (7, 100)}
+SPLIT_RULE = "sha256(utf-8)[:8], big-endian, mod 100: test 0-4, validation 5-6, train 7-99"
+
+
+def content_hash(word: str) -> int:
+    return int.from_bytes(hashlib.sha256(word.encode()).digest()[:8], "big")
+
+
+@dataclass(frozen=True, eq=False)
+class WordList:
+    words: list[str]  # sorted, normalised and distinct
+    weights: np.ndarray  # [N] float64 above zero: how likely a person is to pick each
+
+    @classmethod
+    def of(cls, words: Mapping[str, float] | Iterable[str]) -> "WordList":
+        weights = words if isinstance(words, Mapping) else dict.fromkeys(words, 1.0)
+        ordered = sorted(weights)
+        return cls(ordered, np.array([weights[word] for word in ordered], np.float64))
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    @cached_property
+    def digest(self) -> str:
+        """The same for the same words, whatever their file's order, form or weights."""
+        return hashlib.sha256("\n".join(self.words).encode()).hexdigest()
+
+    @cached_property
+    def alphabet(self) -> Alphabet:
+        return Alphabet.of(self.words)
+
+    @cached_property
+    def hashes(self) -> np.ndarray:
+        return np.fromiter(map(content_hash, self.words), np.uint64, len(self))
+
+    def where(self, keep: np.ndarray) -> "WordList":
+        return WordList(list(compress(self.words, keep.tolist())), self.weights[keep])
+
+    def part(self, part: Part) -> "WordList":
+        low, high = SPLIT[part]
+        buckets = self.hashes % 100
+        return self.where((low <= buckets) & (buckets < high))
+
+    def without(self, other: "WordList") -> "WordList":
+        unwanted = set(other.words)
+        return self.where(np.array([word not in unwanted for word in self.words], bool))
+
+    def spelt_with(self, alphabet: Alphabet) -> "WordList":
+        """Without the words that hold a letter outside `alphabet`."""
+        if not alphabet.lacks("".join(self.words)):
+            return self
+        letters = set(alphabet.letters)
+        spelt = self.where(np.array([letters.issuperset(word) for word in self.words], bool))
+        if not len(spelt):
+            raise HangmanError(f"No word of the list is spelt with the letters {alphabet.letters}.")
+        return spelt
+
+    def folds(self, count: int) -> np.ndarray:
+        """Each word's fold, from digits of its hash that the split does not use."""
+        return (self.hashes // 100 % count).astype(np.int64)
+
+    def sample(self, count: int | None, seed: int) -> "WordList":
+        """A seeded choice of `count` words, or all of them."""
+        if count is None:
+            return self
+        return self.where(np.random.default_rng(seed).permutation(len(self)) < count)
