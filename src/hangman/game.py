@@ -7,7 +7,7 @@ from typing import Protocol
 import torch
 from torch import Tensor
 
-from hangman.words.alphabet import HIDDEN, PAD
+from hangman.words.alphabet import GAP, HIDDEN, PAD
 
 RESIGN = -1  # a guess that gives the game up
 
@@ -16,7 +16,7 @@ RESIGN = -1  # a guess that gives the game up
 class Board:
     """What a player may see of a batch of games."""
 
-    slots: Tensor  # [B, L] int16: a letter, HIDDEN or PAD
+    slots: Tensor  # [B, L] int16: a letter, HIDDEN, GAP or PAD
     guessed: Tensor  # [B, A] bool
     lives: Tensor  # [B] int64
 
@@ -75,12 +75,12 @@ class Policy(Protocol):
 class Games:
     """A batch of games, secrets included. A policy never receives one."""
 
-    secrets: Tensor  # [B, L] int16: a letter, FOREIGN or PAD
+    secrets: Tensor  # [B, L] int16: a letter, FOREIGN, GAP or PAD
     board: Board
 
     @classmethod
     def deal(cls, secrets: Tensor, letters: int, lives: Tensor | int) -> "Games":
-        slots = torch.full_like(secrets, HIDDEN).masked_fill(secrets == PAD, PAD)
+        slots = secrets.masked_fill((secrets != PAD) & (secrets != GAP), HIDDEN)
         guessed = secrets.new_zeros((len(secrets), letters), dtype=torch.bool)
         return cls(secrets, Board(slots, guessed, guessed.new_zeros(len(secrets)).long() + lives))
 

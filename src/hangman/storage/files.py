@@ -14,6 +14,11 @@ from hangman.errors import HangmanError
 PARTIAL = ".partial"
 
 
+def expand(path: str | os.PathLike[str]) -> Path:
+    """With ~ as the home folder. A shell leaves it alone after `key=`."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises on an unknown ~user)
+
+
 @contextmanager
 def atomic_write(path: Path) -> Iterator[BinaryIO]:
     """Open a file that takes the place of `path` only once it is whole and on disk."""
@@ -42,7 +47,7 @@ def claim_folder(out: str | None, parent: str) -> Path:
     try:
         if out is None:
             return _dated_folder(Path(parent))
-        folder = Path(out).expanduser()
+        folder = expand(out)
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
             raise HangmanError(f"out={folder} is in use. Name a new or empty folder.")
         folder.mkdir(parents=True, exist_ok=True)

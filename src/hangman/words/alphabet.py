@@ -12,6 +12,7 @@ from hangman.errors import HangmanError
 # A slot holds a letter's index in the alphabet, or one of these.
 HIDDEN = -1
 PAD = -2
+GAP = -4  # parts the words of a phrase, and is shown from the start
 FOREIGN = -3  # a secret's letter that the alphabet lacks, so that no guess reveals it
 
 # A letter in a smaller share of the words would widen every table and win next to nothing.
@@ -62,11 +63,11 @@ class Alphabet:
         return sorted(set(filter(is_letter, set(text))) - set(self.letters))
 
     def encode(self, words: Sequence[str]) -> np.ndarray:
-        """[N, L] int16. An underscore is a hidden slot."""
+        """[N, L] int16. An underscore is a hidden slot, and a space a gap."""
         points = _code_points(words)
-        known = [0, ord("_"), *map(ord, self.letters)]
+        known = [0, ord("_"), ord(" "), *map(ord, self.letters)]
         codes = np.full(max(points.max(initial=0), *known) + 1, FOREIGN, np.int16)
-        codes[known] = [PAD, HIDDEN, *range(len(self))]
+        codes[known] = [PAD, HIDDEN, GAP, *range(len(self))]
         return codes[points]
 
     def decode(self, codes: Iterable[int]) -> str:

@@ -58,6 +58,14 @@ class WordList:
         buckets = self.hashes % 100
         return self.where((low <= buckets) & (buckets < high))
 
+    def require_parts(self, *parts: Part) -> None:
+        for part in parts:
+            if not len(self.part(part)):
+                raise HangmanError(
+                    f"The word list is too small to split: none of its {len(self):,} words falls "
+                    f"in the {part} part. A few hundred words are enough."
+                )
+
     def without(self, other: "WordList") -> "WordList":
         unwanted = set(other.words)
         return self.where(np.array([word not in unwanted for word in self.words], bool))

@@ -1,0 +1,50 @@
+defaults:
+  - _self_
+  - model: bilstm
+  - experiment: null
+
+seed: 0
+out: null # a new or empty folder; null makes a dated one under checkpoints/
+resume: null # a run's folder
+store_words: true # false keeps the list's hash alone, for a list that may not be passed on
+
+data:
+  path: null # null is the English list that ships with the package
+  encoding: utf-8
+  column: null # a heading or a number, for a table with words in several columns
+
+simulator:
+  games: 512 # live games on each device: one batch
+  lives: 6
+  greed: 8 # a guess is drawn in proportion to its chance to this power
+  varied: 0.1 # the share of games with other lives and careless guesses, as people play
+  beam: 48 # narrower than in play: the network gains little from a wider one here
+  folds: 8 # a word's evidence comes from tables without its fold; each fold costs memory
+
+# How the saved model plays. Null takes the package's default (docs/evaluating.md).
+search:
+  order: null
+  beam: null
+  lookahead: null
+
+optimizer:
+  lr: 0.003
+  weight_decay: 0.05
+  warmup_steps: 100
+  decay_share: 0.7 # the rate falls to zero over this last share of the budget
+
+validation:
+  games: 2000 # null plays the whole validation split
+  checks: 6 # evenly spread over the budget, the last at its end
+
+trainer:
+  accelerator: auto # or cpu, gpu
+  devices: 1
+  num_nodes: 1
+  precision: null # 16-mixed on a GPU and 32-true on a CPU, where bf16-mixed can crash
+  max_time: 4m # 600, 10m, 00:10:00 or 00:00:10:00
+  max_steps: null
+  gradient_clip_val: 1.0
+  log_every_n_steps: 20
+  save_every: 30s # the most training that a crash can lose
+  enable_progress_bar: true

@@ -1,0 +1,185 @@
+"""Every key's type and range. The defaults, and the reasons for them, are in configs/."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+from hangman import limits
+from hangman.errors import HangmanError, require_choice, require_range
+from hangman.network import Shape
+from hangman.policies.bayes import Settings
+
+MANY = 10**9
+SEEDS = (0, 2**63 - 1)
+PRECISIONS = ("32", "32-true", "16", "16-mixed", "bf16", "bf16-mixed")
+UNITS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
+
+
+def seconds(name: str, duration: str) -> float:
+    """Read 600, 10m, 1h30m, 10:00, 00:10:00, or Lightning's 00:00:10:00."""
+    text, number = duration.lower().replace(" ", ""), r"\d+(?:\.\d+)?"
+    unit = rf"({number})(d(?:ays?)?|h(?:ours?|rs?)?|m(?:inutes?|ins?)?|s(?:econds?|ecs?)?)"
+    total = 0.0
+    if re.fullmatch(rf"(\d+:){{0,3}}{number}", text):
+        parts = zip(reversed(text.split(":")), reversed(UNITS.values()), strict=False)
+        total = sum(float(amount) * size for amount, size in parts)
+    elif re.fullmatch(f"({unit})+", text):
+        total = sum(float(amount) * UNITS[word[0]] for amount, word in re.findall(unit, text))
+    if not total:
+        raise HangmanError(f"{name} must be a time such as 600, 10m or 00:10:00, not {duration}.")
+    return total
+
+
+@dataclass
+class Data:
+    path: str | None
+    encoding: str
+    column: str | None
+
+
+@dataclass
+class TestData(Data):
+    test: str | None
+
+
+@dataclass
+class SearchChanges:
+    order: int | None
+    beam: int | None
+    lookahead: int | None
+
+    def __post_init__(self) -> None:
+        self.applied_to(Settings())
+
+    def applied_to(self, settings: Settings) -> Settings:
+        return replace(settings, **{k: v for k, v in vars(self).items() if v is not None})
+
+
+@dataclass
+class ModelConfig:
+    width: int
+    blocks: int
+    dropout: float
+    evidence: bool
+
+    def __post_init__(self) -> None:
+        self.shape()
+
+    def shape(self) -> Shape:
+        return Shape(**vars(self))
+
+
+@dataclass
+class SimulatorConfig:
+    games: int
+    lives: int
+    greed: float
+    varied: float
+    beam: int
+    folds: int
+
+    def __post_init__(self) -> None:
+        require_range("simulator.games", self.games, 1, 2**17)
+        require_range("simulator.lives", self.lives, 1, limits.LIVES)
+        require_range("simulator.greed", self.greed, 0, 100)
+        require_range("simulator.varied", self.varied, 0, 1)
+        require_range("simulator.beam", self.beam, 1, limits.BEAM)
+        require_range("simulator.folds", self.folds, 2, 64)
+
+
+@dataclass
+class OptimizerConfig:
+    lr: float
+    weight_decay: float
+    warmup_steps: int
+    decay_share: float
+
+    def __post_init__(self) -> None:
+        require_range("optimizer.lr", self.lr, 0, 1e30)
+        require_range("optimizer.weight_decay", self.weight_decay, 0, 10)
+        require_range("optimizer.warmup_steps", self.warmup_steps, 0, MANY)
+        require_range("optimizer.decay_share", self.decay_share, 0.001, 1)
+
+
+@dataclass
+class ValidationConfig:
+    games: int | None
+    checks: int
+
+    def __post_init__(self) -> None:
+        require_range("validation.games", self.games, 1, MANY)
+        require_range("validation.checks", self.checks, 1, 10_000)
+
+
+@dataclass
+class TrainerConfig:
+    accelerator: str
+    devices: Any  # a count, a list of GPUs, or auto
+    num_nodes: int
+    precision: str | None
+    max_time: str | None
+    max_steps: int | None
+    gradient_clip_val: float
+    log_every_n_steps: int
+    save_every: str
+    enable_progress_bar: bool
+
+    def __post_init__(self) -> None:
+        require_choice("trainer.accelerator", self.accelerator, ("auto", "cpu", "gpu", "cuda"))
+        require_choice("trainer.precision", self.precision or "32", PRECISIONS)
+        require_range("trainer.num_nodes", self.num_nodes, 1, 4096)
+        require_range("trainer.max_steps", self.max_steps, 1, MANY)
+        require_range("trainer.gradient_clip_val", self.gradient_clip_val, 0, MANY)
+        require_range("trainer.log_every_n_steps", self.log_every_n_steps, 1, MANY)
+        seconds("trainer.save_every", self.save_every)
+        if self.max_seconds() is None and self.max_steps is None:
+            raise HangmanError("A run needs trainer.max_time or trainer.max_steps.")
+
+    def max_seconds(self) -> float | None:
+        return None if self.max_time is None else seconds("trainer.max_time", self.max_time)
+
+
+@dataclass
+class TrainConfig:
+    seed: int
+    out: str | None
+    resume: str | None
+    store_words: bool
+    data: Data
+    model: ModelConfig
+    simulator: SimulatorConfig
+    search: SearchChanges
+    optimizer: OptimizerConfig
+    validation: ValidationConfig
+    trainer: TrainerConfig
+
+    def __post_init__(self) -> None:
+        require_range("seed", self.seed, *SEEDS)
+
+
+@dataclass
+class EvaluateConfig:
+    ckpt: Any  # one text, a list of them, or None; so is guessers
+    guessers: Any
+    baseline: str | None
+    secrets: str
+    lives: int
+    games: int | None
+    seed: int
+    device: str
+    out: str | None
+    data: TestData
+    search: SearchChanges
+
+    def __post_init__(self) -> None:
+        self.ckpt, self.guessers = _names(self.ckpt), _names(self.guessers)
+        require_choice("secrets", self.secrets, ("unseen", "listed"))
+        require_choice("device", self.device, ("auto", "cpu", "cuda"))
+        require_range("lives", self.lives, 1, limits.LIVES)
+        require_range("games", self.games, 1, MANY)
+        require_range("seed", self.seed, *SEEDS)
+
+
+def _names(value: Any) -> list[str]:
+    items = value if isinstance(value, list) else [value]
+    return list(dict.fromkeys(str(item) for item in items if item is not None))

@@ -1,0 +1,1 @@
+"""Playing guessers against words, and what the results mean."""

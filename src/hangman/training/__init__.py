@@ -1,0 +1,1 @@
+"""Teaching the network from its own games. The only part that imports Lightning."""

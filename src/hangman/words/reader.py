@@ -1,0 +1,172 @@
+"""Reading a word list from a file, in the forms that people keep one."""
+
+import gzip
+import json
+import os
+import re
+import warnings
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import repeat
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hangman import limits
+from hangman.errors import HangmanError, HangmanWarning
+from hangman.storage.cache import Arrays, cached
+from hangman.storage.files import expand
+from hangman.storage.shipped import ENGLISH_WORDS
+from hangman.words.alphabet import is_word, normalise
+from hangman.words.table import Entries, entries_of, split_lines
+from hangman.words.wordlist import WordList
+
+EXAMPLES = 5
+WORTH_CACHING = 500_000  # characters
+HUNSPELL_TAIL = re.compile(r"/.*|\t.*| \w\w:.*")  # flags and morphology
+
+
+@dataclass(frozen=True)
+class Reading:
+    words: WordList
+    skipped: int  # entries that are not words
+    examples: list[str]
+
+    def describe_skipped(self) -> str:
+        entries = "entry that is not a word" if self.skipped == 1 else "entries that are not words"
+        return f"skipped {self.skipped:,} {entries}, such as {', '.join(map(repr, self.examples))}"
+
+
+def read_words(
+    path: str | os.PathLike[str], encoding: str | None = None, column: str | int | None = None
+) -> Reading:
+    name = expand(path)
+    kind = Path(name.name.lower().removesuffix(".gz")).suffix
+    heading = None if column is None else str(column)
+    try:
+        text = _text(name, encoding)
+        if len(text) < WORTH_CACHING:
+            return _parse(text, kind, heading)
+        inputs = [text.encode(errors="replace"), kind, heading]
+        return _unpack(cached("the word list", inputs, lambda: _pack(_parse(text, kind, heading))))
+    except HangmanError as error:
+        raise HangmanError(f"The word list {name} {error}") from None
+
+
+def load_words(
+    path: str | os.PathLike[str] | None,
+    encoding: str | None = None,
+    column: str | int | None = None,
+) -> WordList:
+    """The words of a file, or of the English list, with a warning about any that were skipped."""
+    reading = read_words(ENGLISH_WORDS) if path is None else read_words(path, encoding, column)
+    if reading.skipped:
+        warnings.warn(f"{path}: {reading.describe_skipped()}.", HangmanWarning, stacklevel=2)
+    return reading.words
+
+
+def tidy(entries: Entries) -> Reading:
+    """Keep the entries that are words, each once, with its counts added up."""
+    totals: dict[str, float] = {}
+    skipped = list(entries.titles)
+    for text, count in zip(entries.texts, entries.counts or repeat(0.0), strict=False):
+        word = normalise(text.strip())
+        if is_word(word):
+            totals[word] = totals.get(word, 0) + (count if 0 < count < 1e100 else 0)
+        else:
+            skipped.append(text)
+    words = WordList.of(totals)
+    counted = words.weights[words.weights > 0]
+    # A word with no count is as rare as the rarest that has one.
+    least = max(counted.min(), counted.max() * 1e-15) if len(counted) else 1
+    examples = [text[:40] for text in skipped[:EXAMPLES]]
+    reading = Reading(WordList(words.words, words.weights.clip(least)), len(skipped), examples)
+    if not len(words):
+        raise HangmanError(f"holds no words{': ' + reading.describe_skipped() if skipped else ''}.")
+    return reading
+
+
+def _text(path: Path, encoding: str | None) -> str:
+    try:
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+            content = file.read(limits.LIST_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise HangmanError(f"cannot be read: {reason}.") from None
+    if len(content) > limits.LIST_BYTES:
+        raise HangmanError(f"is past the limit of {limits.LIST_BYTES:,} bytes.")
+    misread = HangmanError(
+        f"is not {(encoding or 'utf-8').upper()} text. Name its encoding, such as latin-1 or "
+        "utf-16, with --encoding (data.encoding= in train and evaluate)."
+    )
+    try:
+        text = content.decode(encoding or "utf-8")
+    except LookupError:
+        raise HangmanError(f"cannot be read: there is no encoding {encoding!r}.") from None
+    except UnicodeError:
+        raise misread from None
+    if "\0" in text:
+        raise misread
+    if max(map(text.count, "\n\r")) > limits.LIST_LINES:
+        raise HangmanError(f"is past the limit of {limits.LIST_LINES:,} lines.")
+    if sum(map(text.count, ",;|\t")) > limits.LIST_CELLS:
+        raise HangmanError(f"is past the limit of {limits.LIST_CELLS:,} cells.")
+    return text.replace("\ufeff", "")  # joined files have byte-order marks inside too
+
+
+def _parse(text: str, kind: str, column: str | None) -> Reading:
+    if text.strip() and (kind == ".json" or re.match(r'\s*[\[{][\s\[{]*"', text)):
+        return tidy(_json_entries(text, column))
+    lines = [line for line in text.splitlines() if line.strip() and not _is_comment(line)]
+    if not lines:
+        return tidy(Entries([]))
+    if kind == ".dic" and lines[0].split()[0].isdecimal():
+        return tidy(Entries([HUNSPELL_TAIL.sub("", x) for x in lines[1:] if not x[0].isspace()]))
+    return tidy(entries_of(split_lines(lines), column, spreadsheet=kind in (".csv", ".tsv")))
+
+
+def _is_comment(line: str) -> bool:
+    # A spreadsheet's heading of "#" for its row numbers is no comment.
+    return line.lstrip().startswith("#") and not re.match(r"#[,;\t]\w", line)
+
+
+def _json_entries(text: str, column: str | None) -> Entries:
+    try:
+        data = json.loads(text, parse_int=float)
+    except (ValueError, RecursionError) as error:
+        raise HangmanError(f"is not valid JSON: {error}.") from None
+    if isinstance(data, dict) and isinstance(data.get(column or "words"), list):
+        data, column = data[column or "words"], None
+    if isinstance(data, dict):
+        lists = [key for key, value in data.items() if isinstance(value, list)]
+        if lists:
+            raise HangmanError(f"holds lists, such as {lists[0]!r}. Pick one with --column.")
+        return Entries(list(data), [n if isinstance(n, float) else 0 for n in data.values()])
+    items = data if isinstance(data, list) else [data]
+    if items and all(item and isinstance(item, dict) for item in items):
+        keys = list(items[0])
+        rows = [keys, *([_json_cell(item.get(key, "")) for key in keys] for item in items)]
+        return entries_of(rows, column, spreadsheet=True)
+    if items and all(item and isinstance(item, list) for item in items):
+        return entries_of([list(map(_json_cell, item)) for item in items], column)
+    return Entries(list(map(_json_cell, items)))
+
+
+def _json_cell(value: Any) -> str:
+    # The brackets keep JSON's own null and true from passing as words.
+    return str(value) if isinstance(value, str | float) else f"<{json.dumps(value)}>"
+
+
+def _pack(reading: Reading) -> Arrays:
+    texts: Sequence[str] = (
+        "\n".join(reading.words.words),
+        json.dumps([reading.skipped, reading.examples]),
+    )
+    return reading.words.weights, *(np.frombuffer(text.encode(), np.uint8) for text in texts)
+
+
+def _unpack(arrays: Arrays) -> Reading:
+    words, skipped = (array.tobytes().decode() for array in arrays[1:])
+    return Reading(WordList(words.split("\n"), arrays[0]), *json.loads(skipped))
