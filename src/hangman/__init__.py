@@ -6,18 +6,17 @@ Shapes, throughout the package: B boards, L slots, A letters, W spellings, N wor
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from hangman.errors import HangmanError, HangmanWarning
+
 if TYPE_CHECKING:
-    from hangman.errors import HangmanError, HangmanWarning
-    from hangman.guesser import Guesser, Hint
+    from hangman.guesser import Game, Guesser, Hint
 
 __version__ = "0.1.0"
-__all__ = ["Guesser", "HangmanError", "HangmanWarning", "Hint"]
-
-_HOMES = {"Guesser": "guesser", "Hint": "guesser", "HangmanError": "errors", "HangmanWarning": "errors"}
+__all__ = ["Game", "Guesser", "HangmanError", "HangmanWarning", "Hint"]
 
 
 def __getattr__(name: str) -> Any:
     # Lazy, so that `hangman --help` does not wait for torch.
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module 'hangman' has no attribute {name!r}")
-    return getattr(import_module(f"hangman.{_HOMES[name]}"), name)
+    return getattr(import_module("hangman.guesser"), name)

@@ -1,5 +1,7 @@
 """The largest input that is accepted. docs/model-format.md lists these for users."""
 
+USUAL_LIVES = 6  # the misses that lose a standard game
+
 WORD_LETTERS = 64
 ALPHABET_LETTERS = 256
 LIST_BYTES = 100_000_000  # after decompression
@@ -10,4 +12,5 @@ MODEL_BYTES = 4_000_000_000
 BOARD_SLOTS = 256
 LIVES = 256
 BEAM = 16_384
+HINT_WORDS = 1000
 REQUEST_BYTES = 16_384

@@ -1,5 +1,6 @@
 """The model file: everything that play needs, in safetensors. docs/model-format.md describes it."""
 
+import hashlib
 import json
 import os
 import warnings
@@ -92,6 +93,11 @@ def locate(name: str | os.PathLike[str]) -> Path:
         f"There is no model at {path}. Give a model file, a run's folder, "
         f"or one of: {', '.join(shipped.MODELS)}."
     )
+
+
+def file_digest(name: str | os.PathLike[str]) -> str:
+    with locate(name).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def load_model(name: str | os.PathLike[str]) -> Model:

@@ -13,7 +13,6 @@ from hangman.words.alphabet import FOREIGN, GAP, HIDDEN, Alphabet, is_letter, no
 
 Mask = str | Sequence[str]
 
-LIVES = 6
 BLANKS = str.maketrans("?*.", "___")  # other programs' signs for a hidden slot
 LONGEST_TEXT = 16 * limits.BOARD_SLOTS
 
@@ -28,8 +27,9 @@ class Position:
 
     @classmethod
     def read(
-        cls, mask: Mask, guessed: Iterable[str] | None, alphabet: Alphabet, lives: int | None = None
+        cls, mask: Mask, guessed: Iterable[str] | None, alphabet: Alphabet, lives: int | None = None, start: int = limits.USUAL_LIVES
     ) -> "Position":
+        """Without `lives`, those left are `start` less the misses, and at least one."""
         pattern = read_pattern(mask)
         if "_" not in pattern:
             raise HangmanError(f"The board {pattern!r} has nothing hidden. Write a blank as _.")
@@ -37,7 +37,7 @@ class Position:
         if len(tried) == len(alphabet):
             raise HangmanError("Every letter of the alphabet has been guessed.")
         require_range("lives", lives, 1, limits.LIVES)
-        usual = max(1, LIVES - len(tried - set(pattern)))
+        usual = max(1, start - len(tried - set(pattern)))
         return cls(pattern, frozenset(tried), usual if lives is None else int(lives))
 
 

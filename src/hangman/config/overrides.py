@@ -48,6 +48,12 @@ def sweep(arguments: Sequence[str]) -> list[list[str]]:
     return list(map(list, itertools.product(*choices)))
 
 
+def job_name(number: int, jobs: list[list[str]]) -> str:
+    """A folder name that says what sets this job apart, for TensorBoard to show."""
+    own = [argument for argument in jobs[number] if not all(argument in job for job in jobs)]
+    return re.sub(r"[^\w.=-]", "_", "_".join([str(number), *own]))[:100]
+
+
 def _prepare_one(argument: str) -> str:
     key, (_, equals, value) = key_of(argument), argument.partition("=")
     if not equals or not value:

@@ -1,7 +1,7 @@
 """Every key's type and range. The defaults, and the reasons for them, are in configs/."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from hangman import limits
@@ -52,7 +52,7 @@ class SearchChanges:
         self.applied_to(Settings())
 
     def applied_to(self, settings: Settings) -> Settings:
-        return replace(settings, **{k: v for k, v in vars(self).items() if v is not None})
+        return settings.changed(**vars(self))
 
 
 @dataclass

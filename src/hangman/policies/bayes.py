@@ -1,5 +1,6 @@
 """`search` and `neural`: form a belief about the secret, then play the letter likeliest to win."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import torch
@@ -9,7 +10,7 @@ from hangman import limits
 from hangman.errors import require_range
 from hangman.game import Board
 from hangman.network import Evidence, Layout, Network
-from hangman.ngram.belief import Belief, mix, presence
+from hangman.ngram.belief import NO_MASS, Belief, mix, presence
 from hangman.ngram.lexicon import Lexicon
 from hangman.ngram.lookahead import win_chances
 from hangman.ngram.search import Search
@@ -21,6 +22,7 @@ UNSEEN_PRIOR = 0.01
 
 SURE = 0.97  # a letter this likely is played without looking ahead
 HIT_BONUS = 0.1  # what a hit is worth beside the beam's wins, for the secrets that it missed
+FREQUENCY_SHARE = 1e-4
 SPELLINGS_AT_ONCE = 2**17  # bounds the memory of one chunk of boards
 BOARDS_AT_ONCE = 2048
 
@@ -36,6 +38,9 @@ class Settings:
         require_range("search.beam", self.beam, 1, limits.BEAM)
         require_range("search.lookahead", self.lookahead, 0, limits.ALPHABET_LETTERS)
 
+    def changed(self, **changes: int | None) -> "Settings":
+        return replace(self, **{key: value for key, value in changes.items() if value is not None})
+
 
 QUICK = Settings(beam=48, lookahead=0)
 
@@ -49,60 +54,69 @@ class Bayes:
     network: Network | None = None
 
     def __call__(self, board: Board) -> Tensor:
-        distinct, rows = board.distinct()
-        return torch.cat([self._guess(chunk) for chunk in self.chunks(distinct)])[rows]
-
-    def chunks(self, board: Board) -> list[Board]:
-        return list(board.chunks(min(BOARDS_AT_ONCE, SPELLINGS_AT_ONCE // self.settings.beam)))
+        return self._in_chunks(self._guess, board)
 
     def chances(self, board: Board) -> Tensor:
         """[B, A]: each letter's chance of being in the word."""
-        distinct, rows = board.distinct()
-        parts = self.chunks(distinct)
-        return torch.cat([self._alone(p) if self.alone else self.believe(p).letters for p in parts])[
-            rows
-        ]
+        return self._in_chunks(lambda chunk: self.believe(chunk).letters, board)
 
     @property
     def alone(self) -> bool:
-        """Whether the network plays with no help from the word list."""
+        """Whether the network picks its letters with no help from the word list."""
         return self.unseen and self.network is not None and not self.network.shape.evidence
 
     def believe(self, board: Board) -> Belief:
         directions = self.search(board, self.settings.beam)
         unlisted = mix(directions, [0.5, 0.5])
-        if self.network is not None:
+        if self.network is None:
+            unlisted = _with_frequencies(unlisted, board, self.search.commonness)
+        else:
             evidence = Evidence.of(directions) if self.network.shape.evidence else None
             slots, letters = _predict(self.network, board, evidence)
-            weights = _agree(unlisted, letters, board) if self.settings.lookahead else None
-            unlisted = replace(unlisted, slots=slots, letters=letters)
-            if weights is not None:
-                unlisted = replace(unlisted, weights=weights)
-            if self.alone:
-                return unlisted
+            weights = _agree(unlisted, letters, board)
+            unlisted = replace(unlisted, slots=slots, letters=letters, weights=weights)
+        if self.alone:
+            return unlisted
+        # Some mass for the unlisted side always, so that it answers when nothing at all fits.
+        unlisted = replace(unlisted, log_mass=unlisted.log_mass.clamp(min=NO_MASS / 2))
         prior = UNSEEN_PRIOR if self.unseen else LISTED_PRIOR
-        belief = mix([self.lexicon(board, self.settings.beam), unlisted], [prior, 1 - prior])
-        return belief
+        return mix([self.lexicon(board, self.settings.beam), unlisted], [prior, 1 - prior])
 
     def choose(self, board: Board, belief: Belief) -> Tensor:
         chances = belief.letters.masked_fill(board.guessed, -1)
-        guess = board.best(belief.letters + 1e-6 * self.search.commonness)
+        likeliest = chances.argmax(1)
         if self.settings.lookahead < 2 or self.alone:
-            return guess
+            return likeliest
         top, options = chances.topk(min(self.settings.lookahead, chances.shape[1]))
-        doubtful = (top[:, :1] < SURE) & (top[:, :1] > 0)
-        wins = win_chances(board, belief.spellings, belief.weights * doubtful, options)
+        doubtful = top[:, 0] < SURE
+        wins = win_chances(board, belief.spellings, belief.weights * doubtful[:, None], options)
         scores = (wins + HIT_BONUS * top).masked_fill(top < 0, -1)
-        return options.gather(1, scores.argmax(1, keepdim=True))[:, 0].where(doubtful[:, 0], guess)
+        return options.gather(1, scores.argmax(1, keepdim=True))[:, 0].where(doubtful, likeliest)
 
     def _guess(self, board: Board) -> Tensor:
-        if self.alone:
-            return board.best(self._alone(board))
+        if self.network is not None and self.alone:
+            return board.best(_predict(self.network, board, None)[1])
         return self.choose(board, self.believe(board))
 
-    def _alone(self, board: Board) -> Tensor:
-        assert self.network is not None
-        return _predict(self.network, board, None)[1]
+    def _in_chunks(self, answer: Callable[[Board], Tensor], board: Board) -> Tensor:
+        distinct, rows = board.distinct()
+        size = min(BOARDS_AT_ONCE, SPELLINGS_AT_ONCE // self.settings.beam)
+        return torch.cat([answer(chunk) for chunk in distinct.chunks(size)])[rows]
+
+
+def _with_frequencies(belief: Belief, board: Board, commonness: Tensor) -> Belief:
+    """Letter frequency orders the letters that no spelling has, and all if none was found."""
+    each = commonness * ~board.guessed
+    each = each / each.sum(1, keepdim=True)
+    hidden, shown = board.hidden(), board.shown().float()
+    share = torch.where(belief.log_mass > NO_MASS, FREQUENCY_SHARE, 1.0)[:, None]
+    letters = (1 - (1 - each) ** hidden.sum(1, keepdim=True)).maximum(shown.amax(1))
+    slots = each[:, None] * hidden[..., None] + shown
+    return replace(
+        belief,
+        letters=belief.letters.lerp(letters, share),
+        slots=belief.slots.lerp(slots, share[..., None]),
+    )
 
 
 AGREE_STEPS, AGREE_RATE = 0, 0.5

@@ -7,4 +7,5 @@ _ROOT = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.pa
 
 CONFIGS = _ROOT / "configs"
 ENGLISH_WORDS = _ROOT / "data" / "english.txt"
+CLASSROOM_WORDS = _ROOT / "data" / "classroom.txt"
 MODELS = {name: _ROOT / "checkpoints" / f"{name}.safetensors" for name in ("english", "challenge")}

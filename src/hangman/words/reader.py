@@ -6,7 +6,7 @@ import os
 import re
 import warnings
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import repeat
 from pathlib import Path
@@ -62,8 +62,22 @@ def load_words(
 ) -> WordList:
     """The words of a file, or of the English list, with a warning about any that were skipped."""
     reading = read_words(ENGLISH_WORDS) if path is None else read_words(path, encoding, column)
+    return _with_warning(reading, str(path))
+
+
+def words_from(items: Iterable[str] | Mapping[str, float]) -> WordList:
+    """As `load_words`, for words that are already in memory."""
+    texts = [item if isinstance(item, str) else f"<{item!r}>" for item in items]
+    counts = list(map(float, items.values())) if isinstance(items, Mapping) else None
+    try:
+        return _with_warning(tidy(Entries(texts, counts)), "The word list")
+    except HangmanError as error:
+        raise HangmanError(f"The word list {error}") from None
+
+
+def _with_warning(reading: Reading, name: str) -> WordList:
     if reading.skipped:
-        warnings.warn(f"{path}: {reading.describe_skipped()}.", HangmanWarning, stacklevel=2)
+        warnings.warn(f"{name}: {reading.describe_skipped()}.", HangmanWarning, stacklevel=3)
     return reading.words
 
 

@@ -75,7 +75,7 @@ def _word_column(columns: list[list[str]], first: Row, headed: bool, column: str
     def listing(places: Iterable[int]) -> str:
         return ", ".join(f"{i + 1} ({first[i][:30]!r})" for i in list(places)[:10])
 
-    if column is not None:
+    if column is not None and len(columns) > 1:  # one column leaves no choice to make
         if column not in map(str, range(1, len(columns) + 1)):
             raise HangmanError(f"has no column {column!r}, only {listing(range(len(columns)))}.")
         return int(column) - 1

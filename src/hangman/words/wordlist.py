@@ -67,8 +67,10 @@ class WordList:
                 )
 
     def without(self, other: "WordList") -> "WordList":
-        unwanted = set(other.words)
-        return self.where(np.array([word not in unwanted for word in self.words], bool))
+        return self.where(~self._found_in(other))
+
+    def within(self, other: "WordList") -> "WordList":
+        return self.where(self._found_in(other))
 
     def spelt_with(self, alphabet: Alphabet) -> "WordList":
         """Without the words that hold a letter outside `alphabet`."""
@@ -89,3 +91,6 @@ class WordList:
         if count is None:
             return self
         return self.where(np.random.default_rng(seed).permutation(len(self)) < count)
+
+    def _found_in(self, other: "WordList") -> np.ndarray:
+        return np.fromiter(map(set(other.words).__contains__, self.words), bool, len(self))

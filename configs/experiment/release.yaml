@@ -1,0 +1,9 @@
+# @package _global_
+# The recipe of the shipped models. A step budget, so that it gives the same model on any clock.
+store_words: false # the English list ships beside them, and the challenge's may not be passed on
+validation:
+  games: null
+  checks: 4
+trainer:
+  max_time: null
+  max_steps: 8000

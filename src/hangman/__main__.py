@@ -1,0 +1,3 @@
+from hangman.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""The `hangman` command. Each command imports what it needs, so --help stays quick."""

@@ -1,0 +1,67 @@
+"""The list of commands, and how a mistake is shown."""
+
+import logging
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+from hangman import __version__
+from hangman.cli import experiments, guessing
+from hangman.cli.output import say, tell
+from hangman.cli.play import play
+from hangman.errors import HangmanError, HangmanWarning
+
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (guessing.hint, guessing.solve, play, guessing.rate, guessing.words, guessing.serve):
+    app.command()(command)
+app.command(epilog=experiments.keys_help("train"))(experiments.train)
+app.command(epilog=experiments.keys_help("evaluate"))(experiments.evaluate)
+app.command()(experiments.benchmark)
+
+
+@app.callback(invoke_without_command=True)
+def hangman(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """A Hangman guesser: a bidirectional LSTM that reads an n-gram search."""
+    if version or context.invoked_subcommand is None:
+        say(f"hangman {__version__}" if version else context.get_help())
+        raise typer.Exit
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tell(record.getMessage(), "dim")
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    log, usual = logging.getLogger("hangman"), warnings.showwarning
+    log.handlers, log.propagate = [_Notices()], False
+    log.setLevel(logging.INFO)
+
+    def show(message: Any, category: type[Warning], *place: Any) -> None:
+        if category is HangmanWarning:
+            tell(f"Warning: {message}", "yellow")
+        else:
+            usual(message, category, *place)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = show  # type: ignore[assignment]
+        try:
+            status = app(arguments, prog_name="hangman", standalone_mode=False)
+        except HangmanError as error:
+            tell(f"Error: {error}", "red")
+            status = 1
+        except typer.TyperException as error:
+            tell(f"Error: {error.format_message().rstrip('.')}. See --help.", "red")
+            status = 2
+    sys.exit(status)

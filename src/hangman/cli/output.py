@@ -1,0 +1,54 @@
+"""Printing. Results go to stdout and all else to stderr, and a user's text is never markup."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.table import Table
+from rich.text import Text
+
+CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+UNWRAPPED = 10_000  # the width of a pipe
+
+out, err = (
+    Console(stderr=stderr, markup=False, highlight=False, emoji=False, soft_wrap=True)
+    for stderr in (False, True)
+)
+
+
+def harmless(text: str) -> str:
+    return CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def say(text: str = "", style: str = "") -> None:
+    out.print(Text(harmless(text), style))
+
+
+def tell(text: str, style: str = "") -> None:
+    err.print(Text(harmless(text), style))
+
+
+def show_json(value: object) -> None:
+    print(json.dumps(value))
+
+
+def show_table(headings: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> None:
+    """The first `left` columns hold text, and the rest figures."""
+    table = Table(box=box.SIMPLE_HEAD if out.is_terminal else None, show_edge=False, pad_edge=False)
+    for place, heading in enumerate(headings):
+        table.add_column(heading, justify="left" if place < left else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(harmless(cell)) for cell in row))
+    (out if out.is_terminal else Console(width=UNWRAPPED)).print(table, soft_wrap=False)
+
+
+def progress_bar() -> Progress:
+    label = TextColumn("{task.description}", markup=False)
+    return Progress(label, BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), console=err, redirect_stdout=False)
+
+
+def spaced(board: str) -> str:
+    return " ".join(board.replace(" ", "/"))

@@ -1,0 +1,56 @@
+"""Which words are played, which the guessers may know, and which of them a model has seen."""
+
+from dataclasses import dataclass
+
+from hangman.config.schema import EvaluateConfig
+from hangman.errors import HangmanError
+from hangman.modelfile import Model
+from hangman.words.reader import load_words
+from hangman.words.wordlist import WordList
+
+
+@dataclass(frozen=True)
+class Contest:
+    words: WordList  # the whole list
+    known: WordList  # what the baselines and the search's tables are made from
+    test: WordList  # the test split, or the test file
+    secrets: WordList  # those of them that are played
+    name: str  # of the list
+
+    @classmethod
+    def of(cls, config: EvaluateConfig, models: dict[str, Model]) -> "Contest":
+        data, listed = config.data, config.secrets == "listed"
+        words, name = _word_list(config, models)
+        if data.test is None:
+            words.require_parts("train", "test")
+            test, known = words.part("test"), words if listed else words.part("train")
+        else:
+            test = load_words(data.test, data.encoding, data.column)
+            known = words if listed else words.without(test)
+            if not len(known):
+                raise HangmanError(
+                    "Every word of the list is in data.test, so none is left to learn from. "
+                    "To play words that the guessers know, add secrets=listed."
+                )
+        return cls(words, known, test, test.sample(config.games, config.seed), name)
+
+    def overlap(self) -> WordList:
+        """The test words that are in the list."""
+        return self.test.within(self.words)
+
+    def trained_on(self, model: Model) -> int | None:
+        """How many test words the network learnt from, or None if its list is not at hand."""
+        suspects = self.test.part("train")  # the split goes by spelling, whatever the list
+        if not len(suspects):
+            return 0
+        own = self.words if model.digest == self.words.digest else model.own_words()
+        return None if own is None else len(suspects.within(own))
+
+
+def _word_list(config: EvaluateConfig, models: dict[str, Model]) -> tuple[WordList, str]:
+    data = config.data
+    if data.path is not None:
+        return load_words(data.path, data.encoding, data.column), data.path
+    for name, model in models.items():
+        return model.words_to_play(None, name, "data.path="), f"the list of {name}"
+    return load_words(None), "the English list"

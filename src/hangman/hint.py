@@ -1,0 +1,71 @@
+"""What a guesser makes of one board, in strings and plain numbers."""
+
+import heapq
+from collections import Counter
+from dataclasses import dataclass
+from operator import itemgetter
+from typing import Any
+
+from hangman.ngram.belief import Belief
+from hangman.notation import Position, board_of
+from hangman.policies.bayes import Bayes
+from hangman.policies.phrases import Pieces
+from hangman.words.alphabet import Alphabet
+
+Ranking = list[tuple[str, float]]
+
+
+@dataclass(frozen=True)
+class Hint:
+    board: str  # as it was read
+    guess: str
+    letters: Ranking  # the guess, then every other unguessed letter by its chance of being there
+    words: Ranking  # the likeliest secrets, listed or not
+    slots: list[dict[str, float]]  # each blank's letter distribution; empty where a slot is shown
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            **vars(self),
+            "words": [word for word, _ in self.words],
+            "word_chances": [chance for _, chance in self.words],
+        }
+
+
+def explain(policy: Bayes, position: Position, alphabet: Alphabet, count: int) -> Hint:
+    board = board_of([position], alphabet)
+    pieces = Pieces.of(board)
+    (words,) = pieces.board.chunks(len(pieces.board))
+    belief = policy.believe(words)
+    chances = pieces.anywhere(belief.letters, 1)
+    chosen = policy.choose(words, belief) if len(words) == 1 else board.best(chances)
+    guess = alphabet.letters[int(chosen)]
+
+    def unguessed(values: list[float]) -> dict[str, float]:
+        pairs = zip(alphabet.letters, values, strict=True)
+        return {letter: min(1.0, p) for letter, p in pairs if letter not in position.guessed}
+
+    letters = sorted(unguessed(chances[0].tolist()).items(), key=lambda p: (p[0] != guess, -p[1]))
+    slots: list[dict[str, float]] = [{} for _ in position.pattern]
+    secrets = [(position.pattern, 1.0)]
+    for piece, start in enumerate(pieces.starts.tolist()):
+        length = int(words.lengths()[piece])
+        for slot in words.hidden()[piece].nonzero()[:, 0].tolist():
+            slots[start + slot] = unguessed(belief.slots[piece, slot].tolist())
+        spellings = _spellings(belief, piece, length, alphabet).most_common(count)
+        longer = (
+            (text[:start] + word + text[start + length :], min(1.0, so_far * chance))
+            for text, so_far in secrets
+            for word, chance in spellings
+        )
+        secrets = heapq.nlargest(count, longer, key=itemgetter(1))
+    return Hint(position.pattern, guess, letters, secrets, slots)
+
+
+def _spellings(belief: Belief, piece: int, length: int, alphabet: Alphabet) -> Counter[str]:
+    """Each spelling once: both directions often find the same one."""
+    totals: Counter[str] = Counter()
+    rows = belief.spellings[piece, :, :length].tolist()
+    for codes, weight in zip(rows, belief.weights[piece].tolist(), strict=True):
+        if weight > 0:
+            totals[alphabet.decode(codes)] += weight
+    return totals
