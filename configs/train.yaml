@@ -41,7 +41,7 @@ trainer:
   accelerator: auto # or cpu, gpu
   devices: 1
   num_nodes: 1
-  precision: null # 16-mixed on a GPU and 32-true on a CPU, where bf16-mixed can crash
+  precision: null # 16-mixed on a GPU, 32-true on a CPU; bf16-mixed is quicker on a CPU that has it
   max_time: 4m # 600, 10m, 00:10:00 or 00:00:10:00
   max_steps: null
   gradient_clip_val: 1.0

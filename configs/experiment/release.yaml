@@ -6,4 +6,4 @@ validation:
   checks: 4
 trainer:
   max_time: null
-  max_steps: 8000
+  max_steps: 5000

@@ -61,7 +61,9 @@ class Board:
 
     def chunks(self, size: int) -> Iterator["Board"]:
         """Consecutive batches, each without the padding that it does not need."""
-        for slots, guessed, lives in zip(*(f.split(size) for f in vars(self).values()), strict=True):
+        for slots, guessed, lives in zip(
+            *(f.split(size) for f in vars(self).values()), strict=True
+        ):
             width = int((slots != PAD).any(0).sum())
             yield Board(slots[:, :width].contiguous(), guessed, lives)
 

@@ -13,8 +13,6 @@ from hangman.errors import HangmanError, HangmanWarning, require_range
 from hangman.game import Board, Policy
 from hangman.hint import Hint, Ranking, explain
 from hangman.modelfile import Model, load_model
-from hangman.ngram.lexicon import Lexicon
-from hangman.ngram.search import Search
 from hangman.notation import Mask, Position, board_of, read_secret, with_gaps
 from hangman.policies.bayes import Bayes, Settings
 from hangman.policies.phrases import Phrases
@@ -46,9 +44,8 @@ class Guesser:
     ) -> None:
         self._words = words
         self._alphabet = model.alphabet if model else words.alphabet
-        search = Search(words, self._alphabet, settings.order)
-        lexicon = Lexicon(words, self._alphabet)
-        self._policy = Bayes(search, lexicon, settings, unseen, model.network if model else None)
+        network = model.network if model else None
+        self._policy = Bayes.of(words, self._alphabet, settings, unseen, network)
 
     @classmethod
     def load(
@@ -64,7 +61,7 @@ class Guesser:
     ) -> "Guesser":
         """A shipped model by its name, a model file, or a run's folder.
 
-        `words` takes the place of the model's own list. `unseen` says that the secret is not listed.
+        `words` replaces the model's own list. `unseen` says that the secret is not listed.
         """
         loaded = load_model(model)
         given = None if words is None else _word_list(words, encoding, column)

@@ -27,7 +27,12 @@ class Position:
 
     @classmethod
     def read(
-        cls, mask: Mask, guessed: Iterable[str] | None, alphabet: Alphabet, lives: int | None = None, start: int = limits.USUAL_LIVES
+        cls,
+        mask: Mask,
+        guessed: Iterable[str] | None,
+        alphabet: Alphabet,
+        lives: int | None = None,
+        start: int = limits.USUAL_LIVES,
     ) -> "Position":
         """Without `lives`, those left are `start` less the misses, and at least one."""
         pattern = read_pattern(mask)

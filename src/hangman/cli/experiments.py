@@ -42,7 +42,9 @@ def train(
         say(f"Stopped and saved. Resume with:\n  {_command('train', f'resume={ending.folder}')}")
     elif ending.folder:
         own_list = [] if config.store_words or not config.data.path else ["data.path=YOUR_LIST"]
-        say(f"The best model won {ending.best:.1%} of its validation games. Evaluate it with:")
+        say(
+            f"The best model won {ending.spent.best:.1%} of its validation games. Evaluate it with:"
+        )
         say(f"  {_command('evaluate', f'ckpt={ending.folder}', *own_list)}")
         _point_to_tensorboard(ending.folder)
     raise Exit(ending.signal and 128 + ending.signal)
@@ -72,7 +74,12 @@ def evaluate(overrides: Overrides = None) -> None:
     say()
     for name, summary in report["guessers"].items():
         if "settings" in summary:
-            say("{}: order {order}, beam {beam}, lookahead {lookahead}".format(name, **summary["settings"]), "dim")
+            say(
+                "{}: order {order}, beam {beam}, lookahead {lookahead}".format(
+                    name, **summary["settings"]
+                ),
+                "dim",
+            )
     for comparison in report["comparisons"]:
         say(comparison["verdict"])
     for warning in report["warnings"]:
@@ -81,8 +88,12 @@ def evaluate(overrides: Overrides = None) -> None:
 
 
 def benchmark(
-    words: Annotated[str | None, Option(metavar="FILE", help="The English list if not given.")] = None,
-    test: Annotated[str | None, Option(metavar="FILE", help="Secrets; else held-out words.")] = None,
+    words: Annotated[
+        str | None, Option(metavar="FILE", help="The English list if not given.")
+    ] = None,
+    test: Annotated[
+        str | None, Option(metavar="FILE", help="Secrets; else held-out words.")
+    ] = None,
     model: Annotated[str, Option(metavar="NAME|PATH")] = "english",
     games: Annotated[int, Option(min=1, help="Played for each figure.")] = 20_000,
     json: Json = False,
@@ -130,7 +141,9 @@ def _command(name: str, *arguments: str) -> str:
     """A command in the form that this one was given in."""
     script = Path(sys.argv[0])
     if script.name == "train.py":
-        return shlex.join([_beside_python("python"), str(script.with_name(f"{name}.py")), *arguments])
+        return shlex.join(
+            [_beside_python("python"), str(script.with_name(f"{name}.py")), *arguments]
+        )
     return shlex.join([_beside_python("hangman"), name, *arguments])
 
 

@@ -23,9 +23,12 @@ LEAST_CHANCE = 0.005  # a word that would print as 0% is left out
 
 def hint(
     board: Annotated[list[str], Argument(help="Such as _pp_e, or '_ce/cr___' for a phrase.")],
-    guessed: Annotated[list[str] | None, Option("--guessed", "-g", help="Letters tried so far.")] = None,
+    guessed: Annotated[
+        list[str] | None, Option("--guessed", "-g", help="Letters tried so far.")
+    ] = None,
     lives: Annotated[
-        int | None, Option(min=1, max=limits.LIVES, help="Lives left; six less the misses if not given.")
+        int | None,
+        Option(min=1, max=limits.LIVES, help="Lives left; six less the misses if not given."),
     ] = None,
     model: Model = None,
     words: Words = None,
@@ -71,7 +74,9 @@ def solve(
 
 
 def rate(
-    secrets: Annotated[list[str], Argument(metavar="FILE|WORD...", help="Words, or lists of them.")],
+    secrets: Annotated[
+        list[str], Argument(metavar="FILE|WORD...", help="Words, or lists of them.")
+    ],
     lives: Lives = USUAL_LIVES,
     model: Model = None,
     words: Words = None,
@@ -122,7 +127,9 @@ def words(
     say(f"Words     {len(found):,}: {', '.join(found.words[:WORDS_SHOWN])}{more}")
     say(f"Alphabet  {alphabet}" + (f" (too rare to be guessed: {rare})" if rare else ""))
     say(f"Weights   {'all equal' if found.weights.min() == found.weights.max() else 'by count'}")
-    return say(f"Skipped   {reading.describe_skipped().removeprefix('skipped ') if reading.skipped else 0}")
+    return say(
+        f"Skipped   {reading.describe_skipped().removeprefix('skipped ') if reading.skipped else 0}"
+    )
 
 
 def serve(

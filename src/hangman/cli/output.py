@@ -47,7 +47,14 @@ def show_table(headings: Sequence[str], rows: Iterable[Sequence[str]], left: int
 
 def progress_bar() -> Progress:
     label = TextColumn("{task.description}", markup=False)
-    return Progress(label, BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), console=err, redirect_stdout=False)
+    return Progress(
+        label,
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+        console=err,
+        redirect_stdout=False,
+    )
 
 
 def spaced(board: str) -> str:

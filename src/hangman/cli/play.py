@@ -11,8 +11,8 @@ from hangman.errors import HangmanError
 from hangman.limits import USUAL_LIVES
 
 if TYPE_CHECKING:
-    from hangman.modes.dialogue import Dialogue
     from hangman.guesser import Guesser
+    from hangman.modes.dialogue import Dialogue
 
 Answer = TypeVar("Answer")
 
@@ -62,7 +62,9 @@ def _conclude(game: "Dialogue", solved: bool) -> None:
         _ask("Enter ends the game; undo goes back.", str)
     else:
         say(f"\nYou win. I got as far as {spaced(game.board)}", "bold green")
-        _ask("What was it? (Enter skips.)", lambda text: game.require_consistent(text or game.board))
+        _ask(
+            "What was it? (Enter skips.)", lambda text: game.require_consistent(text or game.board)
+        )
 
 
 def _ask(question: str, read: Callable[[str], Answer]) -> Answer:

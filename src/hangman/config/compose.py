@@ -41,7 +41,7 @@ def to_yaml(config: TrainConfig) -> str:
 
 
 def flatten(tree: Mapping[Any, Any]) -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in tree.items():
         if isinstance(value, Mapping):
             flat |= {f"{key}.{inner}": leaf for inner, leaf in flatten(value).items()}
@@ -67,8 +67,9 @@ def _resumed(asked: TrainConfig, run: str, overrides: list[str]) -> TrainConfig:
         if key.startswith(MOVABLE):
             if key in given:
                 OmegaConf.update(saved, key, _literals(value))
-        elif key not in ("out", "resume") and value != kept[key]:
-            if key in given or value != usual[key]:
+        elif key not in ("out", "resume"):
+            asked_for = key in given or value != usual[key]  # by name, or through a recipe
+            if asked_for and value != kept[key]:
                 raise HangmanError(f"{key} is {kept[key]} in {folder}; resuming cannot change it.")
     return replace(_typed(TrainConfig, saved), resume=str(folder))
 

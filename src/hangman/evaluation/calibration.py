@@ -13,7 +13,9 @@ GAMES = 1000
 BINS = 10
 
 
-def calibration(policy: Bayes, results: Results, lives: int, device: torch.device) -> dict[str, Any]:
+def calibration(
+    policy: Bayes, results: Results, lives: int, device: torch.device
+) -> dict[str, Any]:
     """Over every unguessed letter of every board, in an even sample of the games played."""
     rows = np.linspace(0, len(results.words) - 1, min(GAMES, len(results.words))).astype(int)
     secrets = torch.from_numpy(results.alphabet.encode([results.words[row] for row in rows]))
@@ -30,7 +32,11 @@ def calibration(policy: Bayes, results: Results, lives: int, device: torch.devic
     chances, truths = torch.cat(said).double().numpy(), torch.cat(happened).numpy()
     places = (chances * BINS).astype(int).clip(0, BINS - 1)
     bins = [
-        {"letters": int(inside.sum()), "said": chances[inside].mean(), "seen": truths[inside].mean()}
+        {
+            "letters": int(inside.sum()),
+            "said": chances[inside].mean(),
+            "seen": truths[inside].mean(),
+        }
         for inside in (places == place for place in np.unique(places))
     ]
     error = sum(each["letters"] * abs(each["said"] - each["seen"]) for each in bins) / len(chances)

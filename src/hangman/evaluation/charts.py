@@ -68,7 +68,9 @@ def _by_length(axes: Axes, report: Report) -> None:
         tallies = summary["by_length"]
         tallies = {n: t for n, t in tallies.items() if t["games"] >= FEWEST_GAMES} or tallies
         rates = [tally["win_rate"] for tally in tallies.values()]
-        axes.errorbar(list(map(int, tallies)), rates, _reach(list(tallies.values())), elinewidth=0.8, **style)
+        axes.errorbar(
+            list(map(int, tallies)), rates, _reach(list(tallies.values())), elinewidth=0.8, **style
+        )
     axes.xaxis.set_major_locator(MaxNLocator(12, integer=True, min_n_ticks=1))
     _finish(axes, "Win rate by word length", "Letters in the word", "Games won, with 95% interval")
 
@@ -92,7 +94,9 @@ def _calibration(axes: Axes, report: Report) -> None:
 
 def _series(report: Report) -> Iterator[tuple[Report, dict[str, Any]]]:
     looks = zip(cycle(COLOURS), cycle(MARKERS), cycle(DASHES))
-    for (name, summary), (colour, marker, dash) in zip(report["guessers"].items(), looks, strict=False):
+    for (name, summary), (colour, marker, dash) in zip(
+        report["guessers"].items(), looks, strict=False
+    ):
         style = {"color": colour, "marker": marker, "linestyle": dash, "markersize": 5}
         yield summary, style | {"label": _label(name)}
 

@@ -60,7 +60,9 @@ class Custom:
         letter = normalise(answer) if isinstance(answer, str) else ""
         if len(letter) != 1 or letter not in self.letters:
             return self._forfeit("returned no letter")
-        return self._forfeit("repeated a letter") if letter in guessed else self.letters.index(letter)
+        return (
+            self._forfeit("repeated a letter") if letter in guessed else self.letters.index(letter)
+        )
 
     def _forfeit(self, cause: str) -> int:
         self.forfeits[cause] += 1

@@ -12,8 +12,7 @@ from hangman.evaluation.contest import Contest
 from hangman.evaluation.custom import Custom, load_function
 from hangman.game import Policy
 from hangman.modelfile import Model, load_model
-from hangman.ngram.lexicon import Lexicon
-from hangman.ngram.search import CPU, Search
+from hangman.ngram.search import CPU
 from hangman.policies.bayes import QUICK, Bayes, Settings
 from hangman.policies.counting import Length, Pattern, Random, Unigram
 from hangman.policies.vote import Vote
@@ -71,7 +70,9 @@ class Lineup:
         rivals = [name for name in ("search", *list(self.networks)[:1]) if name in self.names]
         pairs = [(name, self.baseline) for name in self.names]
         pairs += [(name, rival) for name in self.networks for rival in rivals]
-        return [(a, b) for i, (a, b) in enumerate(pairs) if a != b and {a, b} not in map(set, pairs[:i])]
+        return [
+            (a, b) for i, (a, b) in enumerate(pairs) if a != b and {a, b} not in map(set, pairs[:i])
+        ]
 
     def entrants(self, contest: Contest) -> Iterator[Entrant]:
         """One at a time, so that only one guesser's tables are in memory."""
@@ -98,11 +99,6 @@ class Lineup:
         self, name: str, contest: Contest, alphabet: Alphabet, usual: Settings, model: Model | None
     ) -> Entrant:
         settings = self.config.search.applied_to(usual)
-        policy = Bayes(
-            Search(contest.known, alphabet, settings.order, device=self.device),
-            Lexicon(contest.known, alphabet, self.device),
-            settings,
-            unseen=self.config.secrets == "unseen",
-            network=model.network.to(self.device) if model else None,
-        )
+        unseen, network = self.config.secrets == "unseen", model.network if model else None
+        policy = Bayes.of(contest.known, alphabet, settings, unseen, network, self.device)
         return Entrant(name, policy, alphabet, self.device)

@@ -26,7 +26,9 @@ def write_outputs(folder: Path, report: Report, results: dict[str, Results]) -> 
     charts = draw(report)
     for name, image in charts.items():
         write_atomically(folder / f"{name}.png", image)
-    write_atomically(folder / "report.html", _page(report, results, charts).encode(errors="replace"))
+    write_atomically(
+        folder / "report.html", _page(report, results, charts).encode(errors="replace")
+    )
 
 
 def _write_games(path: Path, results: dict[str, Results]) -> None:

@@ -23,7 +23,9 @@ def evaluate(config: EvaluateConfig, bar: Progress) -> tuple[Report, Path]:
     results, summaries = {}, {}
     with bar:
         for entrant in lineup.entrants(contest):
-            results[entrant.name] = played = _play(entrant, contest.secrets.words, config.lives, bar)
+            results[entrant.name] = played = _play(
+                entrant, contest.secrets.words, config.lives, bar
+            )
             summaries[entrant.name] = summarise(entrant, played, config.lives)
             del entrant  # frees its tables before the next one's are read
     report = assemble(lineup, contest, results, summaries)

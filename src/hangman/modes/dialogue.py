@@ -84,4 +84,6 @@ class Dialogue:
         for position, (known, claimed) in enumerate(zip(self.board, claim, strict=True), 1):
             if claimed != known and (known != "_" or claimed in self.guessed):
                 said = f"does not hold {claimed!r}" if known == "_" else f"holds {known!r}"
-                raise HangmanError(f"That contradicts an earlier answer: position {position} {said}.")
+                raise HangmanError(
+                    f"That contradicts an earlier answer: position {position} {said}."
+                )

@@ -63,7 +63,9 @@ class Race:
         for move in replay(secret, guesses):
             if not lane.over:
                 missed = not move.hit
-                lane = Lane(move.board, lane.lives - missed, lane.misses + missed, [*lane.moves, move])
+                lane = Lane(
+                    move.board, lane.lives - missed, lane.misses + missed, [*lane.moves, move]
+                )
         return lane
 
 
@@ -75,4 +77,6 @@ def _everyday(weights: dict[str, float], alphabet: set[str]) -> list[str]:
         return listed
     words = list(filter(alphabet.issuperset, weights))
     random.Random(0).shuffle(words)  # so that equal weights do not favour the letter a
-    return heapq.nlargest(FAMILIAR, [w for w in words if len(w) in LENGTHS] or words, weights.__getitem__)
+    return heapq.nlargest(
+        FAMILIAR, [w for w in words if len(w) in LENGTHS] or words, weights.__getitem__
+    )

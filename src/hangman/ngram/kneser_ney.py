@@ -42,6 +42,7 @@ class Contexts:
         places = np.arange(len(symbol), dtype=np.int32)
         state, edge_below = np.zeros_like(places), np.zeros_like(places)
         shorter, anchored = np.zeros(1, np.int32), np.zeros(1, bool)
+        child = np.zeros(0, np.int32)
         for length in range(order):
             self._refuse_past_limit(len(shorter))
             # The keys are dense, so marking them finds the distinct ones without a sort.
@@ -54,12 +55,14 @@ class Contexts:
             shorter_edge[edges] = edge_below[places]
             edge_below[places] = edges
             self.levels.append(
-                _Level(shorter, anchored, edge_state, edge_symbol, shorter_edge, edges, word[places])
+                _Level(
+                    shorter, anchored, edge_state, edge_symbol, shorter_edge, edges, word[places]
+                )
             )
 
             # An edge that does not end the word is a state of the next level.
             goes_on = edge_symbol != letters
-            child = np.cumsum(goes_on, dtype=np.int32) - 1
+            child_below, child = child, np.cumsum(goes_on, dtype=np.int32) - 1
             if length == 0:
                 child += 1  # makes room for START
                 state = np.where(offset == 0, 0, child[np.roll(edges, 1)])
@@ -70,7 +73,6 @@ class Contexts:
                 places, state = places[inside] + 1, child[edges[inside]]
                 shorter = child_below[shorter_edge[goes_on]]
                 anchored = anchored[edge_state[goes_on]]
-            child_below: np.ndarray = child
         self.starts = np.cumsum([0, *(len(level.shorter) for level in self.levels)])
 
     def _refuse_past_limit(self, states: int) -> None:
@@ -88,7 +90,9 @@ class Contexts:
             rows = self._inherit(table, length)
             if length + 1 < len(self.levels):
                 goes_on = level.symbol != self.symbols - 1
-                children = np.arange(self.starts[length + 1] + (length == 0), self.starts[length + 2])
+                children = np.arange(
+                    self.starts[length + 1] + (length == 0), self.starts[length + 2]
+                )
                 rows[level.state[goes_on], level.symbol[goes_on]] = children
         return table
 

@@ -40,7 +40,9 @@ class Lexicon:
 
     def fit_with_torch(self, board: Board, width: int) -> Belief:
         starts, letters = self.index[2], board.guessed.shape[1]
-        found = Belief(*(f.to(self.codes.device) for f in vars(Belief.blank(board, width)).values()))
+        found = Belief(
+            *(f.to(self.codes.device) for f in vars(Belief.blank(board, width)).values())
+        )
         allowed, lengths = board.allowed().float(), board.lengths()
         for length in range(1, min(board.slots.shape[1], self.codes.shape[1]) + 1):
             rows = (lengths == length).nonzero()[:, 0]

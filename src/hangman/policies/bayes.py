@@ -13,7 +13,9 @@ from hangman.network import Evidence, Layout, Network
 from hangman.ngram.belief import NO_MASS, Belief, mix, presence
 from hangman.ngram.lexicon import Lexicon
 from hangman.ngram.lookahead import win_chances
-from hangman.ngram.search import Search
+from hangman.ngram.search import CPU, Search
+from hangman.words.alphabet import Alphabet
+from hangman.words.wordlist import WordList
 
 # The prior chance that the secret is listed. The beam finds only part of the unlisted mass, so
 # these lie below the true chances. Zero would lose nearly every listed secret.
@@ -52,6 +54,20 @@ class Bayes:
     settings: Settings
     unseen: bool
     network: Network | None = None
+
+    @classmethod
+    def of(
+        cls,
+        words: WordList,
+        alphabet: Alphabet,
+        settings: Settings,
+        unseen: bool,
+        network: Network | None = None,
+        device: torch.device = CPU,
+    ) -> "Bayes":
+        search = Search(words, alphabet, settings.order, device=device)
+        network = network and network.to(device)
+        return cls(search, Lexicon(words, alphabet, device), settings, unseen, network)
 
     def __call__(self, board: Board) -> Tensor:
         return self._in_chunks(self._guess, board)

@@ -52,7 +52,9 @@ def _count_windows(words: WordList, alphabet: Alphabet) -> Arrays:
             masked[:, blanks] = HIDDEN
             commonest = (hidden[:, :, None] == hidden[:, None]).sum(2).argmax(1)
             letters = hidden[np.arange(len(hidden)), commonest]
-            keys, window = np.unique((masked - PAD) @ SALTS[:WINDOW] & KEY_MASK, return_inverse=True)
+            keys, window = np.unique(
+                (masked - PAD) @ SALTS[:WINDOW] & KEY_MASK, return_inverse=True
+            )
             pairs, pair = np.unique(window * len(alphabet) + letters, return_inverse=True)
             owner, letter = np.divmod(pairs, len(alphabet))
             shares = np.bincount(pair, repeats) / np.bincount(window, repeats)[owner]

@@ -76,5 +76,7 @@ class Dashboard:
 
 def _story(results: Results, game: int) -> str:
     word = results.words[game]
-    moves = " ".join(f"{move.letter}:`{move.board}`" for move in replay(word, results.guesses(game)))
+    moves = " ".join(
+        f"{move.letter}:`{move.board}`" for move in replay(word, results.guesses(game))
+    )
     return f"**{word}** ({'won' if results.won[game] else 'lost'}) {moves}"

@@ -27,6 +27,8 @@ def hardware(config: TrainerConfig) -> dict[str, Any]:
         raise HangmanError("trainer.num_nodes above 1 needs a launcher, such as torchrun or srun.")
     if not on_gpu and config.precision in ("16", "16-mixed"):
         raise HangmanError(f"trainer.precision={config.precision} needs a GPU.")
+    if not on_gpu and "bf16" in (config.precision or "") and not _cpu_has_bf16():
+        raise HangmanError(f"trainer.precision={config.precision} needs a CPU with AVX-512.")
     several = config.num_nodes > 1 or (len(devices) if isinstance(devices, list) else devices) > 1
     return {
         "accelerator": "cuda" if on_gpu else "cpu",
@@ -36,3 +38,8 @@ def hardware(config: TrainerConfig) -> dict[str, Any]:
         # Under autocast cuDNN's LSTM runs in fp16 whatever is asked, so it needs loss scaling.
         "precision": config.precision or ("16-mixed" if on_gpu else "32-true"),
     }
+
+
+def _cpu_has_bf16() -> bool:
+    """Without it, the LSTM crashes in the middle of the first step."""
+    return bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())

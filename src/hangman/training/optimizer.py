@@ -20,7 +20,7 @@ def learning_rate(config: OptimizerConfig, step: int, progress: float) -> float:
 
 
 class Muon(torch.optim.AdamW):
-    """Torch's own Muon works in bfloat16, which many CPUs only emulate, and takes matrices alone."""
+    """Torch's own Muon works in bfloat16, which many CPUs only emulate."""
 
     def __init__(self, network: Network, config: OptimizerConfig) -> None:
         matrices = [weights for weights in network.blocks.parameters() if weights.ndim == 2]
@@ -40,7 +40,9 @@ class Muon(torch.optim.AdamW):
                 if not state:  # AdamW's loader expects a step in every state
                     state.update(step=torch.zeros(()), momentum=torch.zeros_like(matrix))
                 state["momentum"].lerp_(matrix.grad, 1 - MOMENTUM)
-                by_shape[matrix.shape].append((matrix, matrix.grad.lerp(state["momentum"], MOMENTUM)))
+                by_shape[matrix.shape].append(
+                    (matrix, matrix.grad.lerp(state["momentum"], MOMENTUM))
+                )
                 matrix.grad = None  # so that AdamW passes it over
             for shape, pairs in by_shape.items():
                 updates = _orthogonalise(torch.stack([update for _, update in pairs]))

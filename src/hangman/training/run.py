@@ -2,6 +2,7 @@
 
 import io
 import logging
+import signal
 import threading
 import warnings
 from contextlib import suppress
@@ -22,7 +23,7 @@ from hangman.modelfile import LAST, load_checkpoint, load_model
 from hangman.storage.files import PARTIAL, claim_folder, expand, write_atomically
 from hangman.training.hardware import hardware
 from hangman.training.learner import Learner
-from hangman.training.supervisor import Supervisor
+from hangman.training.supervisor import Spent, Supervisor
 from hangman.words.reader import load_words
 from hangman.words.wordlist import WordList
 
@@ -33,7 +34,7 @@ log = logging.getLogger(__name__)
 class Ending:
     folder: Path | None  # None on a rank that does not write
     signal: int  # what stopped the run early, or 0
-    best: float  # the saved model's validation win rate
+    spent: Spent
 
 
 class AtomicCheckpoints(TorchCheckpointIO):
@@ -45,7 +46,7 @@ class AtomicCheckpoints(TorchCheckpointIO):
         write_atomically(Path(path), content.getvalue())
 
 
-def train(config: TrainConfig, bar: Progress, parent: str = "checkpoints") -> Ending:
+def train(config: TrainConfig, bar: Progress) -> Ending:
     _quieten_libraries()
     devices = hardware(config.trainer)
     words = load_words(config.data.path, config.data.encoding, config.data.column)
@@ -69,11 +70,11 @@ def train(config: TrainConfig, bar: Progress, parent: str = "checkpoints") -> En
         if (supervisor.folder / LAST).exists():
             last = supervisor.folder / LAST
             if _is_finished(last, words, supervisor):
-                return Ending(supervisor.folder if writes else None, 0, supervisor.spent.best)
+                return Ending(supervisor.folder if writes else None, 0, supervisor.spent)
     elif writes:
-        supervisor.folder = claim_folder(config.out, parent)
+        supervisor.folder = claim_folder(config.out, "checkpoints")
 
-    supervisor.listen()
+    handlers = supervisor.listen()
     try:
         if writes:
             _record(config, supervisor.folder)
@@ -83,7 +84,10 @@ def train(config: TrainConfig, bar: Progress, parent: str = "checkpoints") -> En
             trainer.fit(learner, ckpt_path=last, weights_only=True)
     except OSError as error:
         raise HangmanError(f"Cannot write to {supervisor.folder}: {error.strerror}.") from error
-    return Ending(supervisor.folder if writes else None, supervisor.signal, supervisor.spent.best)
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+    return Ending(supervisor.folder if writes else None, supervisor.signal, supervisor.spent)
 
 
 def _is_finished(last: Path, words: WordList, supervisor: Supervisor) -> bool:

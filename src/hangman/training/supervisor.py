@@ -35,10 +35,12 @@ class Supervisor(Callback):
         self.spent, self.signal = Spent(), 0
         self.dashboard: Dashboard | None = None
 
-    def listen(self) -> None:
-        """Let Ctrl-C and SIGTERM wait for the end of the step."""
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda number, _: setattr(self, "signal", number))
+    def listen(self) -> dict[int, Any]:
+        """Let Ctrl-C and SIGTERM wait for the end of the step. Returns their earlier handlers."""
+        return {
+            number: signal.signal(number, lambda heard, _: setattr(self, "signal", heard))
+            for number in (signal.SIGINT, signal.SIGTERM)
+        }
 
     def progress(self, step: int) -> float:
         budget = self.config.trainer
@@ -132,7 +134,11 @@ class Supervisor(Callback):
 
     def _require_finite(self, step: int) -> None:
         # A loss that is not finite spoils the weights at once, on every rank alike.
-        if not torch.stack([p.detach().square().sum() for p in self.learner.parameters()]).isfinite().all():
+        if (
+            not torch.stack([p.detach().square().sum() for p in self.learner.parameters()])
+            .isfinite()
+            .all()
+        ):
             raise HangmanError(
                 f"The loss stopped being finite by step {step:,}. The last good files are kept. "
                 "Try a lower optimizer.lr."

@@ -15,7 +15,15 @@ from hangman.guesser import Guesser
 from hangman.modes.dialogue import Dialogue
 from hangman.modes.race import Race, Standing
 from hangman.notation import Position
-from hangman.web.schemas import HintReply, HintRequest, Info, RaceRequest, Refusal, TurnReply, TurnRequest
+from hangman.web.schemas import (
+    HintReply,
+    HintRequest,
+    Info,
+    RaceRequest,
+    Refusal,
+    TurnReply,
+    TurnRequest,
+)
 from hangman.words.alphabet import Alphabet
 
 STATIC = Path(__file__).parent / "static"
@@ -31,7 +39,9 @@ def create_app(guesser: Guesser, lives: int = limits.USUAL_LIVES) -> FastAPI:
     )
     app.add_middleware(BodyLimit)
     alphabet, races = Alphabet(guesser.alphabet), Race(guesser, lives)
-    facts = Info(version=__version__, alphabet=guesser.alphabet, words=len(guesser.words), lives=lives)
+    facts = Info(
+        version=__version__, alphabet=guesser.alphabet, words=len(guesser.words), lives=lives
+    )
 
     @app.get("/api/info")
     def info() -> Info:
@@ -52,7 +62,9 @@ def create_app(guesser: Guesser, lives: int = limits.USUAL_LIVES) -> FastAPI:
         status, advice = game.status(guesser.alphabet), None
         if status == "playing":
             advice = HintReply(**guesser.hint(game.board, game.guessed, game.lives).to_json())
-        return TurnReply(board=game.board, lives=game.lives, misses=game.misses, status=status, hint=advice)
+        return TurnReply(
+            board=game.board, lives=game.lives, misses=game.misses, status=status, hint=advice
+        )
 
     @app.post("/api/race")
     def race(request: RaceRequest) -> Standing:

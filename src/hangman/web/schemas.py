@@ -21,7 +21,9 @@ class Info(BaseModel):
 class HintRequest(Request):
     pattern: str | list[str] = Field(examples=["_pp_e"])
     guessed: str | list[str] | None = Field(None, examples=["st"], description="Hits and misses.")
-    lives: int | None = Field(None, description="Lives left; by default, the start less the misses.")
+    lives: int | None = Field(
+        None, description="Lives left; by default, the start less the misses."
+    )
 
 
 class HintReply(BaseModel):

@@ -1,0 +1,68 @@
+"""A GPU beside the CPU: do they agree, and which is quicker?"""
+
+from collections.abc import Iterator
+from copy import deepcopy
+
+import torch
+
+from hangman.benchmark.learning import short_run, training_speed
+from hangman.benchmark.playing import speed
+from hangman.benchmark.timing import Row
+from hangman.errors import HangmanError
+from hangman.game import Games
+from hangman.limits import USUAL_LIVES
+from hangman.modelfile import Model
+from hangman.ngram.search import CPU
+from hangman.policies.bayes import Bayes
+from hangman.words.wordlist import WordList
+
+GAMES = 500
+# Half precision, and ties at the edge of the beam, part the two a little.
+LEAST_AGREEMENT = 0.97
+MOST_DRIFT = 0.005
+GPU_BATCH = 4096
+
+
+def check(on_cpu: Bayes, on_device: Bayes, games: Games, device: torch.device) -> str:
+    """Follow the CPU's games, and ask the device about every board of them."""
+    same, drifts = [], []
+    while len(playing := (~games.over()).nonzero()[:, 0]):
+        games = games.take(playing)
+        guesses, there = on_cpu(games.board), games.board.to(device)
+        same.append(on_device(there).cpu() == guesses)
+        drifts.append((on_device.chances(there).cpu() - on_cpu.chances(games.board)).abs())
+        games = games.step(guesses)
+    agreement, drift = torch.cat(same).float().mean(), torch.cat(drifts).mean()
+    finding = (
+        f"{device.type} and the CPU chose the same letter on {agreement:.1%} of boards, "
+        f"and their chances differ by {drift:.4f} on average."
+    )
+    if not (agreement >= LEAST_AGREEMENT and drift <= MOST_DRIFT):
+        raise HangmanError(f"The devices disagree: {finding}")
+    return finding
+
+
+def compare_play(
+    known: WordList, secrets: list[str], model: Model, device: torch.device
+) -> tuple[Row, str]:
+    on_cpu, on_device = (
+        Bayes.of(known, model.alphabet, model.settings, True, deepcopy(model.network), where)
+        for where in (CPU, device)
+    )
+    codes = torch.from_numpy(model.alphabet.encode(secrets[:GAMES]))
+    finding = check(on_cpu, on_device, Games.deal(codes, len(model.alphabet), USUAL_LIVES), device)
+    here, there = (
+        speed(policy, secrets, model.alphabet, where)[0]
+        for policy, where in ((on_cpu, CPU), (on_device, device))
+    )
+    return Row.of(f"neural on {device.type}", there, "games/s", here, "CPU"), finding
+
+
+def training_rows(path: str | None, steps: int) -> Iterator[Row]:
+    for name in ("bilstm", "plain"):
+        on_gpu = ["trainer.accelerator=gpu", f"simulator.games={GPU_BATCH}"]
+        there, here = (
+            training_speed(short_run(path, steps, f"model={name}", *where))
+            for where in (on_gpu, ["trainer.accelerator=cpu"])
+        )
+        yield Row.of(f"{name} training on cuda", there, "boards/s", here, "CPU")

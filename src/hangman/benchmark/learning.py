@@ -1,0 +1,67 @@
+"""Boards a second: of the simulator, and of a whole training step."""
+
+import tempfile
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+import torch
+from rich.progress import Progress
+
+from hangman.benchmark.strings import string_boards
+from hangman.benchmark.timing import Row, per_second
+from hangman.config.compose import train_config
+from hangman.config.schema import TrainConfig
+from hangman.ngram.search import CPU
+from hangman.policies.counting import letter_counts
+from hangman.training.learner import Learner, losses
+from hangman.training.run import train
+from hangman.training.simulator import Simulator
+from hangman.words.wordlist import WordList
+
+
+def short_run(path: str | None, steps: int, *overrides: str) -> TrainConfig:
+    quiet = ["validation.games=1", "validation.checks=1", "store_words=false"]
+    data = [f"data.path={path}"] if path else []
+    return train_config([*quiet, *data, f"trainer.max_steps={steps}", *overrides])
+
+
+def training_speed(config: TrainConfig) -> float:
+    """Of a real run, with Lightning, the dashboard and the saving."""
+    with tempfile.TemporaryDirectory() as folder:
+        spent = train(replace(config, out=folder), Progress(disable=True)).spent
+    return spent.boards / spent.seconds
+
+
+def rows(words: WordList, path: str | None, steps: int) -> Iterator[Row]:
+    config = short_run(path, steps, "model=plain", "trainer.accelerator=cpu")
+    learner = Learner(config, words)
+    simulator = Simulator(learner.known, learner.alphabet, config.simulator, CPU)
+    boards = steps * config.simulator.games
+
+    # Both simulators draw their guesses by letter frequency.
+    counts = letter_counts(learner.known, learner.alphabet).sum(0) + 1
+    chances = (counts / counts.sum()).float()
+    logits = (chances ** (1 / config.simulator.greed)).logit().repeat(config.simulator.games, 1)
+
+    def simulate() -> None:
+        for _ in range(steps):
+            simulator.advance(logits)
+
+    strings = string_boards(learner.known.words, learner.alphabet.letters, chances.tolist())
+    by_strings = per_second(boards, lambda: deque(islice(strings, boards), 0))
+    yield Row.of("simulator", per_second(boards, simulate), "boards/s", by_strings, "string loop")
+
+    optimizer, games = learner.configure_optimizers(), simulator.pool.games
+
+    def bare() -> None:
+        for _ in range(steps):
+            optimizer.zero_grad()
+            prediction = learner.network(games.board, simulator.layout)
+            losses(prediction, games, simulator.layout)["loss"].backward()
+            torch.nn.utils.clip_grad_norm_(learner.parameters(), config.trainer.gradient_clip_val)
+            optimizer.step()
+
+    whole = training_speed(config)
+    yield Row.of("plain training step", whole, "boards/s", per_second(boards, bare), "bare network")

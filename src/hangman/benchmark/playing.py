@@ -1,0 +1,55 @@
+"""Games a second, beside the plain-Python n-gram."""
+
+from collections.abc import Iterator
+
+import torch
+
+from hangman.benchmark.strings import StringNgram
+from hangman.benchmark.timing import Row, per_second, threads
+from hangman.game import Policy
+from hangman.limits import USUAL_LIVES
+from hangman.modelfile import Model
+from hangman.ngram.search import CPU
+from hangman.policies.bayes import QUICK, Bayes
+from hangman.policies.vote import Vote
+from hangman.referee import play
+from hangman.words.alphabet import Alphabet
+from hangman.words.wordlist import WordList
+
+
+def speed(
+    policy: Policy, secrets: list[str], alphabet: Alphabet, device: torch.device = CPU
+) -> tuple[float, float]:
+    """Games a second, and the share won."""
+    play(policy, secrets[:64], alphabet, USUAL_LIVES, device)  # compiles
+    played = []
+    rate = per_second(
+        len(secrets), lambda: played.append(play(policy, secrets, alphabet, USUAL_LIVES, device))
+    )
+    return rate, float(played[0].won.mean())
+
+
+def rows(known: WordList, secrets: list[str], model: Model) -> Iterator[Row]:
+    baseline, won = _baseline(known, secrets)
+    name, alphabet = f"plain Python, winning {won:.1%}", known.alphabet
+    rate, won = speed(Vote(known, alphabet), secrets, alphabet)
+    yield Row.of(f"ngram, winning {won:.1%}", rate, "games/s", baseline, name)
+
+    search = Bayes.of(known, alphabet, QUICK, unseen=True)
+    rate, won = speed(search, secrets, alphabet)
+    yield Row.of(f"search, winning {won:.1%}", rate, "games/s", baseline, name)
+    by_threads = []
+    for count in (1, 2):
+        with threads(count):
+            by_threads.append(speed(search, secrets, alphabet)[0])
+    yield Row.of("search on two threads", by_threads[1], "games/s", by_threads[0], "one thread")
+
+    # No win rate: the network may have trained on these secrets.
+    neural = Bayes.of(known, model.alphabet, model.settings, unseen=True, network=model.network)
+    yield Row.of("neural", speed(neural, secrets, model.alphabet)[0], "games/s", baseline, name)
+
+
+def _baseline(known: WordList, secrets: list[str]) -> tuple[float, float]:
+    ngram = StringNgram(known.words)
+    rate = per_second(len(secrets), lambda: sum(map(ngram.wins, secrets)))
+    return rate, sum(map(ngram.wins, secrets)) / len(secrets)

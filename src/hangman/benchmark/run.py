@@ -1,0 +1,54 @@
+"""The whole benchmark. Every figure stands beside a yardstick from the same run."""
+
+import os
+import platform
+import re
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from hangman.benchmark import devices, learning, playing, scaling
+from hangman.benchmark.timing import peak_bytes
+from hangman.errors import HangmanError
+from hangman.modelfile import load_model
+from hangman.words.reader import load_words
+
+GAMES_A_STEP = 100  # so that fewer games also shorten the training figures
+
+
+def benchmark(path: str | None, test: str | None, model_name: str, games: int) -> dict[str, Any]:
+    words, model = load_words(path), load_model(model_name)
+    words.require_parts("train", "validation")
+    held_out = (load_words(test) if test else words).sample(games, 0)
+    known, secrets = words.without(held_out), held_out.words
+    if not len(known):
+        raise HangmanError("Every word of the list would be a secret. Ask for fewer --games.")
+    steps = 1 + games // GAMES_A_STEP
+
+    # First, while this process is small: a child's peak of memory starts from its parent's.
+    growth = list(scaling.rows(known.words, secrets))
+    rows = [*playing.rows(known, secrets, model), *learning.rows(words, path, steps), *growth]
+    cuda = "There is no GPU, so CUDA was not checked."
+    if torch.cuda.is_available():
+        row, cuda = devices.compare_play(known, secrets, model, torch.device("cuda"))
+        rows += [row, *devices.training_rows(path, steps)]
+    return {
+        "hardware": _hardware(),
+        "games": len(secrets),
+        "rows": list(map(asdict, rows)),
+        "peak_bytes": peak_bytes(),
+        "cuda": cuda,
+    }
+
+
+def _hardware() -> str:
+    facts = Path("/proc/cpuinfo")
+    named = re.search(r"model name\s*: (.+)", facts.read_text()) if facts.exists() else None
+    gpu = f", {torch.cuda.get_device_name()}" if torch.cuda.is_available() else ""
+    return (
+        f"{named[1] if named else platform.machine()} ({torch.backends.cpu.get_cpu_capability()}), "
+        f"{torch.get_num_threads()} threads of {os.cpu_count()}{gpu}; "
+        f"Python {platform.python_version()}, torch {torch.__version__}"
+    )
