@@ -1,0 +1,102 @@
+import json
+import os
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+# Before the package is imported: it picks the kernels' folder then.
+_cache = tempfile.TemporaryDirectory(prefix="hangman-tests-")
+os.environ["HANGMAN_CACHE"] = _cache.name
+
+import pytest  # noqa: E402
+from hypothesis import HealthCheck, settings  # noqa: E402
+
+from hangman import Guesser  # noqa: E402
+from hangman.cli.app import main  # noqa: E402
+from hangman.words.reader import load_words  # noqa: E402
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+TINY = ["experiment=smoke", "trainer.accelerator=cpu", "simulator.games=32", "validation.games=30"]
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+    def json(self):
+        return json.loads(self.out)
+
+    def refused(self, cause):
+        """A user's mistake: a short message that names the cause."""
+        message = self.err[self.err.index("Error: ") :]
+        return self.status != 0 and cause in message and len(message.splitlines()) <= 2
+
+
+def call(*arguments):
+    with pytest.raises(SystemExit) as ending:
+        main(list(map(str, arguments)))
+    return ending.value.code or 0
+
+
+@pytest.fixture
+def hangman(capsys, tmp_path, monkeypatch):
+    """The command, run in this process and in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+
+    def run(*arguments):
+        capsys.readouterr()
+        return Result(call(*arguments), *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def english():
+    return load_words(None)
+
+
+@pytest.fixture(scope="session")
+def words(english):
+    return english.sample(4000, 0)
+
+
+@pytest.fixture(scope="session")
+def list_file(words, tmp_path_factory):
+    path = tmp_path_factory.mktemp("lists") / "words.txt"
+    path.write_text("\n".join(words.words))
+    return path
+
+
+@pytest.fixture(scope="session")
+def tiny(list_file):
+    """The arguments of a run that takes a second."""
+    return [*TINY, f"data.path={list_file}", "trainer.max_steps=20"]
+
+
+@pytest.fixture(scope="session")
+def run(tiny, tmp_path_factory) -> Path:
+    folder = tmp_path_factory.mktemp("run")
+    assert call("train", *tiny, f"out={folder}") == 0
+    return folder
+
+
+@pytest.fixture(scope="session")
+def small(run):
+    return Guesser.load(run)
+
+
+@pytest.fixture(scope="session")
+def shipped():
+    return Guesser.load()

@@ -1,0 +1,93 @@
+import io
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from hangman import __version__
+
+
+@pytest.fixture
+def pets(hangman):
+    """A command that plays a list of five words."""
+    Path("pets.txt").write_text("cat 9\ncow 3\ndog 5\nhen 1\nparis 1\n")
+    return lambda *arguments: hangman(*arguments, "--words", "pets.txt")
+
+
+def test_help_imports_no_torch():
+    command = [sys.executable, "-X", "importtime", "-m", "hangman", "train", "--help"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert (
+        "max_steps" in result.stdout and "typer" in result.stderr and "torch" not in result.stderr
+    )
+
+
+def test_version(hangman):
+    assert hangman("--version").out == f"hangman {__version__}\n"
+
+
+def test_hint(pets):
+    hint = pets("hint", "c__", "--guessed", "at", "--json").json()
+    assert hint["guess"] == hint["letters"][0][0] and hint["guess"] in "ow"
+    assert hint["words"][0] == "cow"
+    assert "cow" in (text := pets("hint", "c__", "-g", "at").out) and "\x1b" not in text
+
+
+def test_solve_ignores_letter_case(pets):
+    game = pets("solve", "Paris", "--json").json()
+    assert game == pets("solve", "paris", "--json").json()
+    assert (game["word"], game["won"], game["misses"]) == ("paris", True, 0)
+    assert "Won with 0 misses" in pets("solve", "Paris").out
+
+
+def test_rate_takes_words_and_files_and_names_what_it_leaves_out(pets):
+    result = pets("rate", "pets.txt", "wwpp", "zoo", "--json")
+    grades = {game["word"]: game["difficulty"] for game in result.json()}
+    assert (len(grades), grades["cat"], grades["wwpp"]) == (6, "easy", "fiendish")
+    assert "'z'" in result.err
+
+
+def test_words_shows_a_files_text_as_text(hangman):
+    Path("a.txt").write_text("Tür\nit's\n[red]x\n\x1b[2Jy\n", "utf-8")
+    reading = hangman("words", "a.txt", "--json").json()
+    assert (reading["words"], reading["skipped"], reading["alphabet"]) == (["tür"], 3, "rtü")
+    assert "[red]x" in (text := hangman("words", "a.txt").out) and "\x1b" not in text
+
+
+def test_play_has_undo_and_catches_a_contradiction(pets, monkeypatch):
+    answers = ["5", "no", "undo", "1 2 3 4", "1", "9", "5", ""]
+    monkeypatch.setattr(sys, "stdin", io.StringIO("\n".join(answers) + "\n"))
+    result = pets("play")
+    assert "contradicts an earlier answer: position 1" in result.out
+    assert "must be from 1 to 5" in result.out and "Misses: 0" in result.out
+
+
+def test_play_checks_the_word_that_beat_it(pets, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.StringIO("no\nparis\nhench\n"))
+    result = pets("play", "5", "--lives", "1")
+    assert "You win" in result.out and result.out.count("contradicts") == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("hint cat", "nothing hidden"),
+        ("hint", "Missing argument"),
+        ("solve café", "'é'"),
+        ("solve 66", "needs letters"),
+        ("solve cat --lives 0", "--lives"),
+        ("solve cat --model absent", "no model"),
+        ("solve cat --encoding klingon", "no encoding"),
+        ("rate absent.txt", "cannot be read"),
+    ],
+)
+def test_a_mistake_gets_a_line(pets, arguments, cause):
+    result = pets(*arguments.split())
+    assert result.refused(cause) and not result.out
+
+
+def test_serve_says_what_to_install(pets, monkeypatch):
+    monkeypatch.delitem(sys.modules, "hangman.web.server", raising=False)
+    monkeypatch.setitem(sys.modules, "uvicorn", None)
+    assert pets("serve").refused("[web]")

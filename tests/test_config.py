@@ -1,0 +1,70 @@
+import pytest
+
+from hangman.config.compose import evaluate_config, train_config
+
+PATHS = ["my words (1).txt", "a=b,c.txt", "it's.txt", "~/wörter.txt", "123", "true", "${x}", "[a"]
+
+
+@pytest.mark.parametrize("model", ["bilstm", "plain"])
+@pytest.mark.parametrize("experiment", [[], ["experiment=smoke"], ["experiment=release"]])
+def test_every_recipe_composes(model, experiment):
+    assert train_config([f"model={model}", *experiment]).model.evidence == (model == "bilstm")
+
+
+@pytest.mark.parametrize("path", PATHS)
+def test_a_path_arrives_as_typed(path):
+    config = evaluate_config([f"{key}={path}" for key in ("ckpt", "data.path", "data.test", "out")])
+    assert [*config.ckpt, config.data.path, config.data.test, config.out] == [path] * 4
+
+
+def test_lists_of_models_and_guessers():
+    config = evaluate_config(["ckpt=[a b, 'c,d']", "guessers=ngram,my.py:guess"])
+    assert (config.ckpt, config.guessers) == (["a b", "c,d"], ["ngram", "my.py:guess"])
+    assert evaluate_config(["ckpt=null"]).ckpt == []
+
+
+@pytest.mark.parametrize(
+    "time", ["600", "10m", "00:10:00", "00:00:10:00", "'00:00:10:00'", "10:00"]
+)
+def test_each_form_of_a_time_clears_the_step_budget(time):
+    trainer = train_config(["experiment=smoke", f"trainer.max_time={time}"]).trainer
+    assert (trainer.max_seconds(), trainer.max_steps) == (600, None)
+
+
+def test_a_step_budget_clears_the_time():
+    assert train_config(["trainer.max_steps=5"]).trainer.max_time is None
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("train trainer.max_step=5", "Did you mean trainer.max_steps?"),
+        ("train +trainer.epochs=5", "no config key"),
+        ("train model=gru", "only bilstm, plain"),
+        ("train seed", "key=value"),
+        ("train seed=many", "seed"),
+        ("train seed=1,2", "--multirun"),
+        ("train trainer.max_time=soon", "trainer.max_time"),
+        ("train trainer.max_steps=0", "trainer.max_steps"),
+        ("train trainer.devices=999", "trainer.devices=999"),
+        ("train model.width=7", "even"),
+        ("train data.path=absent.txt", "absent.txt cannot be read"),
+        ("train data.path=empty.txt", "holds no words"),
+        ("train data.path=short.txt", "too small to split"),
+        ("train resume=nowhere", "not a run's folder"),
+        ("evaluate ckpt=null data.path=short.txt", "too small to split"),
+        ("evaluate lives=0", "lives must be"),
+        ("evaluate games=-1", "games must be"),
+        ("evaluate secrets=known", "unseen, listed"),
+        ("evaluate guessers=[ngram,serch]", "no guesser 'serch'"),
+        ("evaluate guessers=[absent.py:guess]", "absent.py"),
+        ("evaluate ckpt=null guessers=[neural]", "needs a model"),
+        ("evaluate ckpt=absent", "no model at absent"),
+        ("evaluate ckpt=challenge", "data.path="),
+    ],
+)
+def test_a_mistake_is_refused_before_any_work(hangman, tmp_path, arguments, cause):
+    (tmp_path / "empty.txt").touch()
+    (tmp_path / "short.txt").write_text("apple\n")
+    assert hangman(*arguments.split()).refused(cause)
+    assert len(list(tmp_path.iterdir())) == 2

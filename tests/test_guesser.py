@@ -1,0 +1,131 @@
+import subprocess
+import sys
+import unicodedata
+from concurrent.futures import ThreadPoolExecutor
+
+import oracle
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import hangman
+from hangman import Guesser, HangmanError, HangmanWarning
+from hangman.storage.shipped import CLASSROOM_WORDS
+
+
+def test_the_public_names():
+    assert hangman.__all__ == ["Game", "Guesser", "HangmanError", "HangmanWarning", "Hint"]
+    assert all(getattr(hangman, name).__name__ == name for name in hangman.__all__)
+    assert issubclass(HangmanError, ValueError)
+
+
+def test_playing_imports_none_of_the_training_stack(run):
+    code = (
+        f"import sys, hangman; hangman.Guesser.load({str(run)!r}).guess('a__');"
+        "print({'lightning', 'hydra', 'tensorboard'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize(
+    ("mask", "guessed"),
+    [
+        ("_ p p _ e ", ["e", "p", "s"]),
+        (list("_pp_e"), {"e", "p", "s"}),
+        ("_PP_E", "S"),
+        ("?pp?e", "s, 7, é"),
+        ("_pp_e", ["s", "s", "e", "E"]),
+    ],
+)
+def test_every_way_to_write_a_board_means_the_same(small, mask, guessed):
+    before = repr((mask, guessed))
+    assert small.rank(mask, guessed) == small.rank("_pp_e", "eps", lives=5)
+    assert small(mask, guessed, anything=1) == small.rank(mask, guessed)[0][0]
+    assert repr((mask, guessed)) == before
+
+
+@pytest.mark.parametrize("mask", ["_" * 30, "_" * 64, "_" * 256, "qqq_qqq", "_é_", "_"])
+def test_a_board_that_no_word_fits_still_gets_a_new_letter(small, mask):
+    assert small.guess(mask, "xz") in set(small.alphabet) - set(mask + "xz")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (("apple",), "nothing hidden"),
+        (("",), "nothing hidden"),
+        (("a__", "abcdefghijklmnopqrstuvwxyz"), "Every letter"),
+        (("_" * 257,), "limit is 256"),
+        (("a__", "", 0), "lives"),
+        ((None,), "must be text"),
+        (("a__", [1]), "must be text"),
+    ],
+)
+def test_a_board_that_cannot_be_played_is_refused(small, arguments, cause):
+    with pytest.raises(HangmanError, match=cause):
+        small.guess(*arguments)
+
+
+@given(st.text("_abE é/-'1?.", max_size=14) | st.text(max_size=8), st.text(max_size=8))
+def test_any_board_gives_a_new_letter_or_our_error(small, mask, guessed):
+    try:
+        hint = small.hint(mask, guessed)
+    except HangmanError:
+        return
+    assert hint.guess == small.guess(mask, guessed) == hint.letters[0][0]
+    assert hint.guess in set(small.alphabet) - set(hint.board + guessed)
+    assert all(0 <= chance <= 1 for _, chance in hint.letters + hint.words)
+
+
+def test_batches_and_threads_give_the_same_guesses(small, words):
+    boards = [(oracle.mask(word + "q", "aet"), "aet") for word in words.words[::100]]
+    boards.append(("_e_/___", "e"))
+    expected = [small.guess(*board) for board in boards]
+    assert small.guess_many(boards) == expected
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(lambda board: small.guess(*board), boards)) == expected
+
+
+def test_counts_decide_between_listed_words():
+    for favourite in ("cat", "hat"):
+        guesser = Guesser.from_words({"cat": 1, "hat": 1, "dog": 1} | {favourite: 100})
+        assert guesser.guess("_at") == favourite[0]
+        assert guesser.likeliest_words("_at")[0][0] == favourite
+
+
+def test_german_is_played_in_its_own_alphabet():
+    guesser = Guesser.from_words(["Größe", "Grüße", "Straße", "Tür"])
+    game = guesser.solve(unicodedata.normalize("NFD", "größe"))
+    assert game == guesser.solve("größe") and game.won and set("öß") < set(game.guesses)
+
+
+def test_a_list_with_new_letters_falls_back_to_the_search(run):
+    with pytest.warns(HangmanWarning, match="search plays alone"):
+        assert Guesser.load(run, ["größe", "tür"]).guess("t_r") == "ü"
+
+
+def test_a_foreign_letter_in_a_secret_is_named(small):
+    with pytest.raises(HangmanError, match="'é'"):
+        small.solve("café")
+
+
+@pytest.mark.parametrize("secret", ["well-known", "route 66", "don't stop", "ice cream"])
+def test_a_phrase_is_won_by_its_letters_alone(shipped, secret):
+    game = shipped.solve(secret)
+    assert game.won and game.guesses.isalpha()
+    expected = oracle.play(lambda mask, guessed: shipped(list(mask), guessed), secret)
+    assert (game.won, game.misses, game.guesses) == expected
+
+
+def test_the_shipped_model_knows_everyday_words(shipped):
+    assert shipped.guess("_pp_e", "s") in "al"
+    assert shipped.likeliest_words("_pp_e")[0][0] == "apple"
+    games = shipped.solve_many(CLASSROOM_WORDS.read_text().splitlines()[1::2])
+    assert sum(game.won for game in games) > 0.85 * len(games)
+
+
+def test_the_challenge_model_needs_its_list(list_file):
+    with pytest.raises(HangmanError, match="only the hash"):
+        Guesser.load("challenge")
+    with pytest.warns(HangmanWarning, match="another word list"):
+        assert Guesser.load("challenge", words=list_file, unseen=True).guess("_ _ _ ").isalpha()

@@ -1,0 +1,96 @@
+import json
+import pickle
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import safetensors.torch
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hangman import Guesser, HangmanError, modelfile
+from hangman.modelfile import BEST, LAST, from_bytes, load_model
+from hangman.storage.shipped import MODELS
+
+FORMAT_1 = Path(__file__).parent / "format_1"
+
+
+def test_a_model_comes_back_whole(run, words):
+    model = load_model(run)
+    assert model.to_bytes() == (run / BEST).read_bytes()
+    assert (model.words.words, model.digest) == (words.words, words.digest)
+
+
+def test_a_model_with_the_hash_alone_needs_its_list(run, list_file, tmp_path, small):
+    path = tmp_path / "bare.safetensors"
+    path.write_bytes(replace(load_model(run), words=None).to_bytes())
+    with pytest.raises(HangmanError, match="only the hash"):
+        Guesser.load(path)
+    assert Guesser.load(path, list_file).rank("a___e") == small.rank("a___e")
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_shipped_model_is_small_and_holds_no_list(name):
+    assert MODELS[name].stat().st_size < 16e6 and load_model(name).words is None
+
+
+def test_a_bad_file_is_named_with_its_cause(run, tmp_path, monkeypatch):
+    whole = (run / BEST).read_bytes()
+    model = load_model(run)
+    with monkeypatch.context() as patch:
+        patch.setattr(modelfile, "FORMAT", 2)
+        newer = model.to_bytes()
+    cases = {
+        "cut.safetensors": (whole[:-100], "cut short"),
+        "flipped.safetensors": (whole[:-1] + bytes([whole[-1] ^ 1]), "checksum"),
+        "empty.safetensors": (b"", "not a Hangman model"),
+        "foreign.safetensors": (
+            safetensors.torch.save({"a": torch.ones(1)}),
+            "not a Hangman model",
+        ),
+        "newer.safetensors": (newer, "newer format 2"),
+        "cut.ckpt": ((run / LAST).read_bytes()[:5000], "cut short"),
+    }
+    for name, (content, cause) in cases.items():
+        (tmp_path / name).write_bytes(content)
+        with pytest.raises(HangmanError, match=f"{name}.*{cause}"):
+            load_model(tmp_path / name)
+
+
+def test_loading_runs_no_code(tmp_path):
+    class Trap:
+        def __reduce__(self):
+            return Path.touch, (tmp_path / "ran",)
+
+    torch.save({"model_file": Trap()}, tmp_path / "zipped.ckpt")
+    (tmp_path / "bare.ckpt").write_bytes(pickle.dumps(Trap(), protocol=2))
+    for name in ("zipped.ckpt", "bare.ckpt"):
+        with pytest.raises(HangmanError):
+            load_model(tmp_path / name)
+    assert not (tmp_path / "ran").exists()
+
+
+@given(st.integers(0, 6000), st.binary(max_size=4), st.integers(0, 4))
+def test_any_edit_gives_the_same_model_or_our_error(place, inserted, removed):
+    whole = (FORMAT_1 / "run" / BEST).read_bytes()
+    try:
+        model = from_bytes(whole[:place] + inserted + whole[place + removed :], Path("edited"))
+    except HangmanError:
+        return
+    assert model.to_bytes() == from_bytes(whole, Path("whole")).to_bytes()
+
+
+@pytest.mark.parametrize("name", [BEST, LAST])
+def test_format_1_still_gives_its_chances(name):
+    expected = json.loads((FORMAT_1 / "chances.json").read_text())
+    chances = Guesser.load(FORMAT_1 / "run" / name, unseen=True).rank("_a__e", "st")
+    assert dict(chances) == pytest.approx(expected[name], abs=1e-4)
+
+
+def test_a_format_1_run_still_resumes(hangman, tmp_path):
+    folder = shutil.copytree(FORMAT_1 / "run", tmp_path / "run")
+    words = f"data.path={FORMAT_1 / 'words.txt'}"
+    assert hangman("train", f"resume={folder}", words, "trainer.max_steps=25").status == 0
+    assert load_model(folder / LAST).record["steps"] == 25
