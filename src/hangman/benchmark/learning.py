@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import islice
 
 import torch
+from rich.console import Console
 from rich.progress import Progress
 
 from hangman.benchmark.strings import string_boards
@@ -30,7 +31,7 @@ def short_run(path: str | None, steps: int, *overrides: str) -> TrainConfig:
 def training_speed(config: TrainConfig) -> float:
     """Of a real run, with Lightning, the dashboard and the saving."""
     with tempfile.TemporaryDirectory() as folder:
-        spent = train(replace(config, out=folder), Progress(disable=True)).spent
+        spent = train(replace(config, out=folder), Progress(console=Console(quiet=True))).spent
     return spent.boards / spent.seconds
 
 

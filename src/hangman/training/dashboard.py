@@ -1,5 +1,6 @@
 """What a run writes to TensorBoard."""
 
+import time
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
@@ -32,6 +33,8 @@ CHARTS = {
 
 class Dashboard:
     def __init__(self, folder: Path, step: int) -> None:
+        if any(folder.glob("events.*")):
+            time.sleep(1)  # the files are read in the order of their names, which count seconds
         # TensorBoard drops what a killed run logged after its last save, and the curve stays one.
         self.writer = SummaryWriter(str(folder), purge_step=step + 1 if step else 0)
         self.writer.add_custom_scalars(
