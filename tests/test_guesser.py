@@ -93,6 +93,12 @@ def test_counts_decide_between_listed_words():
         assert guesser.likeliest_words("_at")[0][0] == favourite
 
 
+def test_the_likeliest_words_are_invented_only_when_no_listed_one_fits(small, words):
+    assert all(word in words.words for word, _ in small.likeliest_words("_____ing"))
+    invented = small.likeliest_words("zz__ing", count=3)
+    assert len(invented) == 3 and all(oracle.fits(word, "zz__ing", "") for word, _ in invented)
+
+
 def test_german_is_played_in_its_own_alphabet():
     guesser = Guesser.from_words(["Größe", "Grüße", "Straße", "Tür"])
     game = guesser.solve(unicodedata.normalize("NFD", "größe"))

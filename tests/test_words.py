@@ -33,6 +33,9 @@ COUNTED = {
     "twice.txt": "pear 1500\nPear 500\napple 30\nfig 1\n",
     "ranked.csv": 'rank,word,count\n1,pear,"2,000"\n2,apple,30\n3,fig,1\n',
     "german.csv": "Wort;Anzahl\npear;2.000\napple;30\nfig;1\n",
+    "total.csv": "word,count\npear,2000\napple,30\nfig,1\nTotal,2031\n",
+    "grouped.csv": "Fruit,Corpus\nword,count\npear,2000\napple,30\nfig,1\n",
+    "text.json": json.dumps({"pear": "2000", "apple": "30", "fig": "1"}),
     "mapping.json": json.dumps({"pear": 2000, "apple": 30, "fig": 1}),
 }
 
@@ -57,6 +60,10 @@ def test_each_form_gives_the_same_words(read, name):
 def test_counts_become_weights(read, name):
     words = read(COUNTED[name], name).words
     assert (words.words, words.weights.tolist()) == (FRUIT, [30, 1, 2000])
+
+
+def test_total_is_a_word_unless_it_adds_the_others_up(read):
+    assert "total" in read("word,count\npear,20\nfig,1\ntotal,30\n", "a.csv").words.words
 
 
 def test_null_nan_and_true_are_words(read):

@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import itemgetter
 from typing import Any
 
@@ -20,7 +20,7 @@ class Hint:
     board: str  # as it was read
     guess: str
     letters: Ranking  # the guess, then every other unguessed letter by its chance of being there
-    words: Ranking  # the likeliest secrets, listed or not
+    words: Ranking  # the likeliest listed secrets; invented ones if none fits, or if unseen
     slots: list[dict[str, float]]  # each blank's letter distribution; empty where a slot is shown
 
     def to_json(self) -> dict[str, Any]:
@@ -46,12 +46,12 @@ def explain(policy: Bayes, position: Position, alphabet: Alphabet, count: int) -
 
     letters = sorted(unguessed(chances[0].tolist()).items(), key=lambda p: (p[0] != guess, -p[1]))
     slots: list[dict[str, float]] = [{} for _ in position.pattern]
-    secrets = [(position.pattern, 1.0)]
+    secrets, named = [(position.pattern, 1.0)], replace(belief, weights=policy.candidates(belief))
     for piece, start in enumerate(pieces.starts.tolist()):
         length = int(words.lengths()[piece])
         for slot in words.hidden()[piece].nonzero()[:, 0].tolist():
             slots[start + slot] = unguessed(belief.slots[piece, slot].tolist())
-        spellings = _spellings(belief, piece, length, alphabet).most_common(count)
+        spellings = _spellings(named, piece, length, alphabet).most_common(count)
         longer = (
             (text[:start] + word + text[start + length :], min(1.0, so_far * chance))
             for text, so_far in secrets

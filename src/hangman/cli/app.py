@@ -1,5 +1,6 @@
 """The list of commands, and how a mistake is shown."""
 
+import io
 import logging
 import sys
 import warnings
@@ -47,6 +48,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     log, usual = logging.getLogger("hangman"), warnings.showwarning
     log.handlers, log.propagate = [_Notices()], False
     log.setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack a list's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
 
     def show(message: Any, category: type[Warning], *place: Any) -> None:
         if category is HangmanWarning:

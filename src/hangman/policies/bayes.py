@@ -98,6 +98,12 @@ class Bayes:
         prior = UNSEEN_PRIOR if self.unseen else LISTED_PRIOR
         return mix([self.lexicon(board, self.settings.beam), unlisted], [prior, 1 - prior])
 
+    def candidates(self, belief: Belief) -> Tensor:
+        """[B, W]: the spellings' weights, less the invented ones while a listed word is expected."""
+        listed = torch.arange(belief.weights.shape[1]) < self.settings.beam  # they are mixed first
+        expected = belief.weights[:, listed].any(1, keepdim=True) & (not self.unseen)
+        return belief.weights * (listed | ~expected)
+
     def choose(self, board: Board, belief: Belief) -> Tensor:
         chances = belief.letters.masked_fill(board.guessed, -1)
         likeliest = chances.argmax(1)

@@ -20,7 +20,7 @@ from hangman.storage.cache import Arrays, cached
 from hangman.storage.files import expand
 from hangman.storage.shipped import ENGLISH_WORDS
 from hangman.words.alphabet import is_word, normalise
-from hangman.words.table import Entries, entries_of, split_lines
+from hangman.words.table import Entries, entries_of, numbers_in, split_lines
 from hangman.words.wordlist import WordList
 
 EXAMPLES = 5
@@ -84,7 +84,7 @@ def _with_warning(reading: Reading, name: str) -> WordList:
 def tidy(entries: Entries) -> Reading:
     """Keep the entries that are words, each once, with its counts added up."""
     totals: dict[str, float] = {}
-    skipped = list(entries.titles)
+    skipped = list(entries.margins)
     for text, count in zip(entries.texts, entries.counts or repeat(0.0), strict=False):
         word = normalise(text.strip())
         if is_word(word):
@@ -157,7 +157,7 @@ def _json_entries(text: str, column: str | None) -> Entries:
         lists = [key for key, value in data.items() if isinstance(value, list)]
         if lists:
             raise HangmanError(f"holds lists, such as {lists[0]!r}. Pick one with --column.")
-        return Entries(list(data), [n if isinstance(n, float) else 0 for n in data.values()])
+        return Entries(list(data), _json_counts(list(data.values())))
     items = data if isinstance(data, list) else [data]
     if items and all(item and isinstance(item, dict) for item in items):
         keys = list(items[0])
@@ -166,6 +166,11 @@ def _json_entries(text: str, column: str | None) -> Entries:
     if items and all(item and isinstance(item, list) for item in items):
         return entries_of([list(map(_json_cell, item)) for item in items], column)
     return Entries(list(map(_json_cell, items)))
+
+
+def _json_counts(values: list[Any]) -> list[float]:
+    written = numbers_in([value if isinstance(value, str) else "" for value in values])
+    return [v if isinstance(v, float) else n for v, n in zip(values, written, strict=True)]
 
 
 def _json_cell(value: Any) -> str:

@@ -17,6 +17,7 @@ SAMPLE = 400  # rows that decide a table's layout
 DELIMITERS = ("\t", ";", ",", "|", None)  # None is any run of spaces
 WORD_HEADING = re.compile(r"words?|terms?|lemma|wort|mot|palabra", re.IGNORECASE)
 COUNT_HEADING = re.compile(r"count|fr[eé]q|weight|share|occur|anzahl|häufig|^n$", re.IGNORECASE)
+TOTAL = re.compile(r"totals?|sum|summe|gesamt", re.IGNORECASE)
 NUMBER = re.compile(r"[-+]?[\d.,'\s]*\d[.)%]?(e[-+]?\d+)?", re.IGNORECASE)
 THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,]\d{3})+([.,]\d+)?")
 
@@ -27,7 +28,7 @@ class Entries:
 
     texts: Sequence[str]
     counts: Sequence[float] | None = None  # NaN where a row gives none
-    titles: Sequence[str] = ()  # lines that stand above the table
+    margins: Sequence[str] = ()  # titles above the table, and a total below it
 
 
 def split_lines(lines: Sequence[str]) -> list[Row]:
@@ -46,11 +47,15 @@ def split_lines(lines: Sequence[str]) -> list[Row]:
 
 def entries_of(rows: Sequence[Row], column: str | None, spreadsheet: bool = False) -> Entries:
     if len(rows) == 1 and column is None and sum(map(_is_word, rows[0])) > 1:
+        if spreadsheet and WORD_HEADING.fullmatch(rows[0][0]):
+            return Entries([])  # headings alone
         return Entries([cell for cell in rows[0] if cell])
     columns = _columns(_sample(rows))
     numeric = [i for i, cells in enumerate(columns) if _mostly(map(_is_number, cells))]
     filled = Counter(sum(map(bool, row)) for row in _sample(rows)).most_common(1)[0][0]
     top = next(i for i, row in enumerate(rows) if sum(map(bool, row)) >= filled)
+    if numeric and top + 1 < len(rows) and _names_columns(rows[top + 1], numeric):
+        top += 1  # the first of two rows of headings only groups the columns
     first = [_cell(rows[top], i) for i in range(len(columns))]
 
     named = [i for i, cell in enumerate(first) if column and normalise(cell) == normalise(column)]
@@ -58,17 +63,29 @@ def entries_of(rows: Sequence[Row], column: str | None, spreadsheet: bool = Fals
     if not numeric and len(columns) > 1 or len(columns) == 1 and spreadsheet:
         headed = headed or any(map(WORD_HEADING.fullmatch, first))
     body = rows[top + 1 :] if headed else rows
-    titles = [" ".join(row).strip() for row in rows[:top]] if headed else []
+    margins = [" ".join(row).strip() for row in rows[:top]] if headed else []
     if headed and len(columns) == 1:
-        titles.append(first[0])  # it could be a word, so its loss is reported
+        margins.append(first[0])  # it could be a word, so its loss is reported
 
     chosen = named[0] if named else _word_column(columns, first, headed, column)
     texts = [_cell(row, chosen) or " ".join(row).strip() for row in body]
     for i in numeric:
         is_count = COUNT_HEADING.search(first[i]) if headed else not _counts_up(columns[i])
         if is_count and i != chosen:
-            return Entries(texts, _numbers([_cell(row, i) for row in body]), titles)
-    return Entries(texts, None, titles)
+            counts = numbers_in([_cell(row, i) for row in body])
+            if _ends_in_total(texts, counts):
+                return Entries(texts[:-1], counts[:-1], [*margins, texts[-1]])
+            return Entries(texts, counts, margins)
+    return Entries(texts, None, margins)
+
+
+def _names_columns(row: Row, numeric: list[int]) -> bool:
+    return any(COUNT_HEADING.search(_cell(row, i)) for i in numeric)
+
+
+def _ends_in_total(texts: Sequence[str], counts: Sequence[float]) -> bool:
+    named = len(texts) > 2 and bool(TOTAL.fullmatch(texts[-1]))
+    return named and math.isclose(counts[-1], sum(n for n in counts[:-1] if n > 0), rel_tol=1e-3)
 
 
 def _word_column(columns: list[list[str]], first: Row, headed: bool, column: str | None) -> int:
@@ -91,7 +108,7 @@ def _word_column(columns: list[list[str]], first: Row, headed: bool, column: str
     return (wordy or [max(full, key=lambda i: sum(map(_is_word, columns[i])), default=0)])[0]
 
 
-def _numbers(cells: Sequence[str]) -> list[float]:
+def numbers_in(cells: Sequence[str]) -> list[float]:
     """A comma or a point groups thousands only if it does so all down the column."""
     if all(map(str.isdecimal, cells)):
         return list(map(float, cells))
