@@ -10,7 +10,7 @@ from hangman import limits
 from hangman.errors import require_range
 from hangman.game import Board
 from hangman.network import Evidence, Layout, Network
-from hangman.ngram.belief import NO_MASS, Belief, mix, presence
+from hangman.ngram.belief import NO_MASS, Belief, mix
 from hangman.ngram.lexicon import Lexicon
 from hangman.ngram.lookahead import win_chances
 from hangman.ngram.search import CPU, Search
@@ -89,8 +89,7 @@ class Bayes:
         else:
             evidence = Evidence.of(directions) if self.network.shape.evidence else None
             slots, letters = _predict(self.network, board, evidence)
-            weights = _agree(unlisted, letters, board)
-            unlisted = replace(unlisted, slots=slots, letters=letters, weights=weights)
+            unlisted = replace(unlisted, slots=slots, letters=letters)
         if self.alone:
             return unlisted
         # Some mass for the unlisted side always, so that it answers when nothing at all fits.
@@ -139,22 +138,6 @@ def _with_frequencies(belief: Belief, board: Board, commonness: Tensor) -> Belie
         letters=belief.letters.lerp(letters, share),
         slots=belief.slots.lerp(slots, share[..., None]),
     )
-
-
-AGREE_STEPS, AGREE_RATE = 0, 0.5
-
-
-def _agree(belief: Belief, chances: Tensor, board: Board) -> Tensor:
-    weights = belief.weights
-    if not AGREE_STEPS:
-        return weights
-    held = presence(belief.spellings, board.hidden(), chances.shape[1]).float()
-    target = chances.logit(0.02)
-    for _ in range(AGREE_STEPS):
-        gap = (target - (weights[:, None] @ held)[:, 0].logit(0.02)) * ~board.guessed
-        weights = weights * (AGREE_RATE * held @ gap[..., None])[..., 0].exp()
-        weights = weights / weights.sum(1, keepdim=True).clamp(min=1e-30)
-    return weights
 
 
 @torch.no_grad()
