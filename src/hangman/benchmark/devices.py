@@ -5,7 +5,7 @@ from copy import deepcopy
 
 import torch
 
-from hangman.benchmark.learning import short_run, training_speed
+from hangman.benchmark.learning import LARGE_POOL, short_run, training_speed
 from hangman.benchmark.playing import speed
 from hangman.benchmark.timing import Row
 from hangman.errors import HangmanError
@@ -20,7 +20,6 @@ GAMES = 500
 # Half precision, and ties at the edge of the beam, part the two a little.
 LEAST_AGREEMENT = 0.97
 MOST_DRIFT = 0.005
-GPU_BATCH = 4096
 
 
 def check(on_cpu: Bayes, on_device: Bayes, games: Games, device: torch.device) -> str:
@@ -60,7 +59,7 @@ def compare_play(
 
 def training_rows(path: str | None, steps: int) -> Iterator[Row]:
     for name in ("bilstm", "plain"):
-        on_gpu = ["trainer.accelerator=gpu", f"simulator.games={GPU_BATCH}"]
+        on_gpu = ["trainer.accelerator=gpu", f"simulator.games={LARGE_POOL}"]
         there, here = (
             training_speed(short_run(path, steps, f"model={name}", *where))
             for where in (on_gpu, ["trainer.accelerator=cpu"])

@@ -10,7 +10,7 @@ import torch
 from rich.console import Console
 from rich.progress import Progress
 
-from hangman.benchmark.strings import string_boards
+from hangman.benchmark.strings import string_batches
 from hangman.benchmark.timing import Row, per_second
 from hangman.config.compose import train_config
 from hangman.config.schema import TrainConfig
@@ -20,6 +20,8 @@ from hangman.training.learner import Learner, losses
 from hangman.training.run import train
 from hangman.training.simulator import Simulator
 from hangman.words.wordlist import WordList
+
+LARGE_POOL = 4096  # live games, as suits a GPU
 
 
 def short_run(path: str | None, steps: int, *overrides: str) -> TrainConfig:
@@ -41,18 +43,8 @@ def rows(words: WordList, path: str | None, steps: int) -> Iterator[Row]:
     simulator = Simulator(learner.known, learner.alphabet, config.simulator, CPU)
     boards = steps * config.simulator.games
 
-    # Both simulators draw their guesses by letter frequency.
-    counts = letter_counts(learner.known, learner.alphabet).sum(0) + 1
-    chances = (counts / counts.sum()).float()
-    logits = (chances ** (1 / config.simulator.greed)).logit().repeat(config.simulator.games, 1)
-
-    def simulate() -> None:
-        for _ in range(steps):
-            simulator.advance(logits)
-
-    strings = string_boards(learner.known.words, learner.alphabet.letters, chances.tolist())
-    by_strings = per_second(boards, lambda: deque(islice(strings, boards), 0))
-    yield Row.of("simulator", per_second(boards, simulate), "boards/s", by_strings, "string loop")
+    for pool in (config.simulator.games, LARGE_POOL):
+        yield _simulator_row(learner, pool, 1 + boards // pool)
 
     optimizer, games = learner.configure_optimizers(), simulator.pool.games
 
@@ -66,3 +58,22 @@ def rows(words: WordList, path: str | None, steps: int) -> Iterator[Row]:
 
     whole = training_speed(config)
     yield Row.of("plain training step", whole, "boards/s", per_second(boards, bare), "bare network")
+
+
+def _simulator_row(learner: Learner, pool: int, steps: int) -> Row:
+    """Both simulators draw their guesses by letter frequency."""
+    words, alphabet = learner.known, learner.alphabet
+    config = replace(learner.config.simulator, games=pool)
+    counts = letter_counts(words, alphabet).sum(0) + 1
+    chances = (counts / counts.sum()).float()
+    logits = (chances ** (1 / config.greed)).logit().repeat(pool, 1)
+    simulator = Simulator(words, alphabet, config, CPU)
+    strings = string_batches(words.words, alphabet.letters, chances.tolist(), pool)
+
+    def simulate() -> None:
+        for _ in range(steps):
+            simulator.advance(logits)
+
+    by_tensors = per_second(steps * pool, simulate)
+    by_strings = per_second(steps * pool, lambda: deque(islice(strings, steps), 0))
+    return Row.of(f"simulator, {pool:,} games", by_tensors, "boards/s", by_strings, "string loop")

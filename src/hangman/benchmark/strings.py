@@ -3,10 +3,15 @@
 import random
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import combinations, islice
+
+import numpy as np
+import torch
+from torch import Tensor
 
 from hangman.limits import USUAL_LIVES
 from hangman.policies.vote import WINDOW
+from hangman.words.alphabet import HIDDEN, PAD
 
 
 class StringNgram:
@@ -55,22 +60,37 @@ class StringNgram:
         return "_" not in board
 
 
-def string_boards(
+def string_batches(
+    words: Sequence[str], letters: str, chances: Sequence[float], size: int
+) -> Iterator[list[Tensor]]:
+    """The slots, guessed letters, lives and secrets of `size` boards at a time."""
+    code = {letter: place for place, letter in enumerate(letters)} | {"_": HIDDEN, " ": PAD}
+    boards = _string_boards(words, letters, chances)
+    while True:
+        batch = list(islice(boards, size))
+        width = max(len(board) for board, *_ in batch)
+        fields = (
+            [[code[c] for c in board.ljust(width)] for board, *_ in batch],
+            [[c in guessed for c in letters] for _, guessed, *_ in batch],
+            [lives for *_, lives, _ in batch],
+            [[code[c] for c in secret.ljust(width)] for *_, secret in batch],
+        )
+        yield [torch.from_numpy(np.array(field)) for field in fields]
+
+
+def _string_boards(
     words: Sequence[str], letters: str, chances: Sequence[float]
-) -> Iterator[tuple[list[int], list[bool], list[int]]]:
-    """Boards, guessed letters and secrets as a network reads them, with guesses drawn by chance."""
-    code = {letter: place for place, letter in enumerate(letters)}
+) -> Iterator[tuple[str, str, int, str]]:
     draw = random.Random(0)
     while True:
-        secret, lives = draw.choice(words), USUAL_LIVES
-        board, target = "_" * len(secret), [code[c] for c in secret]
-        guessed: set[str] = set()
+        secret, lives, guessed = draw.choice(words), USUAL_LIVES, ""
+        board, weights = "_" * len(secret), list(chances)
         while lives and "_" in board:
-            yield [code.get(c, -1) for c in board], [c in guessed for c in letters], target
-            weights = [0 if c in guessed else p for c, p in zip(letters, chances, strict=True)]
-            (letter,) = draw.choices(letters, weights)
-            guessed.add(letter)
-            lives -= letter not in secret
+            yield board, guessed, lives, secret
+            (place,) = draw.choices(range(len(letters)), weights)
+            weights[place] = 0
+            guessed += letters[place]
+            lives -= letters[place] not in secret
             board = "".join([c if c in guessed else "_" for c in secret])
 
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -24,13 +25,15 @@ class Belief:
     def blank(cls, board: Board, width: int) -> "Belief":
         """Nothing found yet: for a kernel to fill."""
         (boards, length), letters = board.slots.shape, board.guessed.shape[1]
-        return cls(
-            torch.zeros(boards, width, length, dtype=torch.int16),
-            torch.zeros(boards, width, dtype=torch.float32),
-            torch.zeros(boards, length, letters, dtype=torch.float32),
-            torch.zeros(boards, letters, dtype=torch.float32),
-            torch.full((boards,), NO_MASS, dtype=torch.float32),
+        # Not torch.zeros: its threads go on spinning, and would take cores from the kernel's.
+        fields = (
+            np.zeros((boards, width, length), np.int16),
+            np.zeros((boards, width), np.float32),
+            np.zeros((boards, length, letters), np.float32),
+            np.zeros((boards, letters), np.float32),
+            np.full(boards, NO_MASS, np.float32),
         )
+        return cls(*map(torch.from_numpy, fields))
 
     def entropy(self) -> Tensor:
         return torch.special.entr(self.weights).sum(1)
@@ -50,7 +53,14 @@ def mix(beliefs: Sequence[Belief], priors: Sequence[float]) -> Belief:
     return Belief(
         torch.cat([belief.spellings for belief in beliefs], 1),
         torch.cat([share * belief.weights for share, belief in shares], 1),
-        torch.stack([share[..., None] * belief.slots for share, belief in shares]).sum(0),
-        torch.stack([share * belief.letters for share, belief in shares]).sum(0),
+        _blend([(share[..., None], belief.slots) for share, belief in shares]),
+        _blend([(share, belief.letters) for share, belief in shares]),
         joint.logsumexp(0),
     )
+
+
+def _blend(parts: list[tuple[Tensor, Tensor]]) -> Tensor:
+    total = torch.mul(*parts[0])
+    for share, chances in parts[1:]:
+        total.addcmul_(share, chances)
+    return total

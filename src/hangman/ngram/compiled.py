@@ -35,8 +35,8 @@ def kernel(function: Callable[..., None]) -> Any:
     return compiled
 
 
-def run(compiled: Any, boards: int, *arguments: object) -> None:
-    """Run a kernel over a batch, on as many threads as torch uses."""
+def run(compiled: Any, boards: int, *arguments: object, block: int = SMALLEST_BLOCK) -> None:
+    """Run a kernel on as many threads as torch uses, `block` boards or more at a time."""
     arrays = [a.contiguous().numpy() if isinstance(a, Tensor) else a for a in arguments]
     try:
         compiled(0, 0, *arrays)  # loads or compiles it, before the threads start
@@ -46,14 +46,22 @@ def run(compiled: Any, boards: int, *arguments: object) -> None:
             compiled(0, 0, *arrays)
 
     threads = torch.get_num_threads()
-    size = max(SMALLEST_BLOCK, boards // (threads * BLOCKS_PER_THREAD))
+    size = max(block, boards // (threads * BLOCKS_PER_THREAD))
     if threads == 1 or boards <= size:
         compiled(0, boards, *arrays)
         return
     # Plain threads, because numba's own pool cannot be entered by two callers at once.
-    with ThreadPoolExecutor(threads) as pool:
-        starts = range(0, boards, size)
-        list(pool.map(lambda start: compiled(start, min(start + size, boards), *arrays), starts))
+    starts = iter(range(0, boards, size))
+
+    def work() -> None:
+        for start in starts:
+            compiled(start, min(start + size, boards), *arrays)
+
+    with ThreadPoolExecutor(threads - 1) as pool:
+        helpers = [pool.submit(work) for _ in range(threads - 1)]
+        work()
+        for helper in helpers:
+            helper.result()
 
 
 @intrinsic

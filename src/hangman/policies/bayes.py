@@ -83,6 +83,7 @@ class Bayes:
 
     def believe(self, board: Board) -> Belief:
         directions = self.search(board, self.settings.beam)
+        listed = self.lexicon(board, self.settings.beam)
         unlisted = mix(directions, [0.5, 0.5])
         if self.network is None:
             unlisted = _with_frequencies(unlisted, board, self.search.commonness)
@@ -95,10 +96,10 @@ class Bayes:
         # Some mass for the unlisted side always, so that it answers when nothing at all fits.
         unlisted = replace(unlisted, log_mass=unlisted.log_mass.clamp(min=NO_MASS / 2))
         prior = UNSEEN_PRIOR if self.unseen else LISTED_PRIOR
-        return mix([self.lexicon(board, self.settings.beam), unlisted], [prior, 1 - prior])
+        return mix([listed, unlisted], [prior, 1 - prior])
 
     def candidates(self, belief: Belief) -> Tensor:
-        """[B, W]: the spellings' weights, less the invented ones while a listed word is expected."""
+        """[B, W]: the spellings' weights, less invented ones if a listed word is expected."""
         listed = torch.arange(belief.weights.shape[1]) < self.settings.beam  # they are mixed first
         expected = belief.weights[:, listed].any(1, keepdim=True) & (not self.unseen)
         return belief.weights * (listed | ~expected)

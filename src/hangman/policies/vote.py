@@ -19,6 +19,7 @@ from hangman.words.alphabet import HIDDEN, PAD, Alphabet
 from hangman.words.wordlist import WordList
 
 WINDOW = 5
+BLOCK = 8192  # fewer boards are done sooner than a thread starts
 ROUND = 64  # boards whose table reads are requested together
 
 
@@ -32,7 +33,7 @@ class Vote:
     def __call__(self, board: Board) -> Tensor:
         guesses = torch.empty_like(board.lives)
         arguments = board.slots, board.guessed, self.table, self.fallback, guesses
-        compiled.run(_vote, len(board), *arguments)
+        compiled.run(_vote, len(board), *arguments, block=BLOCK)
         return guesses
 
 
