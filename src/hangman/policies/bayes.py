@@ -19,7 +19,7 @@ from hangman.words.wordlist import WordList
 
 # The prior chance that the secret is listed. The beam finds only part of the unlisted mass, so
 # these lie below the true chances. Zero would lose nearly every listed secret.
-LISTED_PRIOR = 0.15
+LISTED_PRIOR = 0.1
 UNSEEN_PRIOR = 0.01
 
 SURE = 0.97  # a letter this likely is played without looking ahead
