@@ -40,11 +40,19 @@ def test_the_paired_test_counts_only_the_words_that_differ():
     first, second = (
         np.repeat(row, [50, 9, 1, 40]).astype(bool) for row in ([1, 1, 0, 0], [1, 0, 1, 0])
     )
-    comparison = Comparison.of("a", first, "b", second)
+    comparison = Comparison.by_wins("a", first, "b", second)
     assert (comparison.difference, comparison.p_value) == pytest.approx((0.08, 22 / 1024))
     assert 0 < comparison.interval[0] < 0.08 < comparison.interval[1]
     assert comparison.verdict().startswith("a beat b")
-    assert "could be chance" in Comparison.of("a", first, "b", first).verdict()
+    assert "could be chance" in Comparison.by_wins("a", first, "b", first).verdict()
+
+
+def test_guessers_that_win_every_game_are_compared_by_misses(evaluate):
+    report, _ = evaluate("guessers=[unigram,random]", "lives=26")
+    (comparison,), (first, second) = report["comparisons"], report["guessers"].values()
+    assert comparison["measure"] == "mean_misses" and not report["warnings"]
+    assert comparison["difference"] == pytest.approx(first["mean_misses"] - second["mean_misses"])
+    assert comparison["verdict"].startswith("unigram beat random: -")
 
 
 def test_the_report_agrees_with_its_games(evaluate, words):

@@ -47,7 +47,7 @@ def assemble(
     lineup: Lineup, contest: Contest, results: dict[str, Results], summaries: dict[str, Report]
 ) -> Report:
     config = lineup.config
-    comparisons = [Comparison.of(a, results[a].won, b, results[b].won) for a, b in lineup.pairs()]
+    comparisons = [Comparison.of(a, results[a], b, results[b]) for a, b in lineup.pairs()]
     report = {
         "description": _description(config, contest),
         "secrets": config.secrets,
