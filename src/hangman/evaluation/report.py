@@ -114,9 +114,9 @@ def _warnings(report: Report) -> list[str]:
             notes.append(f"{name} was trained on {trained:,} of the test words.")
     for name, summary in report["guessers"].items():
         if count := summary["unspellable"]:
-            notes.append(f"{name} lost {count:,} games to letters outside its alphabet.")
+            notes.append(f"{name} lost {count:,} of its games to letters outside its alphabet.")
         for cause, count in summary.get("forfeits", {}).items():
-            notes.append(f"{name} lost {count:,} games because it {cause}.")
+            notes.append(f"{name} lost {count:,} of its games because it {cause}.")
         if error := summary.get("first_error"):
             notes.append(f"The first error of {name} was {error}")
     if unsure := [c for c in report["comparisons"] if not c["real"]]:
