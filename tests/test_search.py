@@ -8,6 +8,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+from hangman.benchmark.timing import threads
 from hangman.ngram import lookahead
 from hangman.ngram.beam import search_with_numba, search_with_torch
 from hangman.ngram.lexicon import Lexicon
@@ -67,6 +68,16 @@ def test_a_narrow_beam_is_the_same_in_numba_and_torch(words):
             gaps = (getattr(compiled, field) - getattr(batched, field)).abs().view(len(board), -1)
             # A tie at the edge of the beam may fall either way.
             assert (gaps.amax(1) < 1e-3).float().mean() > 0.95
+
+
+def test_threads_do_not_change_what_is_found(words):
+    search = Search(words, words.alphabet, 5)
+    board = oracle.midgames(words.words[::20], words.alphabet).board
+    with threads(1):
+        alone = search(board, 24)
+    with threads(3):
+        shared = search(board, 24)
+    assert_close(list(map(vars, shared)), list(map(vars, alone)))
 
 
 def test_a_fold_searches_as_if_its_words_had_never_been_listed(words):
