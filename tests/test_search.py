@@ -1,6 +1,7 @@
 import itertools
 import random
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import oracle
@@ -78,6 +79,15 @@ def test_threads_do_not_change_what_is_found(words):
     with threads(3):
         shared = search(board, 24)
     assert_close(list(map(vars, shared)), list(map(vars, alone)))
+
+
+def test_threads_do_not_change_the_games_or_torchs_setting(small, words):
+    secrets = words.words[::20]
+    with threads(1):
+        alone = small.solve_many(secrets)
+    with threads(2), ThreadPoolExecutor(1) as later:
+        assert small.solve_many(secrets) == alone
+        assert torch.get_num_threads() == later.submit(torch.get_num_threads).result() == 2
 
 
 def test_a_fold_searches_as_if_its_words_had_never_been_listed(words):

@@ -1,10 +1,10 @@
 """How the CPU kernels are compiled, cached and spread over threads."""
 
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import numba
 import torch
@@ -16,6 +16,8 @@ from hangman.storage.cache import cache_folder
 
 BLOCKS_PER_THREAD = 16  # boards differ in cost, so equal halves would leave a thread idle
 SMALLEST_BLOCK = 8
+
+Job = TypeVar("Job")
 
 # For what kernels call. It is compiled into them, and cached with them.
 routine = numba.njit(error_model="numpy")
@@ -62,6 +64,23 @@ def run(compiled: Any, boards: int, *arguments: object, block: int = SMALLEST_BL
         work()
         for helper in helpers:
             helper.result()
+
+
+def two_at_once(work: Callable[[Job], Tensor], jobs: Sequence[Job]) -> list[Tensor]:
+    """Each on half of the threads, so that no core waits for the small steps between kernels."""
+    threads = torch.get_num_threads()
+    if threads == 1 or len(jobs) == 1:
+        return list(map(work, jobs))
+
+    def take_half() -> None:
+        torch.get_num_threads()  # a thread's first call resets its count
+        torch.set_num_threads((threads + 1) // 2)
+
+    try:
+        with ThreadPoolExecutor(2, initializer=take_half) as pool:
+            return list(pool.map(work, jobs))
+    finally:
+        torch.set_num_threads(threads)  # the last count set is what new threads start with
 
 
 @intrinsic

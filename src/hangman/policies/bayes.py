@@ -1,5 +1,6 @@
 """`search` and `neural`: form a belief about the secret, then play the letter likeliest to win."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -11,6 +12,7 @@ from hangman.errors import require_range
 from hangman.game import Board
 from hangman.network import Evidence, Layout, Network
 from hangman.ngram.belief import NO_MASS, Belief, mix
+from hangman.ngram.compiled import two_at_once
 from hangman.ngram.lexicon import Lexicon
 from hangman.ngram.lookahead import win_chances
 from hangman.ngram.search import CPU, Search
@@ -27,6 +29,8 @@ HIT_BONUS = 0.1  # what a hit is worth beside the beam's wins, for the secrets t
 FREQUENCY_SHARE = 1e-4
 SPELLINGS_AT_ONCE = 2**17  # bounds the memory of one chunk of boards
 BOARDS_AT_ONCE = 2048
+CPU_CHUNKS = 4  # of a batch, so that two threads end at about the same time
+SMALLEST_CHUNK = 32
 
 
 @dataclass(frozen=True)
@@ -123,7 +127,10 @@ class Bayes:
     def _in_chunks(self, answer: Callable[[Board], Tensor], board: Board) -> Tensor:
         distinct, rows = board.distinct()
         size = min(BOARDS_AT_ONCE, SPELLINGS_AT_ONCE // self.settings.beam)
-        return torch.cat([answer(chunk) for chunk in distinct.chunks(size)])[rows]
+        if not board.slots.is_cpu:
+            return torch.cat([answer(chunk) for chunk in distinct.chunks(size)])[rows]
+        size = min(size, max(SMALLEST_CHUNK, math.ceil(len(distinct) / CPU_CHUNKS)))
+        return torch.cat(two_at_once(answer, list(distinct.chunks(size))))[rows]
 
 
 def _with_frequencies(belief: Belief, board: Board, commonness: Tensor) -> Belief:
