@@ -1,4 +1,4 @@
-"""Rebuild src/hangman/words/wordnet/entries.txt from Debian's `wordnet-base`, WordNet 3.0.
+"""Rebuild src/hangman/languages/wordnet/entries.txt from Debian's `wordnet-base`, WordNet 3.0.
 
 python data/build_wordnet.py [FOLDER]
 """
@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-TARGET = Path(__file__).parents[1] / "src/hangman/words/wordnet/entries.txt"
+TARGET = Path(__file__).parents[1] / "src/hangman/languages/wordnet/entries.txt"
 # WordNet's files of animals, artifacts, the body, food, places, natural objects, plants, substances
 THINGS = {5, 6, 8, 13, 15, 17, 20, 27}
 TAXON = re.compile(r"(sub|super)?(genus|family|order|class|phylum|division) ")

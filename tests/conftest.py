@@ -15,7 +15,7 @@ from hypothesis import HealthCheck, settings  # noqa: E402
 
 from hangman import Guesser  # noqa: E402
 from hangman.cli.app import main  # noqa: E402
-from hangman.words.reader import load_words  # noqa: E402
+from hangman.wordfiles.reader import load_words  # noqa: E402
 
 settings.register_profile(
     "seeded",

@@ -13,9 +13,9 @@ from hangman.evaluation.contest import Contest
 from hangman.evaluation.entrants import Lineup
 from hangman.evaluation.people import WordByWord
 from hangman.game import Board
+from hangman.languages.vocabulary import Vocabulary
 from hangman.play.notation import as_played
 from hangman.words.alphabet import Alphabet
-from hangman.words.vocabulary import Vocabulary
 
 SECRETS = ["Pokémon", "brooklyn bridge", "you’re welcome", "jack-o'-lantern", "zxqvish", "cat"]
 SPY = """

@@ -22,11 +22,11 @@ from conftest import call
 from matplotlib.figure import Figure
 
 from hangman.evaluation import charts
-from hangman.evaluation.custom import keeper, process
-from hangman.evaluation.custom.match import FATAL_IN_A_ROW, Match, Terms
-from hangman.evaluation.custom.names import find_submissions
 from hangman.evaluation.leaks import likely_leaks
 from hangman.game import Results
+from hangman.grading import keeper, process
+from hangman.grading.match import FATAL_IN_A_ROW, Match, Terms
+from hangman.grading.names import find_submissions
 from hangman.words.alphabet import Alphabet
 
 GAMES = 30

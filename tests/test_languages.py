@@ -5,10 +5,10 @@ import pytest
 import wordfreq
 
 from hangman import Guesser, HangmanError
+from hangman.languages import vocabulary
+from hangman.languages.catalogue import LANGUAGES, language_of
 from hangman.play.notation import replay
-from hangman.words import vocabulary
 from hangman.words.alphabet import Alphabet
-from hangman.words.languages import LANGUAGES, language_of
 
 
 def test_every_alphabetic_language_of_wordfreq_is_offered():

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from hangman import HangmanError
-from hangman.words.reader import read_words
+from hangman.wordfiles.reader import read_words
 
 WORDS = ["apple", "fig", "kiwi", "lime", "pear"]
 COUNTS = {"pear": 9000, "apple": 800, "lime": 70, "fig": 6, "kiwi": 2}

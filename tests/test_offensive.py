@@ -1,7 +1,7 @@
 import pytest
 
+from hangman.languages.offensive import is_offensive
 from hangman.storage.shipped import CLASSROOM_WORDS
-from hangman.words.offensive import is_offensive
 
 OFFENSIVE = {
     "en": "kike dyke coon coons porn bitch bitches Bitchiest wop whoring shitless dick's pimping",

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from hangman import Guesser, HangmanWarning
+from hangman.phrases.chain import Chain
+from hangman.phrases.pairs import Links
 from hangman.search.candidates import Candidates
-from hangman.search.chain import Chain
-from hangman.search.pairs import Links
 
 FILMS = ["Star Wars", "The Godfather", "Fast Cars", "Blade Runner 2049", "Ocean's Eleven"]
 

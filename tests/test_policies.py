@@ -5,14 +5,14 @@ import oracle
 import pytest
 import torch
 
+from hangman.baselines.counting import Length, Pattern, Random, Unigram
+from hangman.baselines.ngram import Ngram
 from hangman.benchmark.strings import StringNgram
 from hangman.game import play
 from hangman.networks.board import Network, Shape
 from hangman.networks.modelfile import load_model
 from hangman.policies.choice import choose
-from hangman.policies.counting import Length, Pattern, Random, Unigram
 from hangman.policies.neural import neural_policy
-from hangman.policies.ngram import Ngram
 from hangman.policies.search import search_policy
 from hangman.search.lexicon import Lexicon
 from hangman.search.settings import QUICK, Settings

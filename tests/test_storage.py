@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from hangman import Guesser, HangmanError
-from hangman.storage import cache, compiled
+from hangman.devices import compiled
+from hangman.storage import cache
 from hangman.storage.cache import cached
 from hangman.storage.files import claim_folder, write_atomically
 

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hangman import HangmanError, HangmanWarning, limits
-from hangman.words import reader
+from hangman.wordfiles import reader
+from hangman.wordfiles.reader import load_words, read_words, words_from
 from hangman.words.alphabet import is_word, normalise
-from hangman.words.reader import load_words, read_words, words_from
 from hangman.words.wordlist import WordList, content_hash
 
 FRUIT = ["apple", "fig", "pear"]

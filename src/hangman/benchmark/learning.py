@@ -8,12 +8,12 @@ from itertools import islice
 
 import torch
 
+from hangman.baselines.counting import letter_counts
 from hangman.benchmark.strings import string_batches
 from hangman.benchmark.timing import Row, per_second
 from hangman.config.compose import train_config
 from hangman.config.train import TrainConfig
 from hangman.game import CPU
-from hangman.policies.counting import letter_counts
 from hangman.training.learner import Learner
 from hangman.training.losses import losses
 from hangman.training.run import train

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import torch
 
+from hangman.baselines.ngram import Ngram
 from hangman.benchmark.strings import StringNgram
 from hangman.benchmark.timing import Row, per_second, threads
 from hangman.game import CPU, Policy, play
 from hangman.limits import USUAL_LIVES
 from hangman.networks.modelfile import Model
 from hangman.policies.neural import neural_policy
-from hangman.policies.ngram import Ngram
 from hangman.policies.search import search_policy
 from hangman.search.settings import QUICK
 from hangman.words.alphabet import Alphabet

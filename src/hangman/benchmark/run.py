@@ -13,7 +13,7 @@ from hangman.benchmark import devices, learning, playing, scaling, starting
 from hangman.benchmark.memory import peak_bytes
 from hangman.errors import HangmanError
 from hangman.networks.modelfile import load_model
-from hangman.words.reader import load_words
+from hangman.wordfiles.reader import load_words
 
 GAMES_A_STEP = 100  # so that fewer games also shorten the training figures
 

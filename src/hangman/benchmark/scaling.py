@@ -17,7 +17,7 @@ from hangman.benchmark.timing import Row
 from hangman.policies.search import search_policy
 from hangman.search.settings import QUICK
 from hangman.spelling.prefixes import Ngrams
-from hangman.words.reader import load_words
+from hangman.wordfiles.reader import load_words
 
 GROWTH = 10
 

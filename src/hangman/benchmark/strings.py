@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from hangman.baselines.ngram import WINDOW
 from hangman.limits import USUAL_LIVES
-from hangman.policies.ngram import WINDOW
 from hangman.words.alphabet import HIDDEN, PAD
 
 

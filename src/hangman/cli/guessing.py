@@ -109,7 +109,7 @@ def rate(
 
 def _secrets_in(given: str, options: GuesserOptions) -> list[str]:
     from hangman.storage.files import expand
-    from hangman.words.reader import load_words
+    from hangman.wordfiles.reader import load_words
 
     # A slip in a file's name must not be rated as a phrase.
     is_file = os.path.isfile(expand(given)) or re.search(r"[/\\]|\w\.[a-z]{2,4}$", given)  # noqa: PTH113

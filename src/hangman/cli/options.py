@@ -60,8 +60,8 @@ class GuesserOptions:
     trust_code: TrustCode = False
 
     def guesser(self) -> "Guesser":
+        from hangman.languages.catalogue import ENGLISH, language_of
         from hangman.play.guesser import Guesser
-        from hangman.words.languages import ENGLISH, language_of
 
         names = "extra", "clean", "encoding", "column", "weights"
         shared = {name: getattr(self, name) for name in names}

@@ -18,7 +18,7 @@ def words(
     json: Json = False,
 ) -> None:
     """What is read from a word list, and what is skipped."""
-    from hangman.words.reader import read_words
+    from hangman.wordfiles.reader import read_words
 
     reading = read_words(file, encoding, column, weights)
     reading.warn_of_doubts(file)

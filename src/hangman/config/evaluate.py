@@ -6,8 +6,8 @@ from typing import Any
 from hangman import limits
 from hangman.config.shared import MANY, SEEDS, Data
 from hangman.errors import HangmanError, require_choice, require_range
+from hangman.languages.catalogue import ENGLISH, language_of
 from hangman.search.settings import Settings
-from hangman.words.languages import ENGLISH, language_of
 
 SHORTEST_TIMEOUT = 0.001
 MOST_WORKERS = 256

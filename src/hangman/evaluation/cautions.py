@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from hangman.config.evaluate import EvaluateConfig
 from hangman.evaluation.contest import Contest
-from hangman.evaluation.custom.names import passed_over
 from hangman.evaluation.ranking import Report
+from hangman.grading.names import passed_over
 
 PAIRS_NAMED = 3
 

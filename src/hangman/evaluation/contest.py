@@ -8,8 +8,8 @@ from hangman.errors import HangmanError
 from hangman.evaluation.people import knowledge_of
 from hangman.networks.modelfile import Model
 from hangman.play.knowledge import Knowledge
+from hangman.wordfiles.reader import load_words
 from hangman.words.alphabet import Alphabet, is_word
-from hangman.words.reader import load_words
 from hangman.words.wordlist import WordList
 
 

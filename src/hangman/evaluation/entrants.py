@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 
 import torch
 
+from hangman.baselines.counting import Length, Pattern, Random, Unigram
+from hangman.baselines.ngram import Ngram
 from hangman.config.evaluate import EvaluateConfig
 from hangman.errors import HangmanError
 from hangman.evaluation.contest import Contest
-from hangman.evaluation.custom.names import Submission, find_submissions, printable
 from hangman.evaluation.people import WordByWord, knowledge_of
 from hangman.game import CPU, Policy
+from hangman.grading.names import Submission, find_submissions, printable
 from hangman.networks.modelfile import Model, load_model
 from hangman.play.knowledge import Knowledge
 from hangman.policies.bayes import Bayes
-from hangman.policies.counting import Length, Pattern, Random, Unigram
 from hangman.policies.neural import neural_policy
-from hangman.policies.ngram import Ngram
 from hangman.policies.search import search_policy
 from hangman.search.settings import QUICK, Settings
 from hangman.words.alphabet import Alphabet

@@ -14,11 +14,11 @@ from hangman.evaluation.about import about
 from hangman.evaluation.calibration import calibration
 from hangman.evaluation.cautions import left_out, warnings_of
 from hangman.evaluation.contest import Contest
-from hangman.evaluation.custom.match import Match
 from hangman.evaluation.entrants import Entrant, Lineup
 from hangman.evaluation.ranking import Report, rank
 from hangman.evaluation.statistics import Comparison, wilson
 from hangman.game import Results
+from hangman.grading.match import Match
 from hangman.networks.modelfile import file_digest
 from hangman.words.alphabet import is_letter, is_word
 from hangman.words.wordlist import SPLIT_RULE

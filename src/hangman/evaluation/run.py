@@ -7,13 +7,13 @@ from rich.progress import Progress
 
 from hangman.config.evaluate import EvaluateConfig
 from hangman.evaluation.contest import Contest
-from hangman.evaluation.custom.pool import play_all
 from hangman.evaluation.entrants import Entrant, Lineup
 from hangman.evaluation.leaks import likely_leaks
 from hangman.evaluation.outputs import write_outputs
 from hangman.evaluation.ranking import Report
 from hangman.evaluation.report import assemble, summarise, summarise_match
 from hangman.game import Results, play
+from hangman.grading.pool import play_all
 from hangman.play.notation import as_played
 from hangman.storage.files import claim_folder
 

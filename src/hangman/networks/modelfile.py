@@ -29,8 +29,8 @@ from hangman.networks.speller import Speller, SpellerShape
 from hangman.search.settings import Settings
 from hangman.storage import shipped
 from hangman.storage.files import expand
+from hangman.wordfiles.reader import load_words
 from hangman.words.alphabet import Alphabet, is_letter
-from hangman.words.reader import load_words
 from hangman.words.wordlist import SPLIT_RULE, WordList
 
 FORMAT = 2

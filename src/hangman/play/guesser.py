@@ -11,6 +11,8 @@ from torch import Tensor
 from hangman import limits
 from hangman.errors import HangmanError, HangmanWarning, flag, whole_number
 from hangman.game import GAMES_AT_ONCE, Board, Policy, play
+from hangman.languages.catalogue import ENGLISH, LANGUAGES, language_of
+from hangman.languages.vocabulary import Vocabulary
 from hangman.networks.modelfile import load_model, locate
 from hangman.play.board_text import Mask
 from hangman.play.hint import Hint, Ranking, explain, offensive_in
@@ -18,9 +20,7 @@ from hangman.play.knowledge import Knowledge
 from hangman.play.notation import Letters, Position, as_played, board_of, read_secret
 from hangman.search.settings import Settings
 from hangman.storage import shipped
-from hangman.words.languages import ENGLISH, LANGUAGES, language_of
-from hangman.words.reader import load_words, words_from
-from hangman.words.vocabulary import Vocabulary
+from hangman.wordfiles.reader import load_words, words_from
 from hangman.words.wordlist import WordList
 
 Words = str | os.PathLike[str] | Iterable[str] | Mapping[str, float]

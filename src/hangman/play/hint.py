@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from hangman.game import Board
+from hangman.languages.offensive import LONGEST_PHRASE, is_offensive
+from hangman.phrases.policy import SAMPLES, Phrases, is_phrase
 from hangman.play.notation import Position, board_of
 from hangman.play.overlooked import overlooked
 from hangman.policies.choice import choose, outlook
-from hangman.policies.phrases import SAMPLES, Phrases, is_phrase
 from hangman.search.candidates import Candidates
 from hangman.words.alphabet import HIDDEN, Alphabet, with_final_sigmas
-from hangman.words.offensive import LONGEST_PHRASE, is_offensive
 
 Ranking = list[tuple[str, float]]
 

@@ -8,22 +8,22 @@ from functools import cached_property, partial
 from typing import Any
 
 from hangman.errors import HangmanWarning
+from hangman.languages.catalogue import ENGLISH, Language
+from hangman.languages.vocabulary import Vocabulary
 from hangman.networks.modelfile import Model
+from hangman.phrases.entries import Entries
+from hangman.phrases.pairs import Pairs
+from hangman.phrases.policy import Phrases
+from hangman.phrases.search import PhraseSearch
 from hangman.play.notation import as_played
 from hangman.policies.bayes import Bayes
 from hangman.policies.neural import neural_policy, neural_source
-from hangman.policies.phrases import Phrases
 from hangman.policies.search import search_source
 from hangman.search.belief import Source
-from hangman.search.entries import Entries
 from hangman.search.lexicon import Deferred, Lexicon
 from hangman.search.mixture import Both, Mixture, listed_prior
-from hangman.search.pairs import Pairs
-from hangman.search.phrase import PhraseSearch
 from hangman.search.settings import Settings
 from hangman.words.alphabet import Alphabet, is_word
-from hangman.words.languages import ENGLISH, Language
-from hangman.words.vocabulary import Vocabulary
 from hangman.words.wordlist import WordList
 
 # Each extra entry is as likely as a very familiar word, until together they have half the chance.

@@ -7,10 +7,10 @@ from functools import cache, partial
 from torch import Tensor
 
 from hangman.game import Board
-from hangman.policies.phrases import Phrases
+from hangman.phrases.policy import Phrases
+from hangman.phrases.search import open_words
 from hangman.search.belief import Belief, Source, presence
 from hangman.search.mixture import Mixture
-from hangman.search.phrase import open_words
 from hangman.words.alphabet import APOSTROPHE, Alphabet, with_final_sigmas
 
 # How much likelier than all that fit a word must be, to be named. True boards often rule out a

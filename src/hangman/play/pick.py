@@ -4,13 +4,13 @@ import random
 from collections.abc import Iterator
 from itertools import islice
 
+from hangman.languages.offensive import is_offensive
 from hangman.play.difficulty import rate_words
 from hangman.play.guesser import Game, Guesser
 from hangman.storage.shipped import CLASSROOM_WORDS
-from hangman.words.cells import share
-from hangman.words.offensive import is_offensive
+from hangman.wordfiles.cells import share
+from hangman.wordfiles.reader import load_words
 from hangman.words.phrase import words_in
-from hangman.words.reader import load_words
 
 SHORTEST = 4  # letters, unless a length is asked for
 TIER = 3000  # entries that count as equally familiar

@@ -12,8 +12,8 @@ from hangman.play.guesser import Guesser
 from hangman.play.notation import Move, blank, replay
 from hangman.play.pick import familiar_secrets
 from hangman.storage.shipped import CLASSROOM_WORDS
+from hangman.wordfiles.reader import load_words
 from hangman.words.alphabet import Alphabet, is_letter
-from hangman.words.reader import load_words
 
 FAMILIAR = 2000  # how many of another list's words may be secrets
 COVERED = "•"  # a letter that the guesser has found, and the person may not see yet

@@ -6,8 +6,8 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from hangman.devices.compiled import two_at_once
 from hangman.game import Board
-from hangman.storage.compiled import two_at_once
 
 SPELLINGS_AT_ONCE = 2**17  # bounds the memory of one chunk of boards
 BOARDS_AT_ONCE = 2048

@@ -6,6 +6,8 @@ import numpy as np
 from numpy import ndarray
 from torch import Tensor
 
+from hangman.devices import compiled
+from hangman.devices.compiled import inner, kernel, prefetch, routine
 from hangman.game import Board
 from hangman.search.belief import Belief
 from hangman.search.loops import length_of, places_of, total_of
@@ -22,8 +24,6 @@ from hangman.spelling.automaton import (
     weight_of,
 )
 from hangman.spelling.tables import LetterModel
-from hangman.storage import compiled
-from hangman.storage.compiled import inner, kernel, prefetch, routine
 from hangman.words.alphabet import HIDDEN
 from hangman.words.keys import find, key_of
 

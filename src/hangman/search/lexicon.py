@@ -8,12 +8,12 @@ import torch
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy import ndarray
 
+from hangman.devices import compiled
+from hangman.devices.compiled import kernel, routine
 from hangman.game import CPU, Board
 from hangman.search.belief import NO_MASS, Belief, presence
 from hangman.search.loops import length_of
-from hangman.storage import compiled
 from hangman.storage.cache import Arrays, cached
-from hangman.storage.compiled import kernel, routine
 from hangman.words.alphabet import HIDDEN, Alphabet
 from hangman.words.keys import keys_of
 from hangman.words.wordlist import WordList

@@ -9,10 +9,10 @@ import torch
 from numpy import ndarray
 from torch import Tensor
 
+from hangman.devices import compiled
+from hangman.devices.compiled import kernel, routine
 from hangman.game import Board
 from hangman.search.loops import places_of
-from hangman.storage import compiled
-from hangman.storage.compiled import kernel, routine
 from hangman.words.alphabet import HIDDEN
 from hangman.words.keys import KEY_BITS, SALTS, key_of, keys_of
 

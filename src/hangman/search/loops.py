@@ -3,7 +3,7 @@
 import numpy as np
 from numpy import ndarray
 
-from hangman.storage.compiled import inner, routine
+from hangman.devices.compiled import inner, routine
 from hangman.words.alphabet import PAD
 
 

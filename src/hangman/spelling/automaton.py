@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from hangman.storage.compiled import inner, prefetch
+from hangman.devices.compiled import inner, prefetch
 
 START = 1  # the state before a word's first letter; state 0 is the empty context
 ARCS = 2  # an unused one has the symbol A + 1

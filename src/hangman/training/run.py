@@ -25,7 +25,7 @@ from hangman.training.learner import Learner
 from hangman.training.loggers import Dashboard, Table
 from hangman.training.resume import fresh_start, resumed_start
 from hangman.training.trainer import build_trainer
-from hangman.words.reader import load_words
+from hangman.wordfiles.reader import load_words
 
 log = logging.getLogger(__name__)
 

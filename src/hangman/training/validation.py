@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from hangman.baselines.ngram import Ngram
 from hangman.config.train import TrainConfig
 from hangman.game import CPU, Board, Games, Policy, Results, play, rollout
 from hangman.networks.board import Network
@@ -15,7 +16,6 @@ from hangman.networks.layout import Layout
 from hangman.networks.speller import Speller
 from hangman.policies.bayes import Bayes
 from hangman.policies.neural import NetworkOnly, stacked
-from hangman.policies.ngram import Ngram
 from hangman.search.belief import Source
 from hangman.search.lexicon import Lexicon
 from hangman.search.mixture import UNSEEN_PRIOR, Mixture

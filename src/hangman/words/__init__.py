@@ -1,1 +1,1 @@
-"""Letters, word lists, their stable split, and the files that they come in."""
+"""Alphabets, a list of words, and its split."""

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from hangman import limits
-from hangman.storage.compiled import routine
+from hangman.devices.compiled import routine
 from hangman.words.alphabet import PAD
 
 LONGEST_ROW = limits.BOARD_SLOTS + limits.ALPHABET_LETTERS + 1  # a board, its guesses and lives

@@ -14,8 +14,8 @@ from typing import Any
 
 import psutil
 
-from hangman.evaluation.custom.lines import Lines
-from hangman.evaluation.custom.names import Submission, search_path
+from hangman.grading.lines import Lines
+from hangman.grading.names import Submission, search_path
 
 Message = dict[str, Any]
 

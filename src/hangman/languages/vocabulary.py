@@ -13,10 +13,10 @@ from pathlib import Path
 import numpy as np
 
 from hangman import limits
+from hangman.languages import english
+from hangman.languages.catalogue import Language
 from hangman.storage.cache import Arrays, cached, fingerprint
-from hangman.words import english
 from hangman.words.alphabet import Alphabet, is_letter
-from hangman.words.languages import Language
 from hangman.words.wordlist import WordList
 
 POWER = 0.5  # of a word's frequency: people pick rarer words than they write

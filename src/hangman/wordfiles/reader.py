@@ -18,11 +18,11 @@ from hangman.errors import HangmanError, HangmanWarning
 from hangman.storage.cache import Arrays, cached
 from hangman.storage.files import expand
 from hangman.storage.shipped import ENGLISH_WORDS
-from hangman.words import hunspell
+from hangman.wordfiles import hunspell
+from hangman.wordfiles.cells import Choice, Entries, sample, share
+from hangman.wordfiles.lines import entries_in_lines
+from hangman.wordfiles.nested import entries_in_json
 from hangman.words.alphabet import is_word, normalise
-from hangman.words.cells import Choice, Entries, sample, share
-from hangman.words.lines import entries_in_lines
-from hangman.words.nested import entries_in_json
 from hangman.words.phrase import as_phrase
 from hangman.words.wordlist import WordList
 

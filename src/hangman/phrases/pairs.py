@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from numpy import ndarray
 
+from hangman.languages import english
+from hangman.languages.vocabulary import Vocabulary
 from hangman.storage.cache import Arrays, cached
-from hangman.words import english
 from hangman.words.alphabet import Alphabet
 from hangman.words.keys import keys_of
-from hangman.words.vocabulary import Vocabulary
 
 # The odds that two neighbours are a pair from books, or from WordNet, and not any two words.
 BOOK_ODDS, SET_ODDS = 0.25, 0.4

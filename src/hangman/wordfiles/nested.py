@@ -9,10 +9,10 @@ from typing import Any
 
 from hangman import limits
 from hangman.errors import HangmanError
-from hangman.words import cells
+from hangman.wordfiles import cells
+from hangman.wordfiles.cells import COLUMN_OPTION, Choice, Entries, Row, sample, share
+from hangman.wordfiles.table import Table, entries_in, entries_of
 from hangman.words.alphabet import normalise
-from hangman.words.cells import COLUMN_OPTION, Choice, Entries, Row, sample, share
-from hangman.words.table import Table, entries_in, entries_of
 
 KEYS = "keys"  # the choice of --column for an object whose keys are the words
 LISTS = cells.Headings(r"^(items|entries|list|data|values|children|puzzles|questions)$")

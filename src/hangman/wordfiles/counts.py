@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from hangman.errors import HangmanError
-from hangman.words import cells
+from hangman.wordfiles import cells
 
 WEIGHTS_OPTION = "--weights (data.weights= in train and evaluate)"
 WIDE = 10  # the counts of words differ by more than this factor; lengths, years and levels do not

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy import ndarray
 
+from hangman.phrases.pairs import Links
 from hangman.search.candidates import Candidates
-from hangman.search.pairs import Links
 
 
 class Chain:

@@ -25,7 +25,7 @@ from hangman.storage.cache import cache_folder, fingerprint
 log = logging.getLogger(__name__)
 
 PACKAGE = Path(__file__).parents[1]
-KERNEL_SOURCES = ("limits.py", "storage/*.py", "words/*.py", "spelling/*.py", "search/*.py")
+KERNEL_SOURCES = ("devices/compiled.py", "words/keys.py", "spelling/automaton.py", "search/*.py")
 BLOCKS_PER_THREAD = 16  # boards differ in cost, so equal halves would leave a thread idle
 SMALLEST_BLOCK = 8
 

@@ -9,11 +9,11 @@ from numpy import ndarray
 from numpy.lib.stride_tricks import sliding_window_view
 from torch import Tensor
 
+from hangman.baselines.counting import Length
+from hangman.devices import compiled
+from hangman.devices.compiled import kernel, prefetch
 from hangman.game import Board
-from hangman.policies.counting import Length
-from hangman.storage import compiled
 from hangman.storage.cache import Arrays, cached
-from hangman.storage.compiled import kernel, prefetch
 from hangman.words.alphabet import HIDDEN, PAD, Alphabet
 from hangman.words.keys import buckets_of, find, key_of, keys_of
 from hangman.words.wordlist import WordList

@@ -8,10 +8,10 @@ from functools import cached_property
 
 from hangman import limits
 from hangman.errors import HangmanError
-from hangman.words import cells
+from hangman.wordfiles import cells
+from hangman.wordfiles.cells import COLUMN_OPTION, Choice, Entries, Row, commonest, sample, share
+from hangman.wordfiles.counts import WEIGHTS_OPTION, Numbers, choose_counts
 from hangman.words.alphabet import normalise
-from hangman.words.cells import COLUMN_OPTION, Choice, Entries, Row, commonest, sample, share
-from hangman.words.counts import WEIGHTS_OPTION, Numbers, choose_counts
 
 TITLE_ROWS = 20  # that may stand above the headings
 TOTAL = re.compile(r"(grand )?totals?:?|sum|summe|gesamt", re.IGNORECASE)

@@ -10,9 +10,9 @@ from itertools import takewhile
 
 from hangman import limits
 from hangman.errors import HangmanError
-from hangman.words import cells
-from hangman.words.cells import Choice, Entries, Row, commonest, is_number, sample, share
-from hangman.words.table import entries_of
+from hangman.wordfiles import cells
+from hangman.wordfiles.cells import Choice, Entries, Row, commonest, is_number, sample, share
+from hangman.wordfiles.table import entries_of
 
 Splitter = Callable[[str], Row]
 

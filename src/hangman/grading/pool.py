@@ -16,8 +16,8 @@ from rich.progress import Progress
 
 from hangman.config.evaluate import EvaluateConfig
 from hangman.evaluation.contest import Contest
-from hangman.evaluation.custom.match import Match, Terms
-from hangman.evaluation.custom.names import Submission
+from hangman.grading.match import Match, Terms
+from hangman.grading.names import Submission
 from hangman.words.alphabet import Alphabet, is_letter
 
 LOGS = "logs"  # in the report's folder

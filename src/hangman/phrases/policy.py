@@ -9,13 +9,13 @@ import torch
 from torch import Tensor
 
 from hangman.game import Board
+from hangman.phrases.search import PhraseSearch
 from hangman.policies.batching import in_chunks
 from hangman.policies.bayes import Bayes
 from hangman.policies.choice import agreeing, choose
 from hangman.search.belief import Belief
 from hangman.search.candidates import Candidates, stacked
 from hangman.search.mixture import Mixture
-from hangman.search.phrase import PhraseSearch
 from hangman.words.alphabet import GAP
 
 SAMPLES = 2  # times the beam: the spellings of a phrase that the lookahead plays out

@@ -9,11 +9,11 @@ import torch
 from numpy import ndarray
 
 from hangman.game import Board
+from hangman.phrases.chain import Chain
+from hangman.phrases.pairs import NO_LINKS, Pairs
 from hangman.search.belief import Source
 from hangman.search.candidates import Candidates, either
-from hangman.search.chain import Chain
 from hangman.search.mixture import LISTED_PRIOR
-from hangman.search.pairs import NO_LINKS, Pairs
 from hangman.words.alphabet import APOSTROPHE, GAP, HIDDEN, PAD
 
 Span = tuple[int, int, int]  # a board's row, a first slot, and the slot after the last

@@ -2,7 +2,7 @@
 
 import re
 
-from hangman.words.cells import Entries
+from hangman.wordfiles.cells import Entries
 
 ENTRY = re.compile(r"(?P<stem>[^/\t]*?)(/(?P<flags>\S*).*|\t.*| \w\w:.*)?")
 

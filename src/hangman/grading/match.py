@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from hangman.evaluation.custom.names import Submission, printable
-from hangman.evaluation.custom.process import Fault, GuesserProcess, Message
 from hangman.game import Results
+from hangman.grading.names import Submission, printable
+from hangman.grading.process import Fault, GuesserProcess, Message
 from hangman.words.alphabet import PAD, Alphabet, is_letter, normalise
 
 FATAL_IN_A_ROW = 5  # timeouts or crashes, after which the remaining games are forfeited

@@ -1,0 +1,1 @@
+"""The simple guessers to beat."""

@@ -1,0 +1,1 @@
+"""The hardware: which device is usable, threads, and compiled kernels."""

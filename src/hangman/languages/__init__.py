@@ -1,0 +1,1 @@
+"""What people pick as secrets in each language."""
