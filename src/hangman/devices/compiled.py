@@ -32,9 +32,9 @@ SMALLEST_BLOCK = 8
 Job = TypeVar("Job")
 
 # For what kernels call. It is compiled into them, and cached with them.
-routine = numba.njit(error_model="numpy")
+jit = numba.njit(error_model="numpy")
 # For inner loops that allocate nothing: counting references to arrays would double their time.
-inner = numba.njit(error_model="numpy", _nrt=False)
+jit_no_alloc = numba.njit(error_model="numpy", _nrt=False)
 
 
 # A forked child inherits OpenMP's pool without its workers, and would wait for them for ever.
@@ -122,7 +122,7 @@ def run(compiled: Any, boards: int, *arguments: object, block: int = SMALLEST_BL
             helper.result()
 
 
-def two_at_once(work: Callable[[Job], Tensor], jobs: Sequence[Job]) -> list[Tensor]:
+def map_on_two_threads(work: Callable[[Job], Tensor], jobs: Sequence[Job]) -> list[Tensor]:
     """Each on half of the threads, so that no core waits for the small steps between kernels."""
     threads = torch.get_num_threads()
     if threads == 1 or len(jobs) == 1:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from hangman.devices.compiled import two_at_once
+from hangman.devices.compiled import map_on_two_threads
 from hangman.game import Board
 
 SPELLINGS_AT_ONCE = 2**17  # bounds the memory of one chunk of boards
@@ -21,4 +21,4 @@ def in_chunks(answer: Callable[[Board], Tensor], board: Board, beam: int) -> Ten
     if not board.slots.is_cpu:
         return torch.cat([answer(chunk) for chunk in distinct.chunks(size)])[rows]
     size = min(size, max(SMALLEST_CHUNK, math.ceil(len(distinct) / CPU_CHUNKS)))
-    return torch.cat(two_at_once(answer, list(distinct.chunks(size))))[rows]
+    return torch.cat(map_on_two_threads(answer, list(distinct.chunks(size))))[rows]

@@ -7,7 +7,7 @@ from numpy import ndarray
 from torch import Tensor
 
 from hangman.devices import compiled
-from hangman.devices.compiled import inner, kernel, prefetch, routine
+from hangman.devices.compiled import jit, jit_no_alloc, kernel, prefetch
 from hangman.game import Board
 from hangman.search.belief import Belief
 from hangman.search.loops import length_of, places_of, total_of
@@ -77,7 +77,7 @@ def _search(
             _tally(spellings[b], weights[b], len(board), slot_chances[b], letter_chances[b])
 
 
-@routine
+@jit
 def _spell(
     board: ndarray,
     free: ndarray,
@@ -130,7 +130,7 @@ def _spell(
     return log_scale
 
 
-@inner
+@jit_no_alloc
 def _read(
     model: Automaton, table: int, states: ndarray, symbol: int, weights: ndarray, after: ndarray
 ) -> None:
@@ -143,7 +143,7 @@ def _read(
         request_record(model, after[w])
 
 
-@inner
+@jit_no_alloc
 def _move(
     model: Automaton, states: ndarray, parents: ndarray, letters: ndarray, after: ndarray
 ) -> None:
@@ -152,7 +152,7 @@ def _move(
         request_record(model, after[w])
 
 
-@inner
+@jit_no_alloc
 def _extend(
     model: Automaton,
     table: int,
@@ -181,7 +181,7 @@ def _extend(
             scores[min(first + column, spare)] += weight * weight_of(model, table, state, 1 + arc)
 
 
-@routine
+@jit
 def _keep_best(scores: ndarray, beam: int, kept: ndarray) -> int:
     """Write the places of the `beam` largest scores to `kept`, and return how many there are.
 
@@ -211,7 +211,7 @@ def _keep_best(scores: ndarray, beam: int, kept: ndarray) -> int:
     return size
 
 
-@routine
+@jit
 def _strike_out(
     spellings: ndarray,
     weights: ndarray,
@@ -233,7 +233,7 @@ def _strike_out(
             weights[w] = 0
 
 
-@routine
+@jit
 def _tally(
     spellings: ndarray, weights: ndarray, length: int, slots: ndarray, letters: ndarray
 ) -> None:

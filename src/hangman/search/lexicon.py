@@ -9,7 +9,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy import ndarray
 
 from hangman.devices import compiled
-from hangman.devices.compiled import kernel, routine
+from hangman.devices.compiled import jit, kernel
 from hangman.game import CPU, Board
 from hangman.search.belief import NO_MASS, Belief, presence
 from hangman.search.loops import length_of
@@ -169,7 +169,7 @@ def _fit(
                     slot_chances[b, slot, a] = by_slot[slot, a] / mass
 
 
-@routine
+@jit
 def _select(board: ndarray, guessed: ndarray, sets: ndarray) -> ndarray:
     """The bit set of the words that fit. `sets` is [A, L + 1, blocks]."""
     length = len(board)

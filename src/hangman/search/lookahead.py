@@ -10,7 +10,7 @@ from numpy import ndarray
 from torch import Tensor
 
 from hangman.devices import compiled
-from hangman.devices.compiled import kernel, routine
+from hangman.devices.compiled import jit, kernel
 from hangman.game import Board
 from hangman.search.loops import places_of
 from hangman.words.alphabet import HIDDEN
@@ -99,7 +99,7 @@ def _play(
             best = max(best, won[b, option] + bonus)
 
 
-@routine
+@jit
 def _distinct(spellings: ndarray, weights: ndarray, hidden: ndarray) -> tuple[ndarray, ndarray]:
     """The hidden letters of each different spelling, and its total weight."""
     secrets = np.empty((len(weights), len(hidden)), np.uint16)
@@ -121,7 +121,7 @@ def _distinct(spellings: ndarray, weights: ndarray, hidden: ndarray) -> tuple[nd
     return secrets[:count], merged[:count]
 
 
-@routine
+@jit
 def _play_out(
     first: int, lives: int, places: ndarray, own: ndarray, weights: ndarray, spare: float
 ) -> float:

@@ -3,11 +3,11 @@
 import numpy as np
 from numpy import ndarray
 
-from hangman.devices.compiled import inner, routine
+from hangman.devices.compiled import jit, jit_no_alloc
 from hangman.words.alphabet import PAD
 
 
-@inner
+@jit_no_alloc
 def length_of(slots: ndarray) -> int:
     length = 0
     for slot in slots:
@@ -15,7 +15,7 @@ def length_of(slots: ndarray) -> int:
     return length
 
 
-@inner
+@jit_no_alloc
 def total_of(weights: ndarray) -> np.float32:
     total = np.float32(0)
     for weight in weights:
@@ -23,7 +23,7 @@ def total_of(weights: ndarray) -> np.float32:
     return total
 
 
-@routine
+@jit
 def places_of(values: ndarray, wanted: int) -> ndarray:
     places, count = np.empty(len(values), np.uint32), 0
     for place in range(len(values)):

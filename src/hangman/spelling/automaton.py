@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from hangman.devices.compiled import inner, prefetch
+from hangman.devices.compiled import jit_no_alloc, prefetch
 
 START = 1  # the state before a word's first letter; state 0 is the empty context
 ARCS = 2  # an unused one has the symbol A + 1
@@ -33,19 +33,19 @@ def arc_symbols(records: ndarray) -> ndarray:
     return records.view(np.int16)[:, ARCS * SYMBOLS : ARCS * TARGETS]
 
 
-@inner
+@jit_no_alloc
 def symbol_of(model: Automaton, state: int, arc: int) -> int:
     return (model.records[np.uint32(state), SYMBOLS] >> (16 * arc)) & 0xFFFF
 
 
-@inner
+@jit_no_alloc
 def weight_of(model: Automaton, table: int, state: int, place: int) -> np.float32:
     """The state's back-off weight at place 0, and then its arcs' chances."""
     bits = model.records[np.uint32(state), np.uint32(WEIGHTS + table * (1 + ARCS) + place)]
     return np.int32(bits).view(np.float32)
 
 
-@inner
+@jit_no_alloc
 def chance_of(model: Automaton, table: int, state: int, symbol: int) -> np.float32:
     row = np.uint32(model.records[np.uint32(state), ROW])
     chance = weight_of(model, table, state, 0) * model.chances[table, row, np.uint32(symbol)]
@@ -55,7 +55,7 @@ def chance_of(model: Automaton, table: int, state: int, symbol: int) -> np.float
     return chance
 
 
-@inner
+@jit_no_alloc
 def next_state(model: Automaton, state: int, symbol: int) -> int:
     """The longest known context after `symbol`."""
     at = np.uint32(state)
@@ -66,14 +66,14 @@ def next_state(model: Automaton, state: int, symbol: int) -> int:
     return target
 
 
-@inner
+@jit_no_alloc
 def request_record(model: Automaton, state: int) -> None:
     size = model.records.strides[0]
     prefetch(np.int64(model.records.ctypes.data) + state * size)
     prefetch(np.int64(model.records.ctypes.data) + state * size + size - 1)
 
 
-@inner
+@jit_no_alloc
 def request_row(model: Automaton, table: int, state: int, symbol: int) -> None:
     """Ask the CPU for the cells of `symbol` in the state's rows, ahead of their use."""
     cell = model.records[np.uint32(state), ROW] * model.transitions.strides[0] + 4 * symbol

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from hangman import limits
-from hangman.devices.compiled import routine
+from hangman.devices.compiled import jit
 from hangman.words.alphabet import PAD
 
 LONGEST_ROW = limits.BOARD_SLOTS + limits.ALPHABET_LETTERS + 1  # a board, its guesses and lives
@@ -27,7 +27,7 @@ def keys_of(rows: Tensor) -> Tensor:
     )
 
 
-@routine
+@jit
 def key_of(row: np.ndarray) -> int:
     """`keys_of` for one row, inside a kernel."""
     key = 0
@@ -54,7 +54,7 @@ def buckets_of(sorted_keys: np.ndarray) -> tuple[np.ndarray, int]:
     return np.append(0, np.cumsum(sizes)).astype(np.int32), KEY_BITS - bits
 
 
-@routine
+@jit
 def find(key: int, sorted_keys: np.ndarray, buckets: np.ndarray, shift: int) -> int:
     """The first place of `key`, or -1."""
     place, stop = buckets[key >> shift], buckets[(key >> shift) + 1]
