@@ -149,7 +149,7 @@ def test_a_cached_reading_is_whole_and_follows_the_options_and_the_rules(read, m
     assert replace(warm, words=None) == replace(fresh, words=None)
     with pytest.raises(TypeError):
         read(table, weights="none")
-    monkeypatch.setattr(reader, "RULES", "reader")
+    monkeypatch.setattr(reader, "RULES", ["words"])
     with pytest.raises(TypeError):
         read(table)
 

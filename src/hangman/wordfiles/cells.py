@@ -32,6 +32,7 @@ class Entries:
     column: str = "each line"  # where the texts stood
     weights: str | None = None  # where the counts stood
     doubts: Sequence[str] = ()  # each choice that could be wrong, with the option that settles it
+    clues: Sequence[str] = ()  # one for each text, if the file has any
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Choice:
 
     column: str | None = None
     weights: str | None = None
+    clues: str | None = None
 
 
 class Headings:
@@ -65,6 +67,7 @@ REMARKS = Headings(
     r"""^(hints?|clues?|tips?|meanings?|definitions?|descriptions?|translations?|examples?|notes?
     |questions?|synonyms?|tags?|pos|part\ of\ speech|meta(data)?|info|authors?|sources?|columns)$"""
 )
+CLUES = Headings(r"^(clues?|hints?)$"), Headings(r"^(categor(y|ies)|topics?)$")  # best first
 LANGUAGES = Headings(
     r"""^(english|german|french|spanish|italian|portuguese|dutch|polish|russian|turkish|greek|latin
     |englisch|deutsch|anglais|français|inglés|español|italiano|português|nederlands|polski)$"""

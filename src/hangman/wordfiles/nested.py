@@ -84,6 +84,7 @@ class _Found:
 
     everything: bool = False  # whatever the keys say
     texts: list[Row] = field(default_factory=list)
+    topics: list[str] = field(default_factory=list)  # of each text
     rows: list[Row] = field(default_factory=list)
     records: list[dict[str, Any]] = field(default_factory=list)
     pairs: list[tuple[str, Any]] = field(default_factory=list)  # of objects such as {"fig": 3}
@@ -95,6 +96,7 @@ class _Found:
             self._gather_list(value, key)
         elif not isinstance(value, dict):
             self.texts.append((_cell(value),))
+            self.topics.append("" if key in cells.WORDS or key in LISTS else key)
         elif not any(map(_is_nested, value.values())):
             if _names_word(value) and all(map(_is_field, value)):
                 self.records.append(value)
@@ -144,12 +146,15 @@ class _Found:
             if len(self.read) > 1 and choice.column and not parts:
                 raise HangmanError(f"has no list {choice.column!r}, only {_listing(self.read)}.")
             own = Choice() if parts else choice
-            parts.append(replace(entries_in(Table(self.texts), own), column="each item"))
+            parts.append(
+                replace(entries_in(Table(self.texts), own), column="each item", clues=self.topics)
+            )
         if parts:  # beside lists, loose keys and values describe the file
             passed += [key for key, _ in self.pairs]
         elif self.pairs:
             rows = [(key, _cell(value)) for key, value in self.pairs]
-            parts.append(entries_in(Table(rows, ("key", "")), choice))
+            hinted = all(isinstance(v, str) and not cells.is_number(v) for _, v in self.pairs)
+            parts.append(entries_in(Table(rows, ("key", "hint" if hinted else "")), choice))
         entries = _joined(parts)
         doubts = list(entries.doubts)
         if passed:
@@ -241,6 +246,7 @@ def _joined(parts: list[Entries]) -> Entries:
         " and ".join(part.column for part in parts),
         next((part.weights for part in parts if part.weights), None),
         [doubt for part in parts for doubt in part.doubts],
+        [clue for part in parts for clue in part.clues or [""] * len(part.texts)],
     )
 
 

@@ -29,8 +29,8 @@ from hangman.words.wordlist import WordList
 EXAMPLES = 5
 TURKISH_SHARE = 0.1  # of the entries, with a letter that only Turkish case has
 WORTH_CACHING = 500_000  # bytes
-# The modules whose rules make a reading. Their source is part of a cached reading's key.
-RULES = "alphabet cells counts hunspell lines nested phrase reader table wordlist"
+# The source of these folders makes a reading, so it is part of a cached reading's key.
+RULES = ("wordfiles", "words")
 JSON_START = re.compile(r'\s*(\{\s*"|\[[\s\[{]*")')
 LINE_ENDS = "\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029"
 CELL_ENDS = ",;|:= \t\x1f\xa0\u3000"
@@ -52,6 +52,7 @@ class Reading:
     column: str  # where the words stood
     weights: str | None  # where their counts stood
     doubts: list[str]
+    clues: dict[str, str]
 
     def describe_skipped(self) -> str:
         entries = "entry that is not a word" if self.skipped == 1 else "entries that are not words"
@@ -67,12 +68,13 @@ def read_words(
     encoding: str | None = None,
     column: str | int | None = None,
     weights: str | int | None = None,
+    clues: str | int | None = None,
 ) -> Reading:
     """`column` and `weights` are each a heading or a number from 1. `weights` may be "none"."""
     name = expand(path)
     bare = name.with_suffix("") if name.suffix.lower() == ".gz" else name
     kind = bare.suffix.lower()
-    choice = Choice(*(None if x is None else normalise(str(x)) for x in (column, weights)))
+    choice = Choice(*(None if x is None else normalise(str(x)) for x in (column, weights, clues)))
     try:
         content = _content(name)
         beside = bare.with_suffix(".aff") if kind == ".dic" else None
@@ -83,7 +85,8 @@ def read_words(
 
         if len(content) < WORTH_CACHING:
             return parse()
-        rules = (Path(__file__).with_name(f"{module}.py").read_bytes() for module in RULES.split())
+        package = Path(__file__).parents[1]
+        rules = (f.read_bytes() for name in RULES for f in sorted(package.glob(f"{name}/*.py")))
         inputs = [content, affixes, encoding, kind, choice, *rules]
         return _unpack(cached("the word list", inputs, lambda: _pack(parse())))
     except HangmanError as error:
@@ -95,11 +98,22 @@ def load_words(
     encoding: str | None = None,
     column: str | int | None = None,
     weights: str | int | None = None,
+    clues: str | int | None = None,
 ) -> WordList:
     """The words of a file, or of the English list, with a warning of what may be misread."""
     if path is None:
         return read_words(ENGLISH_WORDS, weights=weights).words
-    return _with_warnings(read_words(path, encoding, column, weights), str(path))
+    return _with_warnings(read_words(path, encoding, column, weights, clues), str(path))
+
+
+def load_clues(
+    path: str | os.PathLike[str],
+    encoding: str | None = None,
+    column: str | int | None = None,
+    clues: str | int | None = None,
+) -> dict[str, str]:
+    """Each secret's clue, as written. `load_words` gives the file's warnings, so this has none."""
+    return read_words(path, encoding, column, "none", clues).clues
 
 
 def words_from(items: Iterable[str] | Mapping[str, float]) -> WordList:
@@ -143,9 +157,14 @@ def tidy(entries: Entries) -> Reading:
     listed = WordList.of(totals)
     phrases = {phrase: max(phrases[phrase], least) for phrase in sorted(phrases)}
     words = replace(listed, weights=listed.weights.clip(least), phrases=phrases)
+    clues: dict[str, str] = {}
+    for text, clue in zip(entries.texts, entries.clues, strict=False):
+        word = normalise(text.strip(), dotless)
+        if clue and (secret := word if is_word(word) else as_phrase(word)):
+            clues.setdefault(secret, clue)
     examples = [text[:40] for text in skipped[:EXAMPLES]]
     reading = Reading(
-        words, len(skipped), examples, entries.column, entries.weights, [*entries.doubts]
+        words, len(skipped), examples, entries.column, entries.weights, [*entries.doubts], clues
     )
     if not words:
         raise HangmanError(f"holds no words{': ' + reading.describe_skipped() if skipped else ''}.")

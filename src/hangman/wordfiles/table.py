@@ -64,7 +64,9 @@ def entries_of(rows: Sequence[Row], choice: Choice, spreadsheet: bool = False) -
     """Of rows that may have titles and headings above them, or be no table at all."""
     if not rows:
         return Entries([])
-    if choice.column == cells.EVERY_CELL or (choice.column is None and _flows(rows, spreadsheet)):
+    if choice.column == cells.EVERY_CELL or (
+        not (choice.column or choice.clues) and _flows(rows, spreadsheet)
+    ):
         texts = [cell for row in rows for cell in row if cell]
         flow = Table([(cell,) for cell in texts[:-1] + [t.removesuffix(".") for t in texts[-1:]]])
         return replace(entries_in(flow, Choice(None, choice.weights)), column="every cell")
@@ -83,14 +85,19 @@ def entries_of(rows: Sequence[Row], choice: Choice, spreadsheet: bool = False) -
 
 
 def entries_in(table: Table, choice: Choice) -> Entries:
-    place, doubts = _word_column(table, choice.column)
+    clues = table.find(choice.clues, " for the clues") if choice.clues else None
+    place, doubts = _word_column(table, choice.column, clues)
     table, margins = _trimmed(table, place)
     texts = table.column(place)
     if "" in texts and choice.column is None:
         margins += [_joined(row) for row, text in zip(table.rows, texts, strict=True) if not text]
     source = f"column {table.name(place)}" if table.headings or table.samples[1:] else "each line"
     counts, more_doubts = _counts(table, place, choice.weights)
-    entries = Entries(texts, None, margins, source, None, doubts + more_doubts)
+    if clues is None:
+        headed = (i for kind in cells.CLUES for i, h in enumerate(table.headings) if h in kind)
+        clues = next((i for i in headed if i != place), None)
+    written = () if clues is None else table.column(clues)
+    entries = Entries(texts, None, margins, source, None, doubts + more_doubts, written)
     if counts is None:
         return entries
     entries = replace(entries, counts=counts.values, weights=f"column {counts.name}")
@@ -136,7 +143,7 @@ def _heading_row(table: Table, choice: Choice, spreadsheet: bool) -> int | None:
         return any(not (cells.is_number(cell) or cells.MISSING.fullmatch(cell)) for cell in above)
 
     def is_known(row: Row) -> bool:
-        chosen = (_same(c, name) for c in row for name in (choice.column, choice.weights))
+        chosen = (_same(c, name) for c in row for name in vars(choice).values())
         known = any(map(cells.is_heading, row)) or any(chosen)
         return known and not any(cells.is_number(_cell(row, i)) for i in table.numeric)
 
@@ -177,9 +184,9 @@ def _doubt_first_row(rows: Sequence[Row], spreadsheet: bool) -> list[str]:
     ]
 
 
-def _word_column(table: Table, wanted: str | None) -> tuple[int, list[str]]:
+def _word_column(table: Table, wanted: str | None, clues: int | None) -> tuple[int, list[str]]:
     """Its place, and a doubt if nothing but the look of the other columns ruled them out."""
-    places = [i for i, column in enumerate(table.samples) if column]
+    places = [i for i, column in enumerate(table.samples) if column and i != clues]
     if len(places) <= 1:  # no choice to make, so one --column can serve several files
         return max(places, default=0), []
     if wanted is not None:
