@@ -7,8 +7,7 @@ from itertools import islice
 
 from hangman import limits
 from hangman.errors import HangmanError
-from hangman.words.alphabet import is_letter
-from hangman.words.phrase import PLAIN_PUNCTUATION
+from hangman.words.alphabet import is_letter, plain_text
 
 Mask = str | Iterable[str | None]
 
@@ -18,10 +17,8 @@ INSIDE_WORDS = "_-'&"
 BESIDE_WORDS = ',:;!¡¿()"“”„«»$%+'
 SENTENCE_ENDS = ".?"
 
-PLAIN = PLAIN_PUNCTUATION | str.maketrans(
-    {"\t": "    ", "\u2003": "  ", "\u3000": "  ", "…": "..."}
-    | dict.fromkeys("＿‗▁⎽", "_")
-    | dict.fromkeys("\u200b\u200e\u200f\u2060\ufe0f\ufeff", "")  # unseen, and pasted with the rest
+PLAIN = str.maketrans(
+    {"\t": "    ", "\u2003": "  ", "\u3000": "  ", "…": "..."} | dict.fromkeys("＿‗▁⎽", "_")
 )
 CODE = re.compile(r"(`+)(?:(?<=```)[a-z]+\n)?(.+?)\1", re.DOTALL)
 ESCAPE = re.compile(r"\\+(?=[_*.#?|-])")
@@ -53,7 +50,7 @@ def _text_of(mask: Mask) -> str:
         mask = alone or "".join(map(_slot, items))
     if len(mask) > LONGEST_TEXT:
         raise HangmanError(f"A board may not pass {limits.BOARD_SLOTS} characters.")
-    return unicodedata.normalize("NFC", mask).translate(PLAIN)
+    return plain_text(mask).translate(PLAIN)
 
 
 def _slot(item: object) -> str:

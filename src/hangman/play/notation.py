@@ -14,7 +14,6 @@ from hangman.errors import HangmanError, whole_number
 from hangman.game import Board, Games
 from hangman.play.board_text import LONGEST_TEXT, Mask, read_board
 from hangman.words.alphabet import FOREIGN, GAP, HIDDEN, TWINS, Alphabet, is_letter
-from hangman.words.phrase import PLAIN_PUNCTUATION
 
 Letters = Iterable[str] | None
 
@@ -99,7 +98,7 @@ def with_gaps(text: str) -> str:
 
 def as_played(text: str, alphabet: Alphabet) -> str:
     """A board or a secret in the characters that `Alphabet.encode` knows."""
-    parts = re.split(r"(?<=[^\W\d])'(?=[^\W\d])", text)  # any other is a quotation mark
+    parts = re.split(r"(?<=[^\W\d])['·](?=[^\W\d])", text)  # any other ' is a quotation mark
     return alphabet.fold("'".join(map(with_gaps, parts)))
 
 
@@ -137,7 +136,7 @@ def replay(secret: str, guesses: str, alphabet: Alphabet = NO_ALPHABET) -> list[
 
 
 def _plain(text: str, alphabet: Alphabet) -> str:
-    return " ".join(alphabet.lower(text.translate(PLAIN_PUNCTUATION)).split())
+    return " ".join(alphabet.lower(text).split())
 
 
 def _texts(given: Any, what: str) -> list[str]:

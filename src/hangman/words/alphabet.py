@@ -16,22 +16,37 @@ HIDDEN = -1
 PAD = -2
 FOREIGN = -3  # a secret's letter that the alphabet lacks, so that no guess reveals it
 GAP = -4  # parts the words of a phrase, and is shown from the start
-APOSTROPHE = -5  # shown from the start too, but inside a word
+APOSTROPHE = -5  # shown from the start too, but inside a word; also Catalan's · in l·l
 
 # A letter in a smaller share of the words would widen every table and win next to nothing.
 RARE_SHARE = 1e-4
 
-
 # One letter written in two ways: by its place in the word, or by the keyboard.
 TWINS = {pair[i]: pair[1 - i] for pair in ("σς", "șş", "țţ", "یي", "کك") for i in (0, 1)}
 UNMARKED_BASES = dict(zip("ßıæœð", "siaod", strict=True))  # Unicode gives these no base letter
-JOINERS = "\u200c\u200d"  # they shape Persian and Indic letters, and take no slot
+
+# Soft hyphens, zero-width spaces, direction marks, variation selectors, and the joiners that shape
+# Persian and Indic letters. Nobody could guess one, so none takes a slot.
+INVISIBLE = re.compile(
+    r"[\u00ad\u034f\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f\ufe00-\ufe0f\ufeff]"
+)
+# What keyboards and word processors put for a plain sign. Unicode counts Ukrainian's ʼ as a letter.
+PLAIN_SIGNS = dict.fromkeys("’‘´ʼ", "'") | dict.fromkeys("‐‑–—−", "-") | {"ŀ": "l·", "Ŀ": "L·"}
+FANCY_SIGN = re.compile(f"[{''.join(PLAIN_SIGNS)}]")
+
+
+def plain_text(text: str) -> str:
+    """`text` in Unicode's form NFC, with nothing invisible, and one apostrophe and one hyphen."""
+    if text.isascii():
+        return text
+    text = FANCY_SIGN.sub(lambda sign: PLAIN_SIGNS[sign[0]], INVISIBLE.sub("", text))
+    return unicodedata.normalize("NFC", text)
 
 
 def normalise(text: str, dotless: bool = False) -> str:
-    """Lower case. With `dotless`, as in Turkish, where I is the capital of ı."""
-    text = unicodedata.normalize("NFC", text).replace("İ", "i")
-    # Not casefold(), which turns ß into ss.
+    """Plain text in lower case. With `dotless`, as in Turkish, where I is the capital of ı."""
+    text = plain_text(text).replace("İ", "i")
+    # Not casefold(), which turns ß into ss. NFC again, since Greek ΐ has no capital of one piece.
     return unicodedata.normalize("NFC", (text.replace("I", "ı") if dotless else text).lower())
 
 
@@ -93,7 +108,11 @@ class Alphabet:
         text = normalise(text, dotless="ı" in self.letters)
         if text.isascii():
             return text
-        return with_final_sigmas("".join(filter(self._takes_a_slot, text)))
+        # Stress marks and vowel points are optional. Classes up to 9 are parts of the spelling.
+        for mark in self.lacks(text):
+            if unicodedata.combining(mark) > 9:
+                text = text.replace(mark, "")
+        return with_final_sigmas(text)
 
     def fold(self, text: str) -> str:
         """Each letter that the alphabet lacks becomes the one whose guess reveals it, if any."""
@@ -101,11 +120,6 @@ class Alphabet:
             relatives = TWINS.get(letter, letter), base_letter(letter)
             text = text.replace(letter, next((r for r in relatives if r in self), letter))
         return text
-
-    def _takes_a_slot(self, character: str) -> bool:
-        # Stress marks and vowel points are optional. Classes up to 9 are parts of the spelling.
-        optional = unicodedata.combining(character) > 9 or character in JOINERS
-        return character in self or not optional
 
     def encode(self, words: Sequence[str]) -> np.ndarray:
         """[N, L] int16. An underscore is a hidden slot, a space a gap, and ' an apostrophe."""

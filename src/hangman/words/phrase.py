@@ -4,20 +4,20 @@ import re
 from itertools import groupby
 
 from hangman import limits
-from hangman.words.alphabet import is_letter
+from hangman.words.alphabet import is_letter, plain_text
 
-# Keyboards and word processors swap these in unasked.
-PLAIN_PUNCTUATION = str.maketrans(dict.fromkeys("’‘´", "'") | dict.fromkeys("‐‑–—−", "-"))
-JOINERS = frozenset(" -'")
-PUNCTUATION = frozenset(" -'.,:;!?¡¿&()\"“”„«»$%+0123456789")
-# A heading ends in a colon, and an affix begins or ends with a hyphen.
-LOOSE_END = re.compile(r"^[-.,:;!?&)%+]|[-,:;&(]$")
+JOINERS = frozenset(" -'/·")  # a phrase has at least one
+PUNCTUATION = JOINERS | frozenset('.,:;!?¡¿&()"“”„«»$%+0123456789½')
+# Headings end in a colon, affixes begin or end with a hyphen, and paths and web addresses have
+# slashes to spare. A middle dot that is not Catalan's l·l parts syllables or the items of a list.
+NOT_A_PHRASE = re.compile(r"^[-.,:;!?&)%+/]|[-,:;&(/]$|//|(?<![lL])·|·(?![lL])")
 
 
 def as_phrase(text: str) -> str | None:
-    """Normalised `text` in its one spelling, if it is a phrase."""
-    phrase = " ".join(text.translate(PLAIN_PUNCTUATION).split())
-    if len(phrase) > limits.BOARD_SLOTS or JOINERS.isdisjoint(phrase) or LOOSE_END.search(phrase):
+    """Normalised `text` with single spaces, if it is a phrase: ice cream, ac/dc, col·legi."""
+    phrase = " ".join(plain_text(text).split())
+    too_long = len(phrase) > limits.BOARD_SLOTS
+    if too_long or JOINERS.isdisjoint(phrase) or NOT_A_PHRASE.search(phrase):
         return None
     letters = set(phrase) - PUNCTUATION
     if not any(map(str.isalpha, letters)) or not all(map(is_letter, letters)):
