@@ -10,13 +10,15 @@ from hangman.errors import HangmanError, HangmanWarning
 
 if TYPE_CHECKING:
     from hangman.play.guesser import Game, Guesser, Hint
+    from hangman.play.round import Round
 
 __version__ = "0.1.0"
-__all__ = ["Game", "Guesser", "HangmanError", "HangmanWarning", "Hint"]
+__all__ = ["Game", "Guesser", "HangmanError", "HangmanWarning", "Hint", "Round"]
 
 
 def __getattr__(name: str) -> Any:
     # Lazy, so that `hangman --help` does not wait for torch.
     if name not in __all__:
         raise AttributeError(f"module 'hangman' has no attribute {name!r}")
-    return getattr(import_module("hangman.play.guesser"), name)
+    module = "round" if name == "Round" else "guesser"
+    return getattr(import_module(f"hangman.play.{module}"), name)

@@ -2,43 +2,104 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
 from itertools import islice
 
 from hangman import limits
-from hangman.errors import HangmanError
+from hangman.errors import HangmanError, require_range
 from hangman.words.alphabet import is_letter, plain_text
 
 Mask = str | Iterable[str | None]
 
 LONGEST_TEXT = 16 * limits.BOARD_SLOTS
 OTHER_BLANKS = "?*.#•·●○□■▢◻◼⬜⬛"  # other programs' signs for a hidden slot
-INSIDE_WORDS = "_-'&"
-BESIDE_WORDS = ',:;!¡¿()"“”„«»$%+'
-SENTENCE_ENDS = ".?"
 
-PLAIN = str.maketrans(
-    {"\t": "    ", "\u2003": "  ", "\u3000": "  ", "…": "..."} | dict.fromkeys("＿‗▁⎽", "_")
+LOOKALIKES = str.maketrans(
+    {"\t": "    ", "\u2003": "  ", "\u3000": "  "}
+    | dict.fromkeys("＿‗▁⎽", "_")
+    | {"◌": ""}  # what a lone vowel sign is drawn on
 )
 CODE = re.compile(r"(`+)(?:(?<=```)[a-z]+\n)?(.+?)\1", re.DOTALL)
 ESCAPE = re.compile(r"\\+(?=[_*.#?|-])")
-WRAPPED = re.compile(r"""\[.+\]|"[^"]+"|'[^']+'|“[^”]+”""", re.DOTALL)
+WRAPPED = re.compile(r"""\[(.+)\]|"([^"]+)"|'([^']+)'|“([^”]+)”|\*\*([^*]*_[^*]*)\*\*""", re.DOTALL)
 LISTED_SLOT = re.compile(r"""(['"])(.?)\1|None|null""")
-INITIALS = re.compile(r"(\w\.){2,}")
+LENGTHS = r"\d{1,4}(?:[ ,'·-]+\d{1,4})*"
+# As in a crossword: (5), (3, 5) or "5 letters".
+LENGTH_NOTE = re.compile(rf"(?:[(\[]{LENGTHS}(?: letters)?[)\]]|(?<=\s)\d+ letters)$", re.I)
+# Signs that stand where no blank would: in U.S.A., M*A*S*H, 2.5 and col·legi.
+PLAINLY_SHOWN = re.compile(r"\b(?:\w[.*]){2,}|(?<=\d)\.(?=\d)|(?<=[lL_])·(?=[lL_])")
+
+
+class Exact(str):
+    """A board or a call that we wrote ourselves, so it is taken as it stands, with no warning.
+
+    Typed by a person, "_ _ _" is one spaced word. As the board of "a b c", it is three.
+    """
+
+    __slots__ = ()
 
 
 def read_board(mask: Mask) -> str:
     """One character a slot, with "_" for a blank and one space between words. Case is kept."""
-    text = _undressed(_text_of(mask))
-    words = _words(text)
-    if "_" not in text:
-        words = [re.sub(f"[{OTHER_BLANKS}]", "_", word) for word in words]
-    board = " ".join(words)
+    if isinstance(mask, Exact):
+        return mask
+    text = _unwrapped(_text_of(mask))
+    note = LENGTH_NOTE.search(text)
+    board = " ".join(_words(text[: note.start()].rstrip(" ,:") if note else text))
+    if "_" not in board:
+        board = re.sub(rf"(?!(?<=\d)\.)[{OTHER_BLANKS}]", "_", board.replace("…", "..."))
+    if note and not _counts_the_slots(note[0], board):
+        board = f"{board} {note[0]}".strip()  # part of the secret, as in "Alien (1979)"
     if len(board) > limits.BOARD_SLOTS:
         raise HangmanError(f"The board has {len(board)} slots; the limit is {limits.BOARD_SLOTS}.")
-    for word in words:
-        _require_known_signs(word, in_phrase=len(words) > 1)
+    require_printable("The board", board)
     return board
+
+
+def read_shape(text: str) -> str:
+    """The blank board for a length (7), a phrase's lengths (4 5, 4-5, 3'1), or a row of blanks."""
+    shape = _text_of(text).strip()
+    if lengths := re.fullmatch(rf"[(\[]?({LENGTHS})(?: ?letters?)?[)\].,?!]*", shape, re.I):
+        numbers = [int(number) for number in re.findall(r"\d+", lengths[1])]
+        for length in (*numbers, sum(numbers)):
+            require_range("A length", length, 1, limits.BOARD_SLOTS)
+        shape = re.sub(r"\d+", lambda n: "_" * int(n[0]), re.sub("[ ,]+", "/", lengths[1]))
+    board = read_board(shape)
+    if "_" not in board or any(map(is_letter, board)):
+        raise HangmanError("Give the number of letters: 5, or 3 5 for ice cream, or 3'1 for isn't.")
+    return board
+
+
+def doubts_about(board: str, tried: Set[str]) -> Iterator[str]:
+    """A warning for each thing on a read board that its writer may have meant otherwise."""
+    words = board.split()
+    label = re.search(r"^([^_]+?)(?::| - )|[(\[]([^_]+?)[)\]]", board)
+    label_text = (label[1] or label[2]) if label else ""
+    label_letters = set(filter(is_letter, label_text))
+    if note := LENGTH_NOTE.search(board):
+        if not re.search(r"\d{3}", note[0]):  # a year is no length
+            yield f"The board's slots do not add up to {note[0]}. Count them again."
+    elif len(label_letters) > 1 and not label_letters <= tried:
+        yield (
+            f"{label_text!r} was read as a part of the secret. If it is the clue, take it off "
+            "the board, and give it as the clue."
+        )
+    elif _mostly_lone_slots(words):
+        yield (
+            f"The board was read as {len(words)} words. If it has fewer, put a space between "
+            "all of its slots or none, and / between words."
+        )
+    signs = PLAINLY_SHOWN.sub("", board)
+    if len(words) > 1:
+        signs = re.sub(r"[.?]+(?=\W*( |$))", "", signs)  # the end of a sentence
+    for sign in sorted(set(signs) & set(OTHER_BLANKS + "@~`")):
+        yield f"{sign!r} was read as a sign that the secret shows. If it is a blank, write it as _."
+
+
+def require_printable(what: str, text: str) -> None:
+    for character in text:
+        if unicodedata.category(character)[0] == "C":
+            raise HangmanError(f"{what} holds the unprintable character {character!r}.")
 
 
 def _text_of(mask: Mask) -> str:
@@ -50,7 +111,7 @@ def _text_of(mask: Mask) -> str:
         mask = alone or "".join(map(_slot, items))
     if len(mask) > LONGEST_TEXT:
         raise HangmanError(f"A board may not pass {limits.BOARD_SLOTS} characters.")
-    return plain_text(mask).translate(PLAIN)
+    return plain_text(mask).translate(LOOKALIKES)
 
 
 def _slot(item: object) -> str:
@@ -70,10 +131,16 @@ def _not_text(value: object) -> HangmanError:
     )
 
 
-def _undressed(text: str) -> str:
+def _unwrapped(text: str) -> str:
     """Without what a chat program or `print` puts around a board."""
     text = ESCAPE.sub("", CODE.sub(r"\2", text)).strip()
-    return text[1:-1].strip() if WRAPPED.fullmatch(text) else text
+    wrapped = WRAPPED.fullmatch(text)
+    return "".join(wrapped.groups("")).strip() if wrapped else text
+
+
+def _counts_the_slots(note: str, board: str) -> bool:
+    letters = sum(slot == "_" or is_letter(slot) for slot in board)
+    return sum(map(int, re.findall(r"\d+", note))) in (letters, len(board))
 
 
 def _words(text: str) -> list[str]:
@@ -82,11 +149,10 @@ def _words(text: str) -> list[str]:
         if len(slots) > 2 and all(len(slot) <= 1 for slot in slots):
             return "".join(slot or " " for slot in slots).split()
     parts = [part.strip() for part in re.split(r"[/|\r\n]", text) if part.strip()]
-    if all(len(piece) == 1 for part in parts for piece in part.split()):
+    if _is_spaced(" ".join(parts)):
         return _spaced_words(parts)
-    for part in parts:
-        lone = [word for word in part.split() if len(word) == 1 and (word == "_" or word.isalpha())]
-        if len(lone) > max(2, len(part.split()) / 2):
+    for words in map(str.split, parts):
+        if _mostly_lone_slots(words) and max(map(len, words)) == 2:
             raise HangmanError(
                 f"The board {text!r} has spaces between some slots and not others. "
                 "Space them all or none, and put / between words."
@@ -99,6 +165,18 @@ def _unquoted(item: str) -> str:
     return (listed[2] or "_") if listed else item
 
 
+def _is_spaced(text: str) -> bool:
+    """Whether no two slots touch. Punctuation and vowel signs may cling to their neighbours."""
+    bare = "".join(c for c in text if unicodedata.category(c)[0] != "M")
+    slot = r"\w" if "_" in text else rf"[\w{OTHER_BLANKS}-]"
+    return not re.search(slot * 2, bare) and any(len(piece) == 1 for piece in bare.split())
+
+
+def _mostly_lone_slots(words: list[str]) -> bool:
+    lone = [word for word in words if len(word) == 1 and (word == "_" or is_letter(word))]
+    return len(words) > len(lone) > max(2, len(words) / 2)
+
+
 def _spaced_words(parts: list[str]) -> list[str]:
     """The narrowest gap parts slots, and any wider one parts words."""
     gaps = [len(gap) for part in parts for gap in re.findall(r"\s+", part)]
@@ -108,18 +186,3 @@ def _spaced_words(parts: list[str]) -> list[str]:
         raise HangmanError("The gaps in the board are uneven. Even them, and put / between words.")
     words = (word for part in parts for word in re.split(rf"\s{{{narrow + 1},}}", part))
     return ["".join(word.split()) for word in words]
-
-
-def _require_known_signs(word: str, in_phrase: bool) -> None:
-    """Refuse a sign that could as well stand for a blank as be shown."""
-    inside = word.lstrip(BESIDE_WORDS).rstrip(BESIDE_WORDS + SENTENCE_ENDS * in_phrase)
-    if INITIALS.match(word):
-        inside = inside.replace(".", "")
-    for sign in re.sub(r"(?<=\d)[.,:](?=\d)", "", inside):
-        if unicodedata.category(sign)[0] == "C":
-            raise HangmanError(f"The board holds the unprintable character {sign!r}.")
-        if not (is_letter(sign) or sign.isdecimal() or sign in INSIDE_WORDS):
-            raise HangmanError(
-                f"The board holds {sign!r}, in {word!r}. If it is a blank, write it as _; "
-                "if it is not, put a space in its place."
-            )

@@ -1,21 +1,17 @@
-"""Boards and secrets as people and notebooks write them."""
+"""Between strings and the tensors of game.py: boards and secrets go in, and boards come out."""
 
 import re
-import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
-from typing import Any
 
 import torch
 
 from hangman import limits
 from hangman.errors import HangmanError, whole_number
 from hangman.game import Board, Games
-from hangman.play.board_text import LONGEST_TEXT, Mask, read_board
+from hangman.play.board_text import Exact, Mask, doubts_about, read_board, require_printable
+from hangman.play.guessed_text import Letters, read_guessed, same_shape, texts_in, tidy
 from hangman.words.alphabet import FOREIGN, GAP, HIDDEN, TWINS, Alphabet, is_letter
-
-Letters = Iterable[str] | None
 
 NO_ALPHABET = Alphabet("")
 
@@ -26,8 +22,12 @@ class Position:
 
     pattern: str  # one character a slot: a letter, "_", or something shown from the start
     guessed: frozenset[str]  # hits and misses, in the alphabet
-    lives: int
-    calls: frozenset[str] = frozenset()  # whole secrets that were called, and were wrong
+    lives: int  # at least one, so that a lost game still gets a guess
+    calls: frozenset[str] = frozenset()  # wrong calls of the whole secret that have its shape
+    misses: int = 0  # missed letters, in the alphabet or not, and wrong calls
+    lost: bool = False  # no lives were given, and the misses have used up those of the start
+    warnings: tuple[str, ...] = ()  # how the input was read, where it could mean something else
+    exact: bool = False  # we wrote the board ourselves, so it holds no slip
 
     @classmethod
     def read(
@@ -37,56 +37,74 @@ class Position:
         alphabet: Alphabet,
         lives: int | None = None,
         start: int = limits.USUAL_LIVES,
+        *,
+        fold_accents: bool = False,
     ) -> "Position":
-        """Without `lives`, those left are `start` less the missed letters, and at least one."""
-        pattern = alphabet.lower(read_board(mask))
-        if "_" not in pattern:
-            raise HangmanError(f"The board {pattern!r} has nothing hidden. Write a blank as _.")
-        letters, calls = read_guessed(guessed, pattern, alphabet)
+        """Without `lives`, those left are `start` less the misses.
+
+        With `fold_accents`, the player has asked that é be e, and needs no note of it.
+        """
+        pattern, warnings = _with_blanks(alphabet.lower(read_board(mask)))
+        letters, calls, doubts = read_guessed(guessed, pattern, alphabet)
+        if not isinstance(mask, Exact):
+            warnings += doubts_about(pattern, letters)
+            warnings += _notes_on_letters(pattern, alphabet, fold_accents)
+        if fold_accents:
+            letters = set(map(alphabet.fold, letters))
         shown = set(alphabet.fold(pattern))
-        tried = (letters | shown) & set(alphabet.letters)
+        tried = frozenset(letters | shown) & set(alphabet.letters)
         if len(tried) == len(alphabet):
             raise HangmanError("Every letter of the alphabet has been guessed.")
-        if lives is None:
-            lives = max(1, start - len(tried - shown))
-        left = whole_number("lives", lives, 1, limits.LIVES)
-        return cls(pattern, frozenset(tried), left, frozenset(calls))
+        misses = sum(alphabet.fold(letter) not in shown for letter in letters) + len(calls)
+        left = max(1, start - misses) if lives is None else lives
+        return cls(
+            pattern,
+            tried,
+            whole_number("lives", left, 1, limits.LIVES),
+            frozenset(call for call in calls if same_shape(call, pattern)),
+            misses,
+            lost=lives is None and misses >= start,
+            warnings=(*warnings, *doubts),
+            exact=isinstance(mask, Exact),
+        )
 
 
-def read_guessed(guessed: Letters, pattern: str, alphabet: Alphabet) -> tuple[set[str], set[str]]:
-    """The letters, and the calls: items as long as the whole secret."""
-    items = [] if guessed is None else _texts(guessed, "guessed")
-    if isinstance(guessed, str) and not re.search(r"[,\s]", guessed.strip()):
-        items = list(unicodedata.normalize("NFC", guessed))  # one run of letters, of any length
-    letters: set[str] = set()
-    calls: set[str] = set()
-    shape = with_gaps(blank(pattern))
-    for item in items:
-        for parts in ([item], item.split(","), re.split(r"[,\s]", item)):
-            texts = [_plain(part, alphabet) for part in parts]
-            if whole := [t for t in texts if len(t) > 1 and with_gaps(blank(t)) == shape]:
-                break
-        # Spaced letters are no call, even on a board of one-letter words.
-        calls |= (called := {text for text in whole if max(map(len, text.split())) > 1})
-        letters.update(*(text for text in texts if text not in called))
-    return {c if c in alphabet else TWINS.get(c, c) for c in letters}, calls
+def _with_blanks(board: str) -> tuple[str, list[str]]:
+    """The board and a warning, if any. Where nothing else is hidden, hyphens are the blanks."""
+    if "_" in board:
+        return board, []
+    if "-" not in re.sub(r"(?<=\w\w)-(?=\w\w)", "", board):  # well-known is a solved board
+        raise HangmanError(f"The board {board!r} has nothing hidden. Write a blank as _.")
+    could_be_solved = "-" not in re.sub(r"(?<=\w)-(?=\w)", "", board)  # c-t, or x-ray
+    warning = "Each - was read as a blank, since nothing else is hidden. Write a blank as _."
+    return board.replace("-", "_"), [warning] if could_be_solved else []
+
+
+def _notes_on_letters(pattern: str, alphabet: Alphabet, fold_accents: bool) -> Iterator[str]:
+    """The board's letters that the alphabet lacks are a sign of the wrong language."""
+    advice = "If the secret is in another language, choose that language."
+    folded = {c: alphabet.fold(c) for c in alphabet.lacks(pattern)}
+    read_as = [f"{c} is read as {to}" for c, to in folded.items() if to not in (c, TWINS.get(c))]
+    if read_as and not fold_accents:
+        yield f"{', '.join(read_as)}. {advice}"
+    # A short list may well lack an x.
+    if unknown := [c for c, to in folded.items() if to == c and not c.isascii()]:
+        yield f"The guesser knows no word with {', '.join(unknown)}. {advice}"
 
 
 def read_secret(text: str, alphabet: Alphabet) -> str:
-    secret = _plain("".join(_texts(text, "A secret")), alphabet)
+    secret = tidy("".join(texts_in(text, "A secret")), alphabet)
     if len(secret) > limits.BOARD_SLOTS:
         raise HangmanError(
             f"The secret has {len(secret)} slots; the limit is {limits.BOARD_SLOTS}."
         )
-    for character in secret:
-        if unicodedata.category(character)[0] == "C":
-            raise HangmanError(f"The secret holds the unprintable character {character!r}.")
+    require_printable("The secret", secret)
     if "_" in secret or not any(map(is_letter, secret)):
         raise HangmanError(f"A secret needs letters and no blanks, unlike {secret!r}.")
     if foreign := alphabet.lacks(alphabet.fold(secret)):
         raise HangmanError(
-            f"{secret!r} holds {', '.join(map(repr, foreign))}, "
-            f"which is not in the guesser's alphabet ({alphabet.letters})."
+            f"{secret!r} holds {', '.join(map(repr, foreign))}, which is not in the alphabet "
+            f"({alphabet.letters}). Choose the secret's language."
         )
     return secret
 
@@ -110,6 +128,24 @@ def board_of(positions: Sequence[Position], alphabet: Alphabet) -> Board:
     return Board(slots, torch.tensor(guessed), torch.tensor([p.lives for p in positions]))
 
 
+def deal(secrets: Sequence[str], alphabet: Alphabet, lives: int) -> Games:
+    """New games of `secrets`, which are in lower case."""
+    codes = alphabet.encode([as_played(secret, alphabet) for secret in secrets])
+    return Games.deal(torch.from_numpy(codes), len(alphabet), lives)
+
+
+def shown_boards(secrets: Sequence[str], games: Games) -> list[str]:
+    """Each game's board as text, with its secret's own accents and signs."""
+    return [
+        "".join("_" if slot == HIDDEN else c for c, slot in zip(secret, slots, strict=False))
+        for secret, slots in zip(secrets, games.board.slots.tolist(), strict=True)
+    ]
+
+
+def blank(secret: str) -> str:
+    return "".join("_" if is_letter(character) else character for character in secret)
+
+
 @dataclass(frozen=True)
 class Move:
     letter: str
@@ -117,37 +153,12 @@ class Move:
     board: str  # after the guess
 
 
-def blank(secret: str) -> str:
-    return "".join("_" if is_letter(character) else character for character in secret)
-
-
 def replay(secret: str, guesses: str, alphabet: Alphabet = NO_ALPHABET) -> list[Move]:
     """The board after each of `guesses`. The guesser's `alphabet` says which reveals an é."""
-    played = with_gaps(alphabet.fold(secret))
+    played = alphabet.fold(secret)
     alphabet = Alphabet("".join(sorted(set(filter(is_letter, played)) | set(guesses))))
-    codes = torch.from_numpy(alphabet.encode([played]))
-    games, moves = Games.deal(codes, len(alphabet), len(guesses)), []
+    games, moves = deal([played], alphabet, len(guesses)), []
     for letter in guesses:
         lives, games = games.board.lives, games.step(torch.tensor([alphabet.letters.index(letter)]))
-        slots = zip(secret, games.board.slots[0].tolist(), strict=True)
-        board = "".join("_" if slot == HIDDEN else character for character, slot in slots)
-        moves.append(Move(letter, bool(games.board.lives == lives), board))
+        moves.append(Move(letter, bool(games.board.lives == lives), *shown_boards([secret], games)))
     return moves
-
-
-def _plain(text: str, alphabet: Alphabet) -> str:
-    return " ".join(alphabet.lower(text).split())
-
-
-def _texts(given: Any, what: str) -> list[str]:
-    """A string alone, or the strings of a collection."""
-    many = isinstance(given, Iterable) and not isinstance(given, str)
-    texts = list(islice(given, LONGEST_TEXT + 1)) if many else [given]
-    # A mapping's keys could be the letters tried, or all the letters with a flag each.
-    if isinstance(given, Mapping) and not all(given.values()):
-        raise HangmanError(f"{what} must be text, or a list of characters; not a mapping.")
-    if not all(isinstance(text, str) for text in texts):
-        raise HangmanError(f"{what} must be text, or a list of characters.")
-    if max(len(texts), sum(map(len, texts))) > LONGEST_TEXT:
-        raise HangmanError(f"{what} may not pass {limits.BOARD_SLOTS} characters.")
-    return texts

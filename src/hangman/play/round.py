@@ -1,0 +1,209 @@
+"""One game that a person plays against a secret that the program holds."""
+
+import json
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import torch
+
+from hangman import limits
+from hangman.errors import HangmanError, flag, whole_number
+from hangman.languages.catalogue import ENGLISH, language_of
+from hangman.play.board_text import Exact, require_printable
+from hangman.play.guessed_text import same_shape, texts_in, tidy
+from hangman.play.notation import deal, read_secret, shown_boards
+from hangman.words.alphabet import Alphabet, is_letter
+from hangman.words.phrase import words_in
+
+VERSION = 1  # of the stored form. Every version that was released must keep opening.
+SHORTEST_CALL = 3  # letters. "ab" for a longer secret is a slip of the finger, and costs no life.
+
+
+class Round:
+    """Hosts one game: it holds the secret, takes guesses, and shows the board.
+
+    The letters are those of `language`, English by default. With `fold_accents`, e shows é.
+    `alphabet` gives the letters outright, for a secret in none of the known languages.
+    """
+
+    def __init__(
+        self,
+        secret: str,
+        lives: int = limits.USUAL_LIVES,
+        clue: str | None = None,
+        *,
+        language: str | None = None,
+        fold_accents: bool = False,
+        alphabet: str | None = None,
+    ) -> None:
+        if clue is not None and not isinstance(clue, str):
+            raise HangmanError(f"clue must be text, not {type(clue).__name__}.")
+        spoken = ENGLISH if language is None else language_of(language)
+        if flag("fold_accents", fold_accents, False):
+            spoken = spoken.without_accents()
+        own_letters = "".join(filter(is_letter, spoken.letters))
+        self._alphabet = Alphabet(own_letters) if alphabet is None else _read_alphabet(alphabet)
+        self._secret = read_secret(secret, self._alphabet)
+        lives = limits.USUAL_LIVES if lives is None else lives
+        self._start = whole_number("lives", lives, 1, limits.LIVES)
+        self._game = deal([self._secret], self._alphabet, self._start)  # a batch of one
+        self._hits: dict[str, bool] = {}  # for each guess, in order
+        self.clue = clue
+        self.language = None if language is None else spoken.code
+
+    @property
+    def secret(self) -> str:
+        """In lower case. It is for the host: show it to the player once the game is `over`."""
+        return self._secret
+
+    @property
+    def alphabet(self) -> str:
+        """The letters that can be guessed."""
+        return self._alphabet.letters
+
+    @property
+    def board(self) -> str:
+        return Exact(*shown_boards([self._secret], self._game))
+
+    @property
+    def lives(self) -> int:
+        """How many are left."""
+        return int(self._game.board.lives)
+
+    @property
+    def guesses(self) -> list[str]:
+        """Every letter and call, in order, and each once."""
+        return list(map(Exact, self._hits))
+
+    @property
+    def misses(self) -> list[str]:
+        """The guesses that cost a life: missed letters and wrong calls."""
+        return [guess for guess in self.guesses if not self._hits[guess]]
+
+    @property
+    def over(self) -> bool:
+        return bool(self._game.over())
+
+    @property
+    def status(self) -> Literal["playing", "won", "lost"]:
+        if not self.over:
+            return "playing"
+        return "won" if self._game.won() else "lost"
+
+    def guess(self, guess: str) -> bool:
+        """Play a letter, or a call of the whole secret, and return whether it was right.
+
+        A repeated guess costs nothing. One that is refused changes nothing.
+        """
+        if self.over:
+            raise HangmanError(f"The game is over: it was {self.status}.")
+        text = self._read(guess)
+        letters = self._letters(text)
+        for earlier, hit in self._hits.items():
+            if earlier == text or (len(letters) > 1 and self._letters(earlier) == letters):
+                return hit
+        lives = self.lives
+        if text == self._secret:
+            for letter in set(letters) - set(self._hits):
+                self._play(self.alphabet.index(letter))
+        elif len(text) == 1:
+            self._play(self.alphabet.index(text))
+        else:
+            self._play(len(self.alphabet))  # no letter has this code, so it misses
+        self._hits[text] = self.lives == lives
+        return self._hits[text]
+
+    def to_json(self) -> dict[str, Any]:
+        """The whole game, secret included, as plain values for `json.dumps`."""
+        return {
+            "version": VERSION,
+            "secret": self._secret,
+            "starting_lives": self._start,
+            "clue": self.clue,
+            "language": self.language,
+            "alphabet": self.alphabet,  # so that a change to a language's letters alters no game
+            "guesses": list(self._hits),
+        }
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any] | str | bytes) -> "Round":
+        """The game that `to_json` gave, from its dictionary or from that as JSON text."""
+        fields = _stored_fields(stored)
+        try:
+            game = cls(
+                fields["secret"],
+                whole_number("starting_lives", fields["starting_lives"], 1, limits.LIVES),
+                fields["clue"],
+                language=fields["language"],
+                alphabet=fields["alphabet"],
+            )
+            guesses = fields["guesses"]
+            if not isinstance(guesses, list) or len(guesses) > limits.LIVES + len(game.alphabet):
+                raise HangmanError("guesses must be a list of one game's guesses.")
+            for guess in guesses:
+                game.guess(guess)
+        except KeyError as error:
+            raise HangmanError(f"The stored round is damaged: it lacks {error}.") from None
+        except HangmanError as error:
+            raise HangmanError(f"The stored round is damaged. {error}") from None
+        return game
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Round) and self.to_json() == other.to_json()
+
+    def __repr__(self) -> str:
+        return f"<Round {self.board!r}, {self.status}, lives={self.lives}>"
+
+    def _play(self, code: int) -> None:
+        self._game = self._game.step(torch.tensor([code]))
+
+    def _letters(self, text: str) -> str:
+        """What a call is judged by, since spaces and punctuation are shown from the start."""
+        return self._alphabet.fold("".join(words_in(text)))
+
+    def _read(self, guess: str) -> str:
+        """A letter of the alphabet, the secret itself for a right call, or a wrong call."""
+        if not isinstance(guess, str):
+            raise HangmanError(f"A guess must be text, not {type(guess).__name__}.")
+        text = tidy(*texts_in(guess, "A guess"), self._alphabet)
+        require_printable("The guess", text)
+        letters = self._letters(text)
+        if foreign := self._alphabet.lacks(letters):
+            raise HangmanError(f"{foreign[0]!r} is not one of the letters {self.alphabet}.")
+        if len(text) == len(letters) == 1:
+            return letters
+        in_capitals = guess.strip() == self._secret.upper()  # STRASSE, for straße
+        if letters == self._letters(self._secret) or in_capitals:
+            return self._secret
+        longest_word = max(map(len, words_in(text)), default=0)
+        is_call = longest_word >= SHORTEST_CALL or same_shape(text, self._secret)
+        if not is_call or "_" in text or len(text) > limits.BOARD_SLOTS:
+            raise HangmanError(f"Guess one letter, or the whole secret; not {guess!r:.40}.")
+        return text
+
+
+def _read_alphabet(letters: object) -> Alphabet:
+    if (
+        not isinstance(letters, str)
+        or not 0 < len(letters) <= limits.ALPHABET_LETTERS
+        or not all(map(is_letter, letters))
+    ):
+        raise HangmanError(f"alphabet must be a string of 1 to {limits.ALPHABET_LETTERS} letters.")
+    return Alphabet("".join(dict.fromkeys(map(Alphabet(letters).lower, letters))))
+
+
+def _stored_fields(stored: object) -> Mapping[str, Any]:
+    try:
+        fields = json.loads(stored) if isinstance(stored, str | bytes) else stored
+    except (ValueError, RecursionError):
+        raise HangmanError("The stored round is damaged: it is not JSON.") from None
+    if not isinstance(fields, Mapping) or type(fields.get("version")) is not int:
+        raise HangmanError("That is not a stored round: it has no version number.")
+    if fields["version"] > VERSION:
+        raise HangmanError(
+            f"The round was stored by a newer release, in version {fields['version']} of the "
+            f"form. This one reads up to version {VERSION}: upgrade hangman-guesser."
+        )
+    if fields["version"] < 1:
+        raise HangmanError(f"The stored round is damaged: its version is {fields['version']}.")
+    return fields
