@@ -1,17 +1,22 @@
 import errno
+import io
 import os
-import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
+from rich.console import Console
 
 from hangman import Guesser, HangmanError
+from hangman.cli import progress
+from hangman.cli.progress import showing_progress
 from hangman.devices import compiled
 from hangman.storage import cache
 from hangman.storage.cache import cached
 from hangman.storage.files import claim_folder, write_atomically
+from hangman.storage.progress import working_on
 
 
 @pytest.fixture
@@ -99,28 +104,70 @@ def test_a_killed_writers_file_is_cleared_and_a_live_ones_is_not(builds, tmp_pat
     assert live.exists() and not killed.exists()
 
 
-def double(start, stop, values):
+FACTOR = 2
+
+
+@compiled.jit
+def scaled(value):
+    return value * FACTOR
+
+
+def scale(start, stop, values):
     for place in range(start, stop):
-        values[place] *= 2
+        values[place] = scaled(values[place])
+
+
+def start_kernel():
+    """As a new process would. Returns whether it had to compile."""
+    kernel, values = compiled.kernel(scale), np.arange(3)
+    compiled.run(kernel, 3, values)
+    assert values.tolist() == [0, 2, 4]
+    return not kernel.stats.cache_hits
 
 
 def test_a_damaged_kernel_is_compiled_again(builds, tmp_path):
-    def run():
-        kernel, values = compiled.kernel(double), np.arange(3)
-        compiled.run(kernel, 3, values)
-        return values.tolist(), len(kernel.stats.cache_hits)
-
-    assert (run(), run()) == (([0, 2, 4], 0), ([0, 2, 4], 1))
-    (path,) = tmp_path.rglob("*.nbc")
+    assert start_kernel() and not start_kernel()
+    (path,) = tmp_path.iterdir()
     content = path.read_bytes()
     path.write_bytes(content[:600] + bytes(100) + content[700:])  # inside the machine code
-    assert (run(), run()) == (([0, 2, 4], 0), ([0, 2, 4], 1))
+    assert start_kernel() and not start_kernel()
 
 
-def test_the_kernels_folder_follows_the_source(builds, tmp_path, monkeypatch):
-    source = shutil.copytree(compiled.PACKAGE / "words", tmp_path / "package" / "words")
-    monkeypatch.setattr(compiled, "PACKAGE", source.parent)
-    monkeypatch.setattr(compiled, "source_digest", compiled.source_digest.__wrapped__)
-    before = compiled.kernel(double).stats.cache_path
-    (source / "keys.py").write_text("# changed")
-    assert compiled.kernel(double).stats.cache_path != before
+def test_a_full_cache_that_is_read_only_starts_warm(builds, monkeypatch):
+    def refuse(*_, **__):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    start_kernel(), numbers(builds)
+    # Permissions would not hold root back.
+    opener = Path.open
+    monkeypatch.setattr(Path, "open", lambda p, mode: opener(p, mode) if mode == "rb" else refuse())
+    monkeypatch.setattr(Path, "read_bytes", lambda path: opener(path, "rb").read())
+    for name in ("mkdir", "utime", "open"):
+        monkeypatch.setattr(os, name, refuse)
+    assert not start_kernel()
+    assert (numbers(builds), numbers(builds, 3), builds) == (4950, 3, [100, 3])
+
+
+def test_a_kernel_is_compiled_again_when_what_it_calls_has_changed(builds, monkeypatch):
+    start_kernel()
+    monkeypatch.setitem(globals(), "FACTOR", 2.0)
+    assert start_kernel()
+
+
+def test_a_log_gets_one_line_for_all_the_work_and_none_when_warm(builds, capsys):
+    for lines in (1, 0):
+        with showing_progress():
+            start_kernel(), numbers(builds), numbers(builds, 3)
+        assert len(capsys.readouterr().err.splitlines()) == lines
+
+
+def test_a_terminal_gets_one_line_that_is_erased(builds, monkeypatch):
+    screen = Console(file=io.StringIO(), force_terminal=True, force_interactive=True, _environ={})
+    monkeypatch.setattr(progress, "err", screen)
+    with showing_progress():
+        start_kernel()
+        with working_on("[red]meanings", total=8) as task:
+            task.done = 2
+    shown = screen.file.getvalue()
+    assert "a compiled kernel" in shown and "25%" in shown and "[red]meanings" in shown
+    assert shown.count("\n") == shown.count("\x1b[1A")  # every new line is taken back

@@ -17,6 +17,7 @@ from hangman.cli.keys import keys_help
 from hangman.cli.output import say, tell
 from hangman.cli.pick import pick
 from hangman.cli.play import play
+from hangman.cli.progress import showing_progress
 from hangman.cli.serve import serve
 from hangman.cli.train import train
 from hangman.cli.words import words
@@ -64,7 +65,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         else:
             usual(message, category, *place)
 
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), showing_progress():
         warnings.showwarning = show  # type: ignore[assignment]
         try:
             status = app(arguments, prog_name="hangman", standalone_mode=False)

@@ -11,7 +11,7 @@ from hangman.storage.files import expand
 # Hydra's grammar would reject these keys' values, or read them as numbers, lists or sweeps.
 TEXT_KEYS = {"out", "resume", "init", "ckpt", "baseline", "guessers"}
 TEXT_KEYS |= {"data.path", "data.test", "data.column", "data.encoding", "data.weights"}
-TEXT_KEYS |= {"data.speller"}
+TEXT_KEYS |= {"data.speller", "data.clues"}
 LIST_KEYS = {"ckpt", "guessers"}
 SWEPT_PATHS = {"data.path", "init"}  # a sweep splits them at commas, unless that file exists
 LIST_ITEM = re.compile(r"""\s*('[^']*'|"[^"]*"|[^,]*[^,\s])\s*(?:,|$)""")

@@ -1,8 +1,7 @@
-"""A disk cache for arrays derived from word lists. Losing it costs only time."""
+"""A disk cache for tables and compiled kernels. Losing it costs only time."""
 
 import hashlib
 import json
-import logging
 import mmap
 import os
 import time
@@ -14,9 +13,9 @@ import numpy as np
 import platformdirs
 import xxhash
 
+from hangman.errors import HangmanError
 from hangman.storage.files import PARTIAL, atomic_write
-
-log = logging.getLogger(__name__)
+from hangman.storage.progress import working_on
 
 Arrays = tuple[np.ndarray, ...]
 
@@ -47,19 +46,28 @@ def fingerprint(parts: Iterable[object]) -> str:
 def cached(what: str, inputs: Iterable[object], build: Callable[[], Arrays]) -> Arrays:
     """The arrays that `build` makes from `inputs`, mapped from disk if a sound copy is there."""
     key = fingerprint([LAYOUT, what, *inputs])
-    path = cache_folder() / f"{key}.arrays"
+    if (arrays := load(key)) is None:
+        with working_on(what):
+            arrays = build()
+            store(key, arrays)
+        return load(key) or arrays  # mapped, so that the built copy's memory is freed
+    return arrays
+
+
+def load(key: str) -> Arrays | None:
+    """The entry, unless it is missing or damaged."""
     # Damage can surface as any error of the parser's, and every one has the same remedy.
     with suppress(Exception):
-        arrays = _read(path, key)
-        _clear_abandoned(path.parent)
-        return arrays
-    log.info("Preparing %s; later runs read the cache.", what)
-    arrays = build()
+        _clear_abandoned(cache_folder())
+        return _read(cache_folder() / f"{key}.arrays", key)
+    return None
+
+
+def store(key: str, arrays: Arrays) -> None:
+    """Keep the arrays, if they fit the budget and the folder can be written."""
     if sum(array.nbytes for array in arrays) <= BUDGET_BYTES:
-        with suppress(OSError, ValueError):
-            _write(path, key, arrays)
-            return _read(path, key)  # mapped, so that the built copy's memory is freed
-    return arrays
+        with suppress(OSError, HangmanError):
+            _write(cache_folder() / f"{key}.arrays", key, arrays)
 
 
 def _read(path: Path, key: str) -> Arrays:
@@ -86,7 +94,6 @@ def _read(path: Path, key: str) -> Arrays:
 def _write(path: Path, key: str, arrays: Arrays) -> None:
     """A line with the checksum of the rest, a line of types and shapes, and the arrays."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    _clear_abandoned(path.parent)
     shapes = json.dumps([(array.dtype.str, array.shape) for array in arrays]).encode() + b"\n"
     digest = xxhash.xxh3_128(key.encode())
     with atomic_write(path) as file:
