@@ -1,7 +1,6 @@
 import pytest
 
 from hangman.languages.offensive import is_offensive
-from hangman.storage.shipped import CLASSROOM_WORDS
 
 OFFENSIVE = {
     "en": "kike dyke coon coons porn bitch bitches Bitchiest wop whoring shitless dick's pimping",
@@ -38,4 +37,3 @@ def test_innocent_words_are_not(language):
 def test_a_phrase_is_judged_by_its_words_and_their_runs():
     assert all(map(is_offensive, ["son of a bitch", "a blow-job joke", "holy shit!"]))
     assert not any(map(is_offensive, ["Moby Dick", "puss in boots", "a blow to the job"]))
-    assert not any(map(is_offensive, CLASSROOM_WORDS.read_text().split()))

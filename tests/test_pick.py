@@ -1,61 +1,125 @@
-import json
-from types import SimpleNamespace
+import re
+from itertools import islice, takewhile
 
 import pytest
 
-from hangman.cli.app import main
-from hangman.play.pick import familiar_secrets
+from hangman import Guesser, HangmanError
+from hangman.languages.catalogue import LANGUAGES
+from hangman.languages.classroom import (
+    classroom_languages,
+    classroom_topics,
+    find_topic,
+    pictured_secrets,
+)
+from hangman.languages.offensive import is_offensive
+from hangman.play.pick import deal_secrets
+from hangman.words.alphabet import Alphabet
 
-ENTRIES = "cat banjo kettle meadow velvet cactus jigsaw bitch quartz fuzzy jazz"
+ENTRIES = "cat banjo kettle meadow velvet cactus jigsaw bitch quartz fuzzy jazz slave"
+NEVER_DEALT = {
+    "en": "slave could bought https words asked church cancer murder gun jew priest virus coffin",
+    "de": "https hrsg jude zigeuner kirche krebs mord pistole peter kinder japanisch tod krank",
+    "sv": "sex kyrka jude mord cancer pistol japansk död sjuk hundar",
+    "tr": "cami yahudi silah virüs hasta japon ölüm",
+}
 
 
 @pytest.fixture
-def run(tmp_path, capsys):
+def run(hangman, tmp_path):
     (tmp_path / "list.txt").write_text("\n".join([*ENTRIES.split(), "hot dog"]))
-
-    def run(*arguments):
-        with pytest.raises(SystemExit) as end:
-            main([*arguments, "--words", str(tmp_path / "list.txt"), "--json"])
-        out, err = capsys.readouterr()
-        return (None if end.value.code else json.loads(out)), err
-
-    return run
+    return lambda *arguments: hangman(*arguments, "--words", "list.txt", "--json")
 
 
-def secrets(picked):
-    return [entry["word"] for entry in picked[0]]
+@pytest.fixture
+def pick(hangman, shipped, monkeypatch):
+    monkeypatch.setattr(Guesser, "load", lambda *_, **__: shipped)
+    return lambda *arguments: hangman("pick", *arguments)
+
+
+def secrets(result):
+    return [entry["word"] for entry in result.json()]
 
 
 def test_picks_follow_the_seed_and_are_rated_as_rate_does(run):
     picked = run("pick", "--count", "5", "--seed", "1")
-    assert len(set(secrets(picked))) == 5
-    assert picked[0] == run("rate", *secrets(picked))[0] == run("pick", "--count=5", "--seed=1")[0]
+    assert len(set(secrets(picked))) == 5 and picked.out == run("pick", "--count=5", "--seed=1").out
+    rated = run("rate", *secrets(picked)).json()
+    assert picked.json() == [entry | {"clue": None, "checked": True} for entry in rated]
     assert secrets(run("pick", "--count", "5", "--seed", "2")) != secrets(picked)
 
 
-def test_a_short_list_gives_what_is_clean_once_and_says_so(run):
+def test_a_users_list_gives_what_is_clean_once_and_has_no_topics(run):
     picked = run("pick", "--count", "20")
     assert sorted(secrets(picked)) == sorted({*ENTRIES.split(), "hot dog"} - {"bitch"})
-    assert "Found 11 familiar secrets, not 20" in picked[1]
+    assert "Found 12 familiar secrets, not 20" in picked.err and "Nobody" not in picked.err
     assert "bitch" in secrets(run("pick", "--count", "20", "--no-clean"))
+    assert run("pick", "--topic", "animals").refused("a list of your own")
 
 
 def test_the_grade_and_the_length_are_kept_to(run):
-    six = run("pick", "--length", "6", "--lives", "1")[0]
+    six = run("pick", "--length", "6", "--lives", "1").json()
     assert {len(entry["word"].replace(" ", "")) for entry in six} == {6}
     lost = {entry["word"] for entry in six if entry["difficulty"] == "fiendish"}
     assert 0 < len(lost) < len(six)
     assert set(secrets(run("pick", "--length=6", "--lives=1", "--grade=fiendish"))) == lost
-    assert "no familiar secrets of 9 letters" in run("pick", "--length", "9")[1]
-    assert "easy, medium" in run("pick", "--grade", "tough")[1]
+    assert run("pick", "--length", "9").refused("no familiar secrets of 9 letters")
+    assert run("pick", "--grade", "tough").refused("easy, medium")
 
 
-def test_english_secrets_are_common_and_uninflected(english):
-    weights = dict(zip(english.words, english.weights.tolist(), strict=True)) | {"https": 1e3}
-    letters = english.alphabet.letters
-    guesser = SimpleNamespace(words=weights, alphabet=letters, clean=False, language="en")
-    five = set(familiar_secrets(guesser, length=5, seed=0))
-    assert five >= {"apple", "river", "glass"} and min(map(weights.get, five)) >= 20
-    assert five.isdisjoint({"https", "words", "asked", "cried", "using"})
-    guesser.language = "de"  # whose list has many English words too
-    assert "words" in familiar_secrets(guesser, length=5, seed=0)
+def test_a_topic_narrows_the_picks_and_is_their_clue(pick):
+    picked = pick("--topic", "animals", "--count", "3", "--json")
+    assert set(secrets(picked)) < set(find_topic("en", "animals").secrets)
+    assert [entry["clue"] for entry in picked.json()] == ["Animals"] * 3 and not picked.err
+    assert re.search(r"Topic.*\n\w+ +Space", pick("--topic", "space", "--count", "1").out)
+    assert pick("--topic", "cars").refused("animals, food")
+
+
+def test_secrets_beyond_the_classroom_list_come_last_and_with_a_note(pick, shipped):
+    dealt = list(deal_secrets(shipped, seed=0))
+    checked = list(takewhile(lambda secret: secret.checked and secret.topic, dealt))
+    assert len(checked) == sum(len(topic.secrets) for topic in classroom_topics("en"))
+    assert not any(secret.checked or secret.topic for secret in dealt[len(checked) :])
+    assert len({secret.text for secret in dealt}) == len(dealt) > 1500
+    assert "Nobody has checked" in pick("--length", "3", "--count", "1").err
+
+
+def test_a_whole_dictionary_is_dealt_as_its_language_is(english, monkeypatch):
+    guesser = Guesser.from_words(["the quick brown fox jumps over a lazy dog"])
+    dictionary = dict.fromkeys(english.words, 1.0)
+    del dictionary["zebra"]
+    monkeypatch.setattr(Guesser, "words", dictionary)
+    animals = {secret.text for secret in deal_secrets(guesser, topic="animals")}
+    assert animals == set(find_topic("en", "animals").secrets) - {"zebra"}
+
+
+def test_a_large_list_gives_its_familiar_entries_but_not_its_commonest(words, monkeypatch):
+    guesser = Guesser.from_words(["the quick brown fox jumps over a lazy dog"])
+    ranks = {word: rank for rank, word in enumerate(words.words)}
+    monkeypatch.setattr(Guesser, "words", {word: 1 / (1 + rank) for word, rank in ranks.items()})
+    first = [ranks[secret.text] for secret in islice(deal_secrets(guesser, seed=0), 500)]
+    assert min(first) >= 200 and max(first) < 3200
+
+
+@pytest.mark.parametrize("code", ["de", "en", "es", "fr", "it", "nl", "pl", "pt", "ru"])
+def test_a_classroom_list_is_long_clean_and_found_by_its_topics(code):
+    topics, alphabet = classroom_topics(code), Alphabet(LANGUAGES[code].letters)
+    texts = [text for topic in topics for text in topic.secrets]
+    assert len(set(texts)) == len(texts) >= 300 and code in classroom_languages()
+    assert [text for text in texts if is_offensive(text, code)] == []
+    assert not alphabet.lacks(alphabet.fold("".join(texts)))
+    for topic in topics:
+        assert find_topic(code, topic.name.upper()) == find_topic(code, topic.english) == topic
+
+
+def test_a_topic_is_found_as_people_type_it():
+    assert find_topic("fr", " ecole ").name == "École" and find_topic("de", "Tier").name == "Tiere"
+    for code, name, cause in ("de", "", "Tiere .animals"), ("sv", "djur", "Only these languages"):
+        with pytest.raises(HangmanError, match=cause):
+            find_topic(code, name)
+
+
+def test_every_language_has_secrets_that_it_can_play():
+    for code, language in LANGUAGES.items():
+        texts, alphabet = pictured_secrets(code), Alphabet(language.letters)
+        assert len(texts) >= 300 and not alphabet.lacks(alphabet.fold("".join(texts)))
+        assert set(NEVER_DEALT.get(code, "").split()).isdisjoint(texts)
