@@ -165,7 +165,7 @@ class Round:
         """A letter of the alphabet, the secret itself for a right call, or a wrong call."""
         if not isinstance(guess, str):
             raise HangmanError(f"A guess must be text, not {type(guess).__name__}.")
-        text = tidy(*texts_in(guess, "A guess"), self._alphabet)
+        text = tidy(texts_in(guess, "A guess")[0], self._alphabet)
         require_printable("The guess", text)
         letters = self._letters(text)
         if foreign := self._alphabet.lacks(letters):
