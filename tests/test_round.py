@@ -55,6 +55,7 @@ def test_accents_are_the_languages():
     assert played("été", "e", language="fr").misses == ["e"]
     assert played("été", "e", language="fr", fold_accents=True).board == "é_é"
     assert played("niño", "n", language="es", fold_accents=True).board == "n___"
+    assert played("ấm ậc á", "â", language="vi", fold_accents=True).board == "ấ_ ậ_ _"
     assert played("ΚΌΣΜΟΣ", "ς", language="el").board == "__σ__ς"
     assert played("ჭა", "ა", alphabet="აბჭ").board == "_ა"
 

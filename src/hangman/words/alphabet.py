@@ -62,6 +62,12 @@ def base_letter(letter: str) -> str:
     return UNMARKED_BASES.get(letter) or unicodedata.normalize("NFKD", letter)[0]
 
 
+def _with_one_accent(letter: str) -> list[str]:
+    """ạ and â for ậ. Vietnamese without its tones keeps â as a letter."""
+    base, *accents = unicodedata.normalize("NFD", letter)
+    return [unicodedata.normalize("NFC", base + accent) for accent in accents]
+
+
 def is_letter(character: str) -> bool:
     # Marks count: scripts such as Devanagari write their vowels with them.
     return unicodedata.category(character)[0] in "LM"
@@ -117,7 +123,7 @@ class Alphabet:
     def fold(self, text: str) -> str:
         """Each letter that the alphabet lacks becomes the one whose guess reveals it, if any."""
         for letter in self.lacks(text):
-            relatives = TWINS.get(letter, letter), base_letter(letter)
+            relatives = TWINS.get(letter, letter), *_with_one_accent(letter), base_letter(letter)
             text = text.replace(letter, next((r for r in relatives if r in self), letter))
         return text
 
