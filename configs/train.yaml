@@ -18,6 +18,7 @@ data:
   encoding: utf-8
   column: null # a heading or a number, for a table with words in several columns
   weights: null # the column that says how common each word is, or none; null finds it
+  teacher: null # true learns the search's chances, not the secret; null is true with model.windows
   sampled: 0 # words that a speller invents, to train on beside the list's; for model=plain
   speller: null # the model that invents them; null is the shipped one of the same list
 
@@ -35,6 +36,7 @@ simulator:
   lives: 6
   greed: 8 # a guess is drawn in proportion to its chance to this power
   varied: 0.1 # the share of games with other lives and careless guesses, as people play
+  turns: 1 # the most guesses that a game makes in a step; each after the first has even odds
   beam: 48 # narrower than in play: the network gains little from a wider one here
   folds: 8 # a word's evidence comes from tables without its fold; each fold costs memory
 
@@ -50,6 +52,7 @@ loss:
   slots: 1.0 # the cross-entropy of each hidden slot's letter
   letters: 0.25 # that of each letter's being in the word, which is summed over the alphabet
   speller: 1.0 # the speller's, for each letter of a word
+  _target_: null # a class of your own, in place of the first two (docs/researchers.md)
 
 optimizer:
   lr: 0.008

@@ -7,6 +7,7 @@ import torch
 
 from hangman.game import Games
 from hangman.play.notation import Position, board_of
+from hangman.search.belief import Belief
 
 
 def mask(secret, guessed):
@@ -73,6 +74,28 @@ def kneser_ney(words, letters, order):
 def boards(alphabet, *positions):
     """A batch from (mask, guessed) pairs."""
     return board_of([Position.read(*position, alphabet) for position in positions], alphabet)
+
+
+def belief(alphabet, weights, log_mass=0.0, listed=False):
+    """About one board, from spellings of one length and their weights."""
+    letters = [sum(p for word, p in weights.items() if c in word) for c in alphabet.letters]
+    slots = [
+        [sum(p for word, p in weights.items() if word[slot] == c) for c in alphabet.letters]
+        for slot in range(len(min(weights)))
+    ]
+    chances = (torch.tensor([each]).float() for each in (slots, letters, log_mass))
+    spellings = torch.from_numpy(alphabet.encode(list(weights)))[None]
+    flags = torch.full((1, len(weights)), listed)
+    return Belief(spellings, torch.tensor([list(weights.values())]).float(), flags, *chances)
+
+
+def spelt(belief, row, alphabet, length):
+    """One board's spellings, with their weights."""
+    found = Counter()
+    pairs = zip(belief.spellings[row].tolist(), belief.weights[row].tolist(), strict=True)
+    for codes, weight in pairs:
+        found[alphabet.decode(codes[:length])] += weight
+    return +found
 
 
 def midgames(words, alphabet, turns=4):

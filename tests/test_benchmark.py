@@ -6,10 +6,11 @@ import torch
 
 from hangman import HangmanError
 from hangman.benchmark import devices, starting, timing
+from hangman.engine import build_engine
 from hangman.game import CPU
 from hangman.networks.modelfile import load_model
-from hangman.policies.search import search_policy
 from hangman.search.settings import QUICK
+from hangman.search.tables import Tables
 
 
 def test_the_benchmark_prints_every_ratio(hangman, run, list_file, monkeypatch):
@@ -35,7 +36,9 @@ def test_a_gpu_agrees_with_the_cpu(run, words):
 
 
 def test_the_device_check_notices_a_difference(words):
-    policy = search_policy(words, words.alphabet, QUICK, unseen=True)
+    policy = build_engine(Tables(words, words.alphabet), QUICK, unseen=True)
     games = oracle.midgames(words.words[::100], words.alphabet)
     with pytest.raises(HangmanError, match="disagree"):
-        devices.check(policy, search_policy(words, words.alphabet, QUICK, unseen=False), games, CPU)
+        devices.check(
+            policy, build_engine(Tables(words, words.alphabet), QUICK, unseen=False), games, CPU
+        )

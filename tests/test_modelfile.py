@@ -43,7 +43,7 @@ def test_a_bad_file_is_named_with_its_cause(run, tmp_path, monkeypatch):
     whole = (run / BEST).read_bytes()
     model = load_model(run)
     with monkeypatch.context() as patch:
-        patch.setattr(modelfile, "FORMAT", 3)
+        patch.setattr(modelfile, "FORMAT", 4)
         newer = model.to_bytes()
     cases = {
         "cut.safetensors": (whole[:-100], "cut short"),
@@ -53,7 +53,7 @@ def test_a_bad_file_is_named_with_its_cause(run, tmp_path, monkeypatch):
             safetensors.torch.save({"a": torch.ones(1)}),
             "not a Hangman model",
         ),
-        "newer.safetensors": (newer, "newer format 3.*hangman-guesser"),
+        "newer.safetensors": (newer, "newer format 4.*hangman-guesser"),
         "cut.ckpt": ((run / LAST).read_bytes()[:5000], "cut short"),
     }
     for name, (content, cause) in cases.items():

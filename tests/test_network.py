@@ -11,13 +11,13 @@ from hangman.networks.features import FLOOR, Evidence
 from hangman.networks.layout import Layout
 from hangman.networks.transfer import transfer
 from hangman.search.belief import mix
-from hangman.search.unlisted import Search
+from hangman.search.tables import Tables
 from hangman.words.alphabet import PAD
 
 
 @pytest.fixture(scope="module")
 def search(words):
-    return Search(words, words.alphabet, 4)
+    return Tables(words, words.alphabet).search(4)
 
 
 @pytest.fixture(scope="module")
@@ -39,6 +39,7 @@ class MeanField(torch.nn.Module):
 SHAPES = {
     "bilstm": Shape(16, 2, 0, True),
     "plain": Shape(16, 2, 0, False),
+    "windows": Shape(16, 1, 0, False, windows=500),
     "gru": Shape(16, 2, 0, True, {"kind": "gru"}),
     "transformer": Shape(16, 2, 0, False, {"kind": "transformer", "heads": 2}),
     "own": Shape(16, 2, 0, True, {"_target_": f"{__name__}.MeanField"}),
@@ -89,7 +90,7 @@ def test_an_untrained_network_repeats_the_search(search, board):
     directions = search(board, 8)
     network = Network(26, Shape(16, 1, 0, True))
     prediction = network(board, Layout(board.lengths(), CPU), Evidence.of(directions))
-    same(prediction.letters.sigmoid(), mix(directions, [0.5, 0.5]).letters.clamp(FLOOR, 1 - FLOOR))
+    same(prediction.letters.sigmoid(), mix(directions).letters.clamp(FLOOR, 1 - FLOOR))
 
 
 def test_weights_follow_their_letters_to_another_alphabet(search, board, words):

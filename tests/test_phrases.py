@@ -1,20 +1,21 @@
 from itertools import product
 
 import numpy as np
+import oracle
 import pytest
 
 from hangman import Guesser, HangmanWarning
 from hangman.phrases.chain import Chain
 from hangman.phrases.pairs import Links
-from hangman.search.candidates import Candidates
+from hangman.phrases.single import split
+from hangman.words.alphabet import Alphabet
 
 FILMS = ["Star Wars", "The Godfather", "Fast Cars", "Blade Runner 2049", "Ocean's Eleven"]
 
 
 def one_letter_words(weights):
-    return Candidates(
-        np.arange(3, dtype=np.int16)[:, None], weights, np.ones(3, bool), weights[None], weights, 0
-    )
+    (belief,) = split(oracle.belief(Alphabet("abc"), dict(zip("abc", weights, strict=True))), [1])
+    return belief.at(belief.spellings[..., 0].argsort())
 
 
 def test_the_chain_equals_weighing_every_phrase():
@@ -26,11 +27,16 @@ def test_the_chain_equals_weighing_every_phrase():
     joint /= joint.sum()
 
     every = chain.likeliest(27)
-    found = dict(zip(map(tuple, every.spellings[:, ::2].tolist()), every.weights, strict=True))
+    found = dict(
+        zip(map(tuple, every.spellings[0, :, ::2].tolist()), every.weights[0].tolist(), strict=True)
+    )
     assert found == pytest.approx({abc: joint[abc] for abc in product(range(3), repeat=3)}, 1e-5)
-    assert every.slots[2] == pytest.approx(joint.sum((0, 2)))
+    assert every.slots[0, 2].tolist() == pytest.approx(joint.sum((0, 2)), 1e-5)
+    # A letter's chance takes the words as independent, given what their neighbours say of them.
+    each = np.array([joint.sum((1, 2)), joint.sum((0, 2)), joint.sum((0, 1))])
+    assert every.letters[0].tolist() == pytest.approx(1 - (1 - each).prod(0), 1e-5)
     sample = chain.sampled(1000)
-    drawn = np.bincount(sample.spellings[:, 2], sample.weights)
+    drawn = np.bincount(sample.spellings[0, :, 2], sample.weights[0])
     assert drawn == pytest.approx(joint.sum((0, 2)), abs=0.002)
 
 

@@ -8,14 +8,13 @@ import torch
 from hangman.baselines.counting import Length, Pattern, Random, Unigram
 from hangman.baselines.ngram import Ngram
 from hangman.benchmark.strings import StringNgram
+from hangman.engine import Engine, build_engine
 from hangman.game import play
 from hangman.networks.board import Network, Shape
 from hangman.networks.modelfile import load_model
-from hangman.policies.choice import choose
-from hangman.policies.neural import neural_policy
-from hangman.policies.search import search_policy
 from hangman.search.lexicon import Lexicon
 from hangman.search.settings import QUICK, Settings
+from hangman.search.tables import Tables
 from hangman.words.wordlist import WordList
 
 NAMES = ["random", "unigram", "length", "pattern", "ngram", "search", "listed", "neural", "plain"]
@@ -32,10 +31,17 @@ def policies(words, run):
         "length": Length(known, alphabet),
         "pattern": Pattern(known, alphabet),
         "ngram": Ngram(known, alphabet),
-        "search": search_policy(known, alphabet, QUICK, unseen=True),
-        "listed": search_policy(known, alphabet, settings, unseen=False),
-        "neural": neural_policy(known, load_model(run), settings, unseen=True),
-        "plain": neural_policy(known, replace(load_model(run), network=plain), settings, True),
+        "search": build_engine(Tables(known, alphabet), QUICK, unseen=True),
+        "listed": build_engine(Tables(known, alphabet), settings, unseen=False),
+        "neural": build_engine(
+            Tables(known, known.alphabet), settings, load_model(run), unseen=True
+        ),
+        "plain": build_engine(
+            Tables(known, known.alphabet),
+            settings,
+            replace(load_model(run), network=plain),
+            unseen=True,
+        ),
     }
 
 
@@ -104,5 +110,5 @@ def test_lookahead_gives_up_a_likely_hit_for_a_likelier_win():
     board = oracle.boards(listed.alphabet, ("__", ""))
     board.lives[0] = 1
     belief = Lexicon(listed, listed.alphabet, 16)(board)
-    assert listed.alphabet.decode(choose(board, belief, 0).tolist()) == "a"
-    assert listed.alphabet.decode(choose(board, belief, 5).tolist()) in "gh"
+    assert listed.alphabet.decode(Engine(QUICK).choose(board, belief).tolist()) == "a"
+    assert listed.alphabet.decode(Engine(Settings()).choose(board, belief).tolist()) in "gh"

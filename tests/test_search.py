@@ -7,6 +7,7 @@ import numpy as np
 import oracle
 import pytest
 import torch
+from oracle import spelt
 from torch.testing import assert_close
 
 from hangman.benchmark.timing import threads
@@ -14,7 +15,7 @@ from hangman.search import lookahead
 from hangman.search.beam import search_with_numba
 from hangman.search.beam_torch import search_with_torch
 from hangman.search.lexicon import Lexicon
-from hangman.search.unlisted import Search
+from hangman.search.tables import Tables
 from hangman.words.wordlist import WordList
 
 POSITIONS = [("____", ""), ("_a__", "d"), ("b__b_", "c"), ("_", ""), ("__", "ab")]
@@ -29,19 +30,10 @@ def toy():
     return WordList.of({word: draw.randint(1, 9) for word in spellings})
 
 
-def spelt(belief, row, alphabet, length):
-    found = Counter()
-    for codes, weight in zip(
-        belief.spellings[row].tolist(), belief.weights[row].tolist(), strict=True
-    ):
-        found[alphabet.decode(codes[:length])] += weight
-    return +found
-
-
 @pytest.mark.parametrize("order", [2, 4, 7])
 @pytest.mark.parametrize("engine", [search_with_numba, search_with_torch])
 def test_a_wide_beam_equals_brute_force(toy, order, engine):
-    search, board = Search(toy, toy.alphabet, order), oracle.boards(toy.alphabet, *POSITIONS)
+    search, board = Tables(toy, toy.alphabet).search(order), oracle.boards(toy.alphabet, *POSITIONS)
     for model, step in zip(search.models, (1, -1), strict=True):
         chance = oracle.kneser_ney([word[::step] for word in toy.words], "abcd", order)
         belief = engine(board, torch.zeros_like(board.lives), model, search.listed, 256)
@@ -58,7 +50,7 @@ def test_a_wide_beam_equals_brute_force(toy, order, engine):
 
 
 def test_a_narrow_beam_is_the_same_in_numba_and_torch(words):
-    search = Search(words, words.alphabet, 5, folds=3)
+    search = Tables(words, words.alphabet, folds=3).search(5)
     board = oracle.midgames(words.words[::40], words.alphabet).board
     folds = torch.arange(len(board)) % 4
     for model in search.models:
@@ -73,7 +65,7 @@ def test_a_narrow_beam_is_the_same_in_numba_and_torch(words):
 
 
 def test_threads_do_not_change_what_is_found(words):
-    search = Search(words, words.alphabet, 5)
+    search = Tables(words, words.alphabet).search(5)
     board = oracle.midgames(words.words[::20], words.alphabet).board
     with threads(1):
         alone = search(board, 24)
@@ -94,8 +86,8 @@ def test_threads_do_not_change_the_games_or_torchs_setting(small, words):
 def test_a_fold_searches_as_if_its_words_had_never_been_listed(words):
     alphabet, folds = words.alphabet, words.folds(4)
     board = oracle.midgames(words.where(folds == 1).words[::10], alphabet, turns=6).board
-    folded = Search(words, alphabet, 7, folds=4)
-    ignorant = Search(words.where(folds != 1), alphabet, 7)(board, 32)
+    folded = Tables(words, alphabet, folds=4).search(7)
+    ignorant = Tables(words.where(folds != 1), alphabet).search(7)(board, 32)
     for left_out, never in zip(
         folded(board, 32, torch.ones_like(board.lives)), ignorant, strict=True
     ):
@@ -104,10 +96,9 @@ def test_a_fold_searches_as_if_its_words_had_never_been_listed(words):
     assert not torch.allclose(folded(board, 32)[0].slots, ignorant[0].slots, atol=0.1)
 
 
-@pytest.mark.parametrize("engine", [Lexicon.fit_with_numba, Lexicon.fit_with_torch])
-def test_the_lexicon_finds_the_listed_words_that_fit(toy, engine):
+def test_the_lexicon_finds_the_listed_words_that_fit(toy):
     positions = [*POSITIONS, ("_" * 12, "")]
-    belief = engine(Lexicon(toy, toy.alphabet, 128), oracle.boards(toy.alphabet, *positions))
+    belief = Lexicon(toy, toy.alphabet, 128)(oracle.boards(toy.alphabet, *positions))
     for row, (mask, misses) in enumerate(positions):
         fitting = toy.where(np.array([oracle.fits(word, mask, misses) for word in toy.words]))
         expected = dict(zip(fitting.words, fitting.weights / fitting.weights.sum(), strict=True))
@@ -117,8 +108,7 @@ def test_the_lexicon_finds_the_listed_words_that_fit(toy, engine):
         )
 
 
-@pytest.mark.parametrize("engine", [lookahead.play_with_numba, lookahead.play_with_torch])
-def test_lookahead_equals_playing_each_spelling_out(words, engine):
+def test_lookahead_equals_playing_each_spelling_out(words):
     alphabet, draw = words.alphabet, random.Random(0)
     weights = {word: draw.random() for word in words.words if len(word) == 5}
     board, firsts = oracle.boards(alphabet, ("_____", "")), "esqa"
@@ -136,17 +126,18 @@ def test_lookahead_equals_playing_each_spelling_out(words, engine):
     expected = [
         sum(p for w, p in weights.items() if oracle.play(player(c), w, 2)[0]) for c in firsts
     ]
-    spellings = torch.from_numpy(alphabet.encode(list(weights)))[None]
     guesses = torch.from_numpy(alphabet.encode([firsts])).long()
-    won = engine(board, spellings, torch.tensor([list(weights.values())]), guesses)
+    won = lookahead.win_chances(
+        board, oracle.belief(alphabet, weights), guesses, guesses * 0, False
+    )
     assert won[0].tolist() == pytest.approx(expected, rel=1e-4)
 
 
 def test_giving_up_on_beaten_guesses_changes_no_choice(words):
     board = oracle.midgames(words.words[::20], words.alphabet, turns=6).board
-    belief = Search(words.part("train"), words.alphabet, 4)(board, 64)[0]
+    belief = Tables(words.part("train"), words.alphabet).search(4)(board, 64)[0]
     top, guesses = belief.letters.masked_fill(board.guessed, 0).topk(5)
-    arguments, bonuses = (board, belief.spellings, belief.weights, guesses), top / 10
-    full, cut = lookahead.win_chances(*arguments), lookahead.win_chances(*arguments, bonuses)
+    arguments, bonuses = (board, belief, guesses), top / 10
+    full, cut = (lookahead.win_chances(*arguments, bonuses, cut) for cut in (False, True))
     assert torch.equal((full + bonuses).argmax(1), (cut + bonuses).argmax(1))
     assert (full + bonuses).argmax(1).any() and (cut < full).float().mean() > 0.5

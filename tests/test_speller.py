@@ -1,4 +1,3 @@
-import itertools
 import math
 from dataclasses import replace
 from pathlib import Path
@@ -11,17 +10,14 @@ from torch.testing import assert_close
 
 from hangman import HangmanWarning
 from hangman.config.compose import train_config
+from hangman.engine import Engine, build_engine
 from hangman.game import CPU, Games, play
 from hangman.networks.modelfile import load_model
 from hangman.networks.speller import Speller, SpellerShape
 from hangman.networks.transfer import transfer
-from hangman.policies.neural import neural_policy, neural_source
-from hangman.policies.recall import Recall
-from hangman.policies.search import search_policy, search_source
 from hangman.search.settings import Settings
-from hangman.search.shortlist import Shortlist
-from hangman.spelling.prefixes import Ngrams
-from hangman.training.blending import Blending, choice_weights
+from hangman.search.tables import Tables
+from hangman.training.blending import Trial, choice_weights, fit_blend
 from hangman.training.learner import Learner
 from hangman.training.sampling import sample_words
 from hangman.training.simulator import Epochs
@@ -46,7 +42,7 @@ def speller():
 
 @pytest.fixture(scope="module")
 def ngrams(words):
-    return Ngrams(words, words.alphabet, SHAPE.orders, {}, folds=3)
+    return Tables(words, words.alphabet, folds=3).ngrams(SHAPE.orders)
 
 
 def test_the_ngrams_that_it_reads_are_kneser_neys(speller, ngrams, words):
@@ -69,7 +65,7 @@ def test_sharing_prefixes_changes_no_chance(speller, ngrams, words):
 def test_a_word_is_read_as_if_its_fold_had_never_been_listed(speller, ngrams, words):
     own = words.folds(3) == 1
     spellings = encoded(words.alphabet, words.where(own).words[::40])
-    ignorant = Ngrams(words.where(~own), words.alphabet, SHAPE.orders, {})
+    ignorant = Tables(words.where(~own), words.alphabet).ngrams(SHAPE.orders)
     left_out = speller(ngrams.read(spellings, torch.ones(len(spellings), dtype=torch.int64)))
     assert_close(left_out, speller(ignorant.read(spellings)), atol=1e-3, rtol=1e-4)
     assert (speller(ngrams.read(spellings)) - left_out)[..., 2].mean() > 1
@@ -77,7 +73,7 @@ def test_a_word_is_read_as_if_its_fold_had_never_been_listed(speller, ngrams, wo
 
 def test_an_epoch_has_every_word_once_with_its_fold(words):
     few = words.sample(10, 0)
-    epochs = Epochs(few, words.alphabet, 3, 0, CPU)
+    epochs = Epochs(few, words.alphabet, 3, 0)
     codes, folds = map(torch.cat, zip(*(epochs.batch(n, 4) for n in range(5)), strict=True))
     seen = [words.alphabet.decode(row) for row in codes.tolist()]
     assert sorted(seen[:10]) == sorted(seen[10:]) == few.words and seen[:10] != seen[10:]
@@ -93,52 +89,22 @@ def test_the_mix_recovers_the_weights_that_made_the_choices():
     assert_close(choice_weights(scores, filled, answers), truth, atol=0.12, rtol=0)
 
 
-def test_reweighing_moves_the_weight_and_the_letters_to_the_favoured_spelling(words):
-    board = oracle.boards(words.alphabet, ("________", ""), ("_a__er", "stio"))
-    belief = search_source(words, words.alphabet, SETTINGS)(board)
-    shortlist = Shortlist.of(board, belief)
-    names = [words.alphabet.decode(row) for row in shortlist.spellings[0].tolist()]
-    assert shortlist.rows.tolist() == [1] and len(set(names)) == len(names)
-    logits = torch.zeros_like(shortlist.weights).index_fill(1, torch.tensor(5), 50)
-    after, total = shortlist.reweigh(board, belief, logits, 1), shortlist.weights.sum()
-    assert_close(after.weights[0], belief.weights[0])
-    assert_close((after.weights[1].sum(), after.weights[1].max()), (torch.tensor(1.0), total))
-    favoured = encoded(words.alphabet, [names[5]])[0].long()
-    assert after.letters[1, favoured].min() >= total - 1e-4
-    assert after.slots[1, torch.arange(6), favoured].min() >= total - 1e-4
-
-
-def test_a_game_for_the_fewest_misses_is_weighed_too(words):
-    board = oracle.boards(words.alphabet, *[("_a__er", "stio")] * 3)
-    board = replace(board, lives=torch.tensor([2, 6, 22]))
-    belief = search_source(words, words.alphabet, SETTINGS)(board)
-    assert Shortlist.of(board, belief).rows.tolist() == [0, 2]
-
-
-def test_a_turn_recalls_the_spellings_of_the_one_before_and_no_others(words):
-    recall, asked = Recall(), []
-
-    def score(spellings):
-        asked.append(" ".join(map(words.alphabet.decode, spellings.tolist())))
-        return spellings[:, :3].float()
-
-    turns = [(3, "cart car"), (3, "car"), (4, "carts car dart cart"), (5, "cart"), (7, "cart")]
-    for turn, text in turns:
-        spellings = encoded(words.alphabet, text.split())
-        assert torch.equal(recall.scores(turn, score, spellings), spellings[:, :3].float())
-    assert asked == ["cart car", "car", "carts dart", "cart"]
-
-
-def test_each_network_can_be_turned_off(run, words):
-    model, board = load_model(run), oracle.boards(words.alphabet, ("_a__er", "stio"))
-
-    def letters(model=model, **changes):
-        return neural_source(words, model, SETTINGS.changed(**changes))(board).letters
-
-    search = search_source(words, words.alphabet, SETTINGS)(board).letters
-    assert torch.equal(letters(speller=False, network=False), search)
-    found = [search, letters(), letters(speller=False), letters(network=False)]
-    assert not any(torch.allclose(a, b) for a, b in itertools.combinations(found, 2))
+def test_the_speller_equals_a_plain_lstm_over_each_spelling(speller, ngrams, words):
+    """Torch's own LSTM, with the same weights, reads one spelling at a time."""
+    block, reference = speller.readers[0].blocks[0], torch.nn.LSTM(8, 8).requires_grad_(False)
+    # Our gates are write, keep, read and candidate, and 2 sigmoid(x) - 1 is tanh(x / 2).
+    ours = block.from_input.weight, block.from_parent.weight, block.from_input.bias
+    for theirs, weights in zip(reference.parameters(), ours, strict=False):
+        write, keep, read, candidate = weights.chunk(4)
+        theirs.copy_(torch.cat([write, keep, candidate / 2, read]))
+    reference.bias_hh_l0.zero_()
+    spellings = ["cart", "car", "carts", "dart"]
+    prefixes = ngrams.read(encoded(words.alphabet, spellings))[0]
+    state = torch.randn(sum(prefixes.sizes), 8)
+    outputs = block._lstm(state, prefixes)
+    for path, word in zip(prefixes.path, spellings, strict=True):
+        own = path[: len(word) + 1]
+        assert_close(outputs[own], reference(state[own])[0])
 
 
 def test_the_speller_learns_to_beat_its_ngrams(run):
@@ -149,28 +115,36 @@ def test_the_speller_learns_to_beat_its_ngrams(run):
     assert nats(run)[-1] < nats(run / "ngram")[-1] - 0.12
 
 
-def test_the_board_networks_share_follows_how_right_it_is(words):
-    known, secrets = words.part("train"), encoded(words.alphabet, words.part("test").words)
-    games = Games.deal(secrets, 26, 6).step(torch.full((len(secrets),), 4))
-    blending = Blending(search_source(known, words.alphabet, SETTINGS), [games], 300)
-    (search,), truth = blending.search_letters, (secrets[..., None] == torch.arange(26)).any(1)
+@pytest.fixture(scope="module")
+def late_games(words):
+    """Games of unlisted words, with what the search makes of them."""
+    games = Games.deal(encoded(words.alphabet, words.part("test").words), 26, 26)
+    for letter in "esiarntolc":
+        games = games.step(torch.full_like(games.board.lives, words.alphabet.letters.index(letter)))
+    games = games.take((~games.won()).nonzero()[:, 0])
+    games = replace(games, board=replace(games.board, lives=games.board.lives * 0 + 2))
+    search = Tables(words.part("train"), words.alphabet).search(5)
+    return games, Engine(SETTINGS, search).believe(games.board)
+
+
+def test_the_board_networks_share_follows_how_right_it_is(late_games, ngrams):
+    games, search = late_games
+    truth = (games.secrets[..., None] == torch.arange(26)).any(1).float()
     speller, shares = Speller(26, SHAPE), []
     for reach in (1, 2, -1):  # right, twice as bold as it should be, and wrong
-        blending.fit_board_share(speller, [search.lerp(truth.float(), reach)])
+        letters = search.letters.lerp(truth, reach)
+        fit_blend(speller, [Trial.of(games, search, letters, speller, ngrams)], 300)
         shares.append(float(speller.board_share))
     assert shares == pytest.approx([0.75, 0.375, 0], abs=1e-4)
 
 
-def test_the_mix_is_fitted_to_each_boards_own_secret(words):
-    secrets = encoded(words.alphabet, words.part("test").words)
-    games = Games.deal(secrets, 26, 26)
-    for letter in "esiarntolc":
-        games = games.step(torch.full((len(secrets),), words.alphabet.letters.index(letter)))
-    games = games.take((~games.won()).nonzero()[:, 0])
-    source = search_source(words.part("train"), words.alphabet, SETTINGS)
-    ((shortlist, answers),) = Blending(source, [games], 300).choices
-    chosen = shortlist.spellings[torch.arange(len(answers)), answers]
-    assert len(chosen) > 20 and torch.equal(chosen, games.secrets[shortlist.rows])
+def test_the_mix_is_fitted_to_each_boards_own_secret(late_games, speller, ngrams):
+    games, search = late_games
+    trial = Trial.of(games, search, search.letters, speller, ngrams)
+    chosen = trial.scores[torch.arange(len(trial.answers)), trial.answers, 1:]
+    gaps = torch.cdist(chosen, speller.log_chances(ngrams, games.secrets), p=1)
+    distances, secrets = gaps.min(1)
+    assert len(chosen) > 20 and distances.max() < 1e-2 and (secrets.diff() > 0).all()
 
 
 def test_an_overfitted_tiny_list_plays_as_well_as_the_search(hangman, tiny, english):
@@ -185,9 +159,11 @@ def test_an_overfitted_tiny_list_plays_as_well_as_the_search(hangman, tiny, engl
     assert hangman("train", *tiny, *eager, "out=few").status == 0
     model = load_model("few")
     policies = (
-        neural_policy(few, model, SETTINGS, unseen=True),
-        search_policy(few, few.alphabet, SETTINGS, unseen=True),
-        neural_policy(few, replace(model, speller=None), SETTINGS, unseen=True),
+        build_engine(Tables(few, few.alphabet), SETTINGS, model, unseen=True),
+        build_engine(Tables(few, few.alphabet), SETTINGS, unseen=True),
+        build_engine(
+            Tables(few, few.alphabet), SETTINGS, replace(model, speller=None), unseen=True
+        ),
     )
     neural, search, unguarded = (play(p, secrets, few.alphabet, 26).misses.mean() for p in policies)
     assert neural < search + 0.1 < unguarded

@@ -18,7 +18,6 @@ from hangman.networks.modelfile import LAST, load_model
 from hangman.training.hardware import hardware
 from hangman.training.learner import Learner
 from hangman.training.optimizer import build_optimizer, learning_rate
-from hangman.training.simulator import Pool
 from hangman.training.validation import Validation
 from hangman.words.wordlist import WordList
 
@@ -60,7 +59,7 @@ def test_the_evidence_comes_from_tables_without_the_secret(learner, words, tiny)
     rows = simulator.pool.folds == 0
     ignorant = Learner(train_config(tiny), words.where(words.folds(2) != 0))
     ignorant.prepare(CPU)
-    evidence, expected = (simulator.evidence(each.search) for each in (learner, ignorant))
+    evidence, expected = (simulator.search(each.search)[0] for each in (learner, ignorant))
     assert rows.any() and torch.allclose(evidence.slots[rows], expected.slots[rows])
 
 
@@ -68,7 +67,7 @@ def test_dealing_as_on_a_gpu_replaces_only_the_ended_games(learner):
     simulator, over = learner.simulator, torch.arange(32) % 2 == 0
     simulator.advance(torch.zeros(32, 26))
     old = simulator.pool
-    new = Pool.of(simulator._replace_everywhere(old.fields(), over))
+    new = simulator._deal(simulator.first, simulator.choices).where(over, old)
     assert not new.games.board.guessed[over].any()
     assert all(
         torch.equal(a[~over], b[~over]) for a, b in zip(old.fields(), new.fields(), strict=True)
@@ -154,7 +153,7 @@ def test_validation_plays_the_validation_split(hangman, tiny, words, monkeypatch
 
     def watched(self, *arguments):
         scores = validate(self, *arguments)
-        secrets = [row for games in self.batches for row in games.secrets.tolist()]
+        secrets = [row for games in sum(self.batches, []) for row in games.secrets.tolist()]
         met.extend([set(scores.results.words), set(map(words.alphabet.decode, secrets))])
         return scores
 

@@ -3,3 +3,4 @@ width: 64
 blocks: 2
 dropout: 0.0
 evidence: true
+windows: 0 # rows in a table of the short windows around each slot; the evidence knows them already

@@ -1,11 +1,11 @@
 # @package _global_
-# Reads the board alone. With no evidence to start from, it wants larger batches and a lower rate.
+# Reads the board alone, and learns from a teacher (docs/how-it-works.md).
 model:
   width: 128
   blocks: 2
   dropout: 0.0
   evidence: false
+  windows: 440000 # as many rows as keep the model's file under 16 MB
 simulator:
-  games: 512
-optimizer:
-  lr: 0.003
+  games: 384 # with no evidence to start from, it wants larger batches
+  beam: 32

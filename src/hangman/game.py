@@ -94,6 +94,9 @@ class Games:
     def take(self, rows: Tensor) -> "Games":
         return Games(self.secrets.index_select(0, rows), self.board.take(rows))
 
+    def to(self, device: torch.device) -> "Games":
+        return Games(self.secrets.to(device), self.board.to(device))
+
     def won(self) -> Tensor:
         return ~_any(self.board.hidden())
 

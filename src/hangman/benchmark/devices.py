@@ -8,12 +8,12 @@ import torch
 from hangman.benchmark.learning import LARGE_POOL, short_run, step_row, training_speed
 from hangman.benchmark.playing import speed
 from hangman.benchmark.timing import Row
+from hangman.engine import Engine, build_engine
 from hangman.errors import HangmanError
 from hangman.game import CPU, Board, Games, rollout
 from hangman.limits import USUAL_LIVES
 from hangman.networks.modelfile import Model
-from hangman.policies.bayes import Bayes
-from hangman.policies.neural import neural_policy
+from hangman.search.tables import Tables
 from hangman.words.wordlist import WordList
 
 GAMES = 500
@@ -22,14 +22,14 @@ LEAST_AGREEMENT = 0.97
 MOST_DRIFT = 0.005
 
 
-def check(on_cpu: Bayes, on_device: Bayes, games: Games, device: torch.device) -> str:
+def check(on_cpu: Engine, on_device: Engine, games: Games, device: torch.device) -> str:
     """Follow the CPU's games, and ask the device about every board of them."""
     same, drifts = [], []
 
     def guess(board: Board) -> torch.Tensor:
-        guesses, there = on_cpu(board), board.to(device)
-        same.append(on_device(there).cpu() == guesses)
-        drifts.append((on_device.chances(there).cpu() - on_cpu.chances(board)).abs())
+        guesses = on_cpu(board)
+        same.append(on_device(board) == guesses)
+        drifts.append((on_device.chances(board) - on_cpu.chances(board)).abs())
         return guesses
 
     rollout(guess, games)
@@ -46,16 +46,14 @@ def check(on_cpu: Bayes, on_device: Bayes, games: Games, device: torch.device) -
 def compare_play(
     known: WordList, secrets: list[str], model: Model, device: torch.device
 ) -> tuple[Row, str]:
+    tables = Tables(known, model.alphabet)
     on_cpu, on_device = (
-        neural_policy(known, deepcopy(model), model.settings, True, where)
+        build_engine(tables, model.settings, deepcopy(model), unseen=True, device=where)
         for where in (CPU, device)
     )
     codes = torch.from_numpy(model.alphabet.encode(secrets[:GAMES]))
     finding = check(on_cpu, on_device, Games.deal(codes, len(model.alphabet), USUAL_LIVES), device)
-    here, there = (
-        speed(policy, secrets, model.alphabet, where)[0]
-        for policy, where in ((on_cpu, CPU), (on_device, device))
-    )
+    here, there = (speed(policy, secrets, model.alphabet)[0] for policy in (on_cpu, on_device))
     return Row.of(f"neural on {device.type}", there, "games/s", here, "CPU"), finding
 
 

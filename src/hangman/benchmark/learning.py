@@ -15,9 +15,9 @@ from hangman.config.compose import train_config
 from hangman.config.train import TrainConfig
 from hangman.game import CPU
 from hangman.training.learner import Learner
-from hangman.training.losses import losses
 from hangman.training.run import train
 from hangman.training.simulator import Simulator
+from hangman.training.targets import Target
 from hangman.words.wordlist import WordList
 
 LARGE_POOL = 4096  # live games, as suits a GPU
@@ -50,13 +50,14 @@ def step_row(config: TrainConfig, words: WordList, steps: int, device: torch.dev
     learner = Learner(config, words).to(device)
     simulator = Simulator(learner.known, learner.alphabet, config.simulator, device)
     optimizer, games = learner.configure_optimizers(), simulator.pool.games
+    target = Target.of_secrets(games, simulator.layout)
 
     def bare() -> None:
         for _ in range(steps):
             optimizer.zero_grad()
             with torch.autocast(device.type, enabled=device.type == "cuda"):
                 prediction = learner.network(games.board, simulator.layout)
-            loss = losses(prediction, games, simulator.layout, config.loss)["loss"]
+            loss = learner.loss(prediction, target)["loss"]
             loss.backward()
             torch.nn.utils.clip_grad_norm_(learner.parameters(), config.trainer.gradient_clip_val)
             optimizer.step()

@@ -2,29 +2,25 @@
 
 from collections.abc import Iterator
 
-import torch
-
 from hangman.baselines.ngram import Ngram
 from hangman.benchmark.strings import StringNgram
 from hangman.benchmark.timing import Row, per_second, threads
-from hangman.game import CPU, Policy, play
+from hangman.engine import build_engine
+from hangman.game import Policy, play
 from hangman.limits import USUAL_LIVES
 from hangman.networks.modelfile import Model
-from hangman.policies.neural import neural_policy
-from hangman.policies.search import search_policy
 from hangman.search.settings import QUICK
+from hangman.search.tables import Tables
 from hangman.words.alphabet import Alphabet
 from hangman.words.wordlist import WordList
 
 
-def speed(
-    policy: Policy, secrets: list[str], alphabet: Alphabet, device: torch.device = CPU
-) -> tuple[float, float]:
+def speed(policy: Policy, secrets: list[str], alphabet: Alphabet) -> tuple[float, float]:
     """Games a second, and the share won."""
-    play(policy, secrets[:64], alphabet, USUAL_LIVES, device)  # compiles
+    play(policy, secrets[:64], alphabet, USUAL_LIVES)  # compiles
     played = []
     rate = per_second(
-        len(secrets), lambda: played.append(play(policy, secrets, alphabet, USUAL_LIVES, device))
+        len(secrets), lambda: played.append(play(policy, secrets, alphabet, USUAL_LIVES))
     )
     return rate, float(played[0].won.mean())
 
@@ -35,7 +31,7 @@ def rows(known: WordList, secrets: list[str], model: Model) -> Iterator[Row]:
     rate, won = speed(Ngram(known, alphabet), secrets, alphabet)
     yield Row.of(f"ngram, winning {won:.1%}", rate, "games/s", baseline, name)
 
-    search = search_policy(known, alphabet, QUICK, unseen=True)
+    search = build_engine(Tables(known, alphabet), QUICK, unseen=True)
     rate, won = speed(search, secrets, alphabet)
     yield Row.of(f"search, winning {won:.1%}", rate, "games/s", baseline, name)
     by_threads = []
@@ -49,7 +45,7 @@ def rows(known: WordList, secrets: list[str], model: Model) -> Iterator[Row]:
     if model.speller:
         variants["neural, no speller"] = model.settings.changed(speller=False)
     for what, settings in variants.items():
-        neural = neural_policy(known, model, settings, unseen=True)
+        neural = build_engine(Tables(known, model.alphabet), settings, model, unseen=True)
         yield Row.of(what, speed(neural, secrets, model.alphabet)[0], "games/s", baseline, name)
 
 

@@ -14,9 +14,9 @@ from hangman import limits
 from hangman.benchmark.memory import peak_bytes
 from hangman.benchmark.playing import speed
 from hangman.benchmark.timing import Row
-from hangman.policies.search import search_policy
+from hangman.engine import build_engine
 from hangman.search.settings import QUICK
-from hangman.spelling.prefixes import Ngrams
+from hangman.search.tables import Tables
 from hangman.wordfiles.reader import load_words
 
 GROWTH = 10
@@ -58,7 +58,8 @@ def _costs(path: Path, secrets: list[str], orders: list[int]) -> tuple[float, fl
     os.environ["HANGMAN_CACHE"] = str(path.parent)  # empty, so that nothing is read ready-made
     before, started = peak_bytes(), time.perf_counter()
     words = load_words(path)
-    search = search_policy(words, words.alphabet, QUICK, unseen=True)
-    Ngrams(words, words.alphabet, orders, {})
+    tables = Tables(words, words.alphabet)
+    search = build_engine(tables, QUICK, unseen=True)
+    tables.ngrams(orders)
     seconds, megabytes = time.perf_counter() - started, max(1, (peak_bytes() - before) / 1e6)
     return seconds, megabytes, speed(search, secrets, words.alphabet)[0]

@@ -9,15 +9,22 @@ from typer import Argument, Option
 
 from hangman import limits
 from hangman.cli.options import GuesserOptions, Json, Lives, plays
-from hangman.cli.output import say, show_json, spaced, tell
+from hangman.cli.output import say, show_json, show_table, spaced, tell
 from hangman.cli.pick import show_ratings
 from hangman.limits import USUAL_LIVES
 
 if TYPE_CHECKING:
     from hangman.play.guesser import Game
+    from hangman.play.hint import Stage
 
 LETTERS_SHOWN = 6
 WORDS_SHOWN = 10
+STAGES = {
+    "search": "the search",
+    "network": "the board network",
+    "speller": "the speller",
+    "listed": "the listed words",
+}
 INVENTED = "*"
 LEAST_CHANCE = 0.005  # a word that would print as 0% is left out
 
@@ -32,6 +39,9 @@ def hint(
         int | None,
         Option(min=1, max=limits.LIVES, help="Lives left; six less the misses if not given."),
     ] = None,
+    explain: Annotated[
+        bool, Option("--explain", help="Show what each stage of the method believes.")
+    ] = False,
     json: Json = False,
     *,
     options: GuesserOptions,
@@ -41,7 +51,7 @@ def hint(
     from hangman.words.alphabet import Alphabet
 
     guesser, tried = options.guesser(), ",".join(guessed or ())
-    advice = guesser.hint(" ".join(board), tried, lives, WORDS_SHOWN)
+    advice = guesser.hint(" ".join(board), tried, lives, WORDS_SHOWN, explain=explain)
     if json:
         return show_json(advice.to_json())
     marked = [
@@ -56,10 +66,26 @@ def hint(
     if advice.wins:
         say(f"Wins     {_chances(advice.wins)}")
     say(f"Letters  {_chances(advice.letters[:LETTERS_SHOWN])}")
-    say(f"Words    {_chances(likely) or 'none to show'}")
+    if likely:
+        say(f"Words    {_chances(likely)}")
+    else:
+        say(f"Words    {'none to show' if guesser.word_count else 'need a list: give --words'}")
     if not all(advice.listed[: len(likely)]):
         say(f"         {INVENTED} invented: a likely spelling that is not in the word list", "dim")
+    if explain:
+        _show_stages(advice.stages)
     return None
+
+
+def _show_stages(stages: list["Stage"]) -> None:
+    rows = [
+        (STAGES[each.stage], _chances(each.words[:3]), _chances(each.letters[:4]))
+        if each.acted
+        else (STAGES[each.stage], "did not act", "")
+        for each in stages
+    ]
+    say()
+    show_table(["After", "Likeliest spellings", "Likeliest letters"], rows, left=3)
 
 
 @plays

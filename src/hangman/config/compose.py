@@ -12,7 +12,7 @@ from omegaconf import DictConfig, OmegaConf
 from hangman.config.evaluate import EvaluateConfig
 from hangman.config.launch import Sources, brief_errors, flatten, launch
 from hangman.config.overrides import key_of, literal
-from hangman.config.train import OptimizerConfig, TrainConfig, TrainerConfig
+from hangman.config.train import LossConfig, OptimizerConfig, TrainConfig, TrainerConfig
 from hangman.errors import HangmanError, HangmanWarning
 from hangman.networks.modelfile import load_model
 from hangman.networks.outside import require_trust
@@ -22,11 +22,11 @@ Config = TypeVar("Config")
 
 SAVED = "config.yaml"  # in a run's folder
 MOVABLE = ("trainer", "data", "logger", "callbacks")  # what a resumed run may change
-FIXED = ("data.sampled", "data.speller")  # except these
+FIXED = ("data.sampled", "data.speller", "data.teacher")  # except these
 # What a run had that was saved before a key existed, where that is not the key's default.
 ABSENT = {"speller": {"enabled": False}}
 # Sections that take keys of the user's, which their dataclass holds in `extra`.
-OPEN_SECTIONS = {"trainer": TrainerConfig, "optimizer": OptimizerConfig}
+OPEN_SECTIONS = {"trainer": TrainerConfig, "optimizer": OptimizerConfig, "loss": LossConfig}
 # Never saved: a run's folder may move, and must not vouch for its own code.
 UNSAVED: dict[str, Any] = {"out": None, "resume": None, "trust_code": False}
 SHIPPED = Sources()

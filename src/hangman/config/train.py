@@ -35,6 +35,7 @@ def seconds(name: str, duration: str) -> float:
 class TrainData(Data):
     sampled: int = 0
     speller: str | None = None
+    teacher: bool | None = None
 
     def __post_init__(self) -> None:
         require_range("data.sampled", self.sampled, 0, limits.LIST_LINES * 10)
@@ -61,6 +62,7 @@ class SimulatorConfig:
     varied: float
     beam: int
     folds: int
+    turns: int
 
     def __post_init__(self) -> None:
         require_range("simulator.games", self.games, 1, 2**17)
@@ -68,6 +70,7 @@ class SimulatorConfig:
         require_range("simulator.greed", self.greed, 0, 100)
         require_range("simulator.varied", self.varied, 0, 1)
         require_range("simulator.beam", self.beam, 1, limits.BEAM)
+        require_range("simulator.turns", self.turns, 1, 64)
         require_range("simulator.folds", self.folds, 2, 64)
 
 
@@ -76,8 +79,13 @@ class LossConfig:
     slots: float
     letters: float
     speller: float
+    extra: dict[str, Any] = field(default_factory=dict)  # `_target_`, and the class's other keys
 
     def __post_init__(self) -> None:
+        if self.extra.get(TARGET) is None and (unknown := self.extra.keys() - {TARGET}):
+            raise HangmanError(
+                f"There is no config key 'loss.{min(unknown)}' without loss.{TARGET}."
+            )
         require_range("loss.slots", self.slots, 0, MANY)
         require_range("loss.letters", self.letters, 0, MANY)
         require_range("loss.speller", self.speller, 0, MANY)
@@ -169,3 +177,7 @@ class TrainConfig:
         for name, callback in self.callbacks.items():
             if callback is not None and not (isinstance(callback, dict) and callback.get(TARGET)):
                 raise HangmanError(f"callbacks.{name} needs a class: +callbacks.{name}.{TARGET}=")
+
+    def has_teacher(self) -> bool:
+        """A table of windows would learn the secrets by heart, so by default it gets a teacher."""
+        return bool(self.model.windows if self.data.teacher is None else self.data.teacher)

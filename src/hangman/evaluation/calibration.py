@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 import torch
 
+from hangman.engine import Engine
 from hangman.evaluation.entrants import Entrant
 from hangman.game import Games, rollout
-from hangman.policies.bayes import Bayes
 
 GAMES = 1000
 BINS = 10
 
 
-def calibration(entrant: Entrant, bayes: Bayes, words: list[str], lives: int) -> dict[str, Any]:
+def calibration(entrant: Entrant, engine: Engine, words: list[str], lives: int) -> dict[str, Any]:
     """Over every unguessed letter of every board, in an even sample of the games played."""
     alphabet, device = entrant.alphabet, entrant.device
     rows = np.linspace(0, len(words) - 1, min(GAMES, len(words))).astype(int)
@@ -23,7 +23,7 @@ def calibration(entrant: Entrant, bayes: Bayes, words: list[str], lives: int) ->
 
     def watch(games: Games) -> None:
         unguessed = ~games.board.guessed
-        said.append(bayes.chances(games.board)[unguessed].cpu())
+        said.append(engine.chances(games.board)[unguessed].cpu())
         happened.append((games.secrets[..., None] == letters).any(1)[unguessed].cpu())
 
     rollout(entrant.policy, Games.deal(secrets.to(device), len(letters), lives), watch)

@@ -8,6 +8,7 @@ import torch
 from hangman.baselines.counting import Length, Pattern, Random, Unigram
 from hangman.baselines.ngram import Ngram
 from hangman.config.evaluate import EvaluateConfig
+from hangman.engine import Engine, build_engine
 from hangman.errors import HangmanError
 from hangman.evaluation.contest import Contest
 from hangman.evaluation.people import WordByWord, knowledge_of
@@ -15,10 +16,8 @@ from hangman.game import CPU, Policy
 from hangman.grading.names import Submission, find_submissions, printable
 from hangman.networks.modelfile import Model, load_model
 from hangman.play.knowledge import Knowledge
-from hangman.policies.bayes import Bayes
-from hangman.policies.neural import neural_policy
-from hangman.policies.search import search_policy
 from hangman.search.settings import QUICK, Settings
+from hangman.search.tables import Tables
 from hangman.words.alphabet import Alphabet
 from hangman.words.wordlist import WordList
 
@@ -36,7 +35,7 @@ class Entrant:
     policy: Policy
     alphabet: Alphabet
     device: torch.device = CPU
-    bayes: Bayes | None = None  # what gives its chances on single words, if it has any
+    bayes: Engine | None = None  # what gives its chances on single words, if it has any
     model: Model | None = None
 
 
@@ -111,16 +110,13 @@ class Lineup:
             knowledge = first if ckpt == self.config.ckpt[0] else knowledge_of(self.config, ckpt)
         knowledge = replace(knowledge, settings=knowledge.settings.changed(**self.config.search))
         policy = knowledge.policy()
-        return Entrant(policy, knowledge.alphabet, CPU, policy.words, knowledge.model)
+        return Entrant(policy, knowledge.alphabet, CPU, policy.engine, knowledge.model)
 
     def _bayes(
         self, contest: Contest, alphabet: Alphabet, usual: Settings, model: Model | None
     ) -> Entrant:
         settings = usual.changed(**self.config.search)
         unseen = self.config.secrets == "unseen"
-        policy = (
-            neural_policy(contest.known, model, settings, unseen, self.device)
-            if model
-            else search_policy(contest.known, alphabet, settings, unseen, self.device)
-        )
-        return Entrant(policy, alphabet, self.device, policy, model)
+        tables = Tables(contest.known, alphabet)
+        engine = build_engine(tables, settings, model, unseen=unseen, device=self.device)
+        return Entrant(engine, alphabet, CPU, engine, model)

@@ -9,6 +9,7 @@ from hangman.game import Board
 from hangman.networks.layers import small_embedding
 from hangman.networks.layout import Layout
 from hangman.networks.transfer import LetterAxis
+from hangman.networks.windows import Windows
 from hangman.search.belief import Belief, mix
 from hangman.words.alphabet import HIDDEN
 
@@ -30,7 +31,7 @@ class Evidence:
 
     @classmethod
     def of(cls, directions: list[Belief]) -> "Evidence":
-        sources = [mix(directions, [0.5, 0.5]), *directions]
+        sources = [mix(directions), *directions]
         log_mass = torch.stack([belief.log_mass for belief in directions], 1)
         entropy = torch.stack([belief.entropy() for belief in directions], 1)
         # Each one's usual range is mapped to -1 to 1.
@@ -44,6 +45,9 @@ class Evidence:
             torch.stack([belief.letters for belief in sources], 1).logit(FLOOR),
             torch.cat(search_stats, 1),
         )
+
+    def to(self, device: torch.device) -> "Evidence":
+        return Evidence(*(part.to(device) for part in vars(self).values()))
 
     def slot_logs(self, layout: Layout) -> Tensor:
         """log(chance + FLOOR), shifted to start at zero, as [T, SOURCES, A]."""
@@ -79,13 +83,14 @@ class Features(nn.Module):
         "board_evidence.weight": LetterAxis(1, runs=SOURCES),
     }
 
-    def __init__(self, letters: int, width: int, evidence: bool) -> None:
+    def __init__(self, letters: int, width: int, evidence: bool, windows: int) -> None:
         super().__init__()
         self.symbol = small_embedding(letters + 1, width)  # the blank, then the letters
         self.from_start = small_embedding(FARTHEST + 1, width)
         self.from_end = small_embedding(FARTHEST + 1, width)
         self.lives = small_embedding(MOST_LIVES + 1, width)
         self.guessed = nn.Linear(2 * letters, width)  # hits and misses apart
+        self.windows = Windows(letters, windows, width) if windows else None
         if evidence:
             self.slot_evidence = nn.Linear(SOURCES * letters, width)
             self.board_evidence = nn.Linear(SOURCES * letters + SEARCH_STATS, width)
@@ -100,6 +105,8 @@ class Features(nn.Module):
             + self.from_start(layout.slot.clamp(max=FARTHEST))
             + self.from_end(layout.from_end.clamp(max=FARTHEST))
         )
+        if self.windows:
+            state = state + self.windows(board.slots, layout)
         if evidence and inputs.slot_logs is not None:
             found = inputs.slot_logs.flatten(1) / LOG_CHANCE_SCALE
             state = state + self.slot_evidence(found) * inputs.hidden

@@ -57,6 +57,6 @@ class Heads(nn.Module):
         blanks = layout.total(hidden, len(board)).clamp(min=1)
         pooled = layout.total(state * hidden, len(board)) / blanks
         if inputs.evidence:
-            opinions = torch.cat([inputs.evidence.letters, letters[:, None]], 1)
-            letters = (self.board_gate(pooled)[..., None] * opinions).sum(1)
+            estimates = torch.cat([inputs.evidence.letters, letters[:, None]], 1)
+            letters = (self.board_gate(pooled)[..., None] * estimates).sum(1)
         return Prediction(slot_logs, letters + self.board_head(pooled))

@@ -37,9 +37,10 @@ class Layout:
         """[B, L, …] to [T, …]."""
         return padded.flatten(0, 1).index_select(0, self.board * padded.shape[1] + self.slot)
 
-    def pad(self, flat: Tensor) -> Tensor:
+    def pad(self, flat: Tensor, length: int | None = None) -> Tensor:
         """[T, D] to [B, L, D], with zeros past each word's end."""
-        padded = flat.new_zeros((*self.inside.shape, flat.shape[1]))
+        boards, longest = self.inside.shape
+        padded = flat.new_zeros((boards, length or longest, flat.shape[1]))
         return padded.index_put((self.board, self.slot), flat)
 
     def total(self, flat: Tensor, boards: int) -> Tensor:

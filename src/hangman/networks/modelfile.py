@@ -26,6 +26,7 @@ from hangman.networks import format1
 from hangman.networks.board import Network, Shape
 from hangman.networks.outside import OutsideCodeError, require_trust, targets
 from hangman.networks.speller import Speller, SpellerShape
+from hangman.networks.windows import TABLE
 from hangman.search.settings import Settings
 from hangman.storage import shipped
 from hangman.storage.files import expand
@@ -33,7 +34,7 @@ from hangman.wordfiles.reader import load_words
 from hangman.words.alphabet import Alphabet, is_letter
 from hangman.words.wordlist import SPLIT_RULE, WordList
 
-FORMAT = 2
+FORMAT = 3
 BEST, LAST = "model.safetensors", "last.ckpt"  # in a run's folder
 CHECKPOINT_KEY = "model_file"  # under which last.ckpt carries a whole model file
 ZIP_MAGIC = b"PK\x03\x04"
@@ -61,12 +62,15 @@ class Model:
         """Its networks, under their names in NETWORKS."""
         return {"board": self.network} | ({"speller": self.speller} if self.speller else {})
 
+    def plays_alone(self) -> bool:
+        """Whether it is a `plain` network, which needs no word list."""
+        return not self.network.shape.evidence
+
     def own_words(self) -> WordList | None:
         """The list that it was trained on, if the file or the package holds it."""
         if self.words is not None:
             return self.words
-        english = load_words(None)
-        return english if english.digest == self.digest else None
+        return load_words(None) if self.digest == shipped.ENGLISH_DIGEST else None
 
     def words_to_play(self, given: WordList | None, name: str, option: str) -> WordList:
         """The user's list, or else the model's own. `option` is how a user gives one."""
@@ -78,7 +82,15 @@ class Model:
                     f"Give the list that it was trained on with {option}."
                 )
             return own
-        if given.digest != self.digest:
+        if given.digest == self.digest:
+            return given
+        if (own := self.own_words()) is None:
+            message = (
+                f"This is a part of the word list that {name} was trained on, or another word "
+                "list; the model holds only its hash. On other words it may play worse."
+            )
+            warnings.warn(message, HangmanWarning, stacklevel=3)
+        elif len(given.without(own)):
             message = f"The model {name} was trained on another word list, and may play worse."
             warnings.warn(message, HangmanWarning, stacklevel=3)
         return given
@@ -86,7 +98,7 @@ class Model:
     def to_bytes(self) -> bytes:
         networks = self.networks()
         tensors = {
-            f"{name}.{key}": _storable(value)
+            f"{name}.{key}": _storable(key, value)
             for name, network in networks.items()
             for key, value in network.state_dict().items()
         }
@@ -252,8 +264,9 @@ def _build_network(
     return network.eval()
 
 
-def _storable(value: Tensor) -> Tensor:
-    value = value.float() if value.is_floating_point() else value
+def _storable(name: str, value: Tensor) -> Tensor:
+    if value.is_floating_point():  # the table of windows is most of a file, and needs few digits
+        value = value.half() if name.endswith(TABLE) else value.float()
     return value.cpu().clone(memory_format=torch.contiguous_format)
 
 

@@ -13,9 +13,10 @@ from hangman.errors import HangmanError, require_range
 from hangman.networks.features import FARTHEST, FLOOR, LOG_CHANCE_SCALE
 from hangman.networks.layers import feed_forward, small_embedding, zero_init_linear
 from hangman.networks.transfer import LetterAxis
-from hangman.spelling.prefixes import Prefixes
+from hangman.spelling.prefixes import Ngrams, Prefixes
 
 STATISTICS = 4  # for each n-gram model
+SPELLINGS_AT_ONCE = 1024  # so that the tensors stay in the CPU's cache
 PRODUCT_BIAS = 3  # starts the mixture almost wholly on the product of experts
 
 
@@ -57,7 +58,8 @@ class Block(nn.Module):
         """Each prefix goes on from its parent's memory, which torch's own LSTM cannot do."""
         cell = output = torch.zeros_like(state[: prefixes.sizes[0]])
         outputs = []
-        for inputs, parents in zip(state.split(prefixes.sizes), prefixes.parents, strict=True):
+        levels = (each.split(prefixes.sizes) for each in (state, prefixes.parents))
+        for inputs, parents in zip(*levels, strict=True):
             gates = self.from_input(inputs).add_(self.from_parent(output.index_select(0, parents)))
             write, keep, read, candidate = gates.sigmoid_().chunk(4, 1)
             # 2 sigmoid - 1 is a tanh, and lets one call serve all four gates.
@@ -125,7 +127,7 @@ def _statistics(prefixes: Prefixes, logs: Tensor) -> Tensor:
 
 
 class Speller(nn.Module):
-    """Both directions, and how far play trusts each opinion. Validation fits the latter."""
+    """A reader for each direction, and the blend: how far play trusts each of their scores."""
 
     mix: Tensor
     board_share: Tensor
@@ -146,3 +148,16 @@ class Speller(nn.Module):
             for reader, prefixes in zip(self.readers, directions, strict=True)
         ]
         return torch.stack(totals, 1)
+
+    @torch.no_grad()
+    def log_chances(self, ngrams: Ngrams, spellings: Tensor) -> Tensor:
+        """[N, 2 + 2K]: `forward` for `spellings` [N, L]. Both are on the CPU, wherever it is."""
+        device = self.mix.device
+        parts = spellings.split(SPELLINGS_AT_ONCE if device.type == "cpu" else len(spellings))
+        return (
+            torch.cat([self(ngrams.read(part, device=device)) for part in parts]).flatten(1).cpu()
+        )
+
+    def blend(self, scores: Tensor) -> Tensor:
+        """A spelling's new log weight, from its old one and its `log_chances` side by side."""
+        return scores[..., 0] + scores @ self.mix.cpu()

@@ -17,6 +17,8 @@ AS_SIGNS = str.maketrans(" '", SIGNS)
 
 
 class Entries:
+    """A lexicon of phrases, or of contractions, which answers boards that show their signs."""
+
     def __init__(self, entries: Mapping[str, float], alphabet: Alphabet, beam: int) -> None:
         signed = WordList.of({text.translate(AS_SIGNS): weight for text, weight in entries.items()})
         self.lexicon = Lexicon(signed, Alphabet(alphabet.letters + SIGNS), beam)

@@ -7,17 +7,14 @@ from pathlib import Path
 import numpy as np
 import torch
 from numpy import ndarray
+from torch import Tensor
 
 from hangman.languages import english
 from hangman.languages.vocabulary import Vocabulary
 from hangman.storage.cache import Arrays, cached
+from hangman.tuning import TUNING
 from hangman.words.alphabet import Alphabet
 from hangman.words.keys import keys_of
-
-# The odds that two neighbours are a pair from books, or from WordNet, and not any two words.
-BOOK_ODDS, SET_ODDS = 0.25, 0.4
-BOOK_POWER = 0.5  # of a pair's count
-SET_POWER = 0.3  # of its words' chances, which stand in for the count that WordNet lacks
 
 
 @dataclass(frozen=True)
@@ -33,13 +30,15 @@ NO_LINKS = Links(np.zeros(0, int), np.zeros(0, int), np.zeros(0))
 
 
 class Pairs:
+    """A table of the known pairs, such as "ice cream", looked up by the two words' hashes."""
+
     def __init__(self, vocabulary: Vocabulary, alphabet: Alphabet) -> None:
-        inputs = [vocabulary.key, alphabet, Path(__file__).read_bytes()]
+        inputs = [vocabulary.key, alphabet, TUNING, Path(__file__).read_bytes()]
         arrays = cached("the word pairs", inputs, partial(_table, vocabulary, alphabet))
         self.keys, self.starts, self.followers, self.lifts = arrays
 
-    def between(self, first: ndarray, second: ndarray) -> Links:
-        """For the keys of two words' spellings."""
+    def between(self, first: Tensor, second: Tensor) -> Links:
+        """For the spellings [W, L] of two neighbours."""
         (rows, words), (columns, followers) = self._known(first), self._known(second)
         column_of = np.full(len(self.keys), -1)
         column_of[followers] = columns
@@ -51,8 +50,9 @@ class Pairs:
         lifts = self.lifts[pairs[found >= 0]].astype(float)
         return Links(rows.repeat(counts)[found >= 0], found[found >= 0], lifts)
 
-    def _known(self, keys: ndarray) -> tuple[ndarray, ndarray]:
-        """Which of `keys` are in some pair, and their words' numbers."""
+    def _known(self, spellings: Tensor) -> tuple[ndarray, ndarray]:
+        """Which of `spellings` are in some pair, and their words' numbers."""
+        keys = keys_of(spellings).numpy()
         places = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
         known = np.flatnonzero(self.keys[places] == keys)
         return known, places[known]
@@ -72,10 +72,13 @@ def _table(vocabulary: Vocabulary, alphabet: Alphabet) -> Arrays:
     chances = listed.weights[order] / total
 
     cells, lifts = [], []
-    for sides, odds in ((in_books, BOOK_ODDS), (in_wordnet, SET_ODDS)):
+    for sides, odds in ((in_books, TUNING.book_pair_odds), (in_wordnet, TUNING.wordnet_pair_odds)):
         first, second = (np.array([number.get(word, -1) for word in side]) for side in sides)
         known, by_chance = (first >= 0) & (second >= 0), chances[first] * chances[second]
-        weights = counts**BOOK_POWER if sides is in_books else by_chance**SET_POWER
+        if sides is in_books:
+            weights = counts**TUNING.book_pair_power
+        else:
+            weights = by_chance**TUNING.wordnet_pair_power
         cells.append((first * len(keys) + second)[known])
         lifts.append((odds * weights / weights[known].sum() / by_chance)[known])
     distinct, cell = np.unique(np.concatenate(cells), return_inverse=True)

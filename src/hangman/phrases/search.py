@@ -11,9 +11,9 @@ from numpy import ndarray
 from hangman.game import Board
 from hangman.phrases.chain import Chain
 from hangman.phrases.pairs import NO_LINKS, Pairs
-from hangman.search.belief import Source
-from hangman.search.candidates import Candidates, either
-from hangman.search.mixture import LISTED_PRIOR
+from hangman.phrases.single import invented, listed_or, shown_word, size, split
+from hangman.search.belief import Belief, Source
+from hangman.tuning import TUNING
 from hangman.words.alphabet import APOSTROPHE, GAP, HIDDEN, PAD
 
 Span = tuple[int, int, int]  # a board's row, a first slot, and the slot after the last
@@ -21,26 +21,24 @@ Span = tuple[int, int, int]  # a board's row, a first slot, and the slot after t
 
 @dataclass(frozen=True)
 class Phrase:
-    """One board: some listed phrase, or else any row of words."""
+    """What may stand behind one board: a phrase that is listed whole, or else any row of words."""
 
-    listed: Candidates | None
+    listed: Belief | None
     chain: Chain
-    prior: float
+    prior: float  # that it is listed whole
 
-    def sampled(self, count: int) -> Candidates:
-        return self._or_listed(self.chain.sampled(count))
+    def sampled(self, count: int) -> Belief:
+        return listed_or(self.listed, self.chain.sampled(count), self.prior)
 
-    def likeliest(self, count: int, expected: bool = False) -> Candidates:
-        return self._or_listed(self.chain.likeliest(count, expected))
-
-    def _or_listed(self, any_words: Candidates) -> Candidates:
-        return any_words if self.listed is None else either(self.listed, any_words, self.prior)
+    def likeliest(self, count: int, prefer_listed: bool = False) -> Belief:
+        return listed_or(self.listed, self.chain.likeliest(count, prefer_listed), self.prior)
 
 
 @dataclass(frozen=True)
 class PhraseSearch:
+    """Cuts boards into words, asks a source about each, and chains the answers."""
+
     words: Source
-    listed_places: int  # how many of each belief's first spellings are listed
     prior: float  # that the secret is one of `phrases`
     phrases: Source | None = None
     contractions: Source | None = None  # isn't, o'clock
@@ -57,7 +55,7 @@ class PhraseSearch:
         open_parts = [(r, low, high) for r, low, high in every if HIDDEN in slots[r, low:high]]
         found = self._ask(self.words, board, open_parts)
         for row, low, high in set(every) - found.keys():
-            found[row, low, high] = Candidates.shown(slots[row, low:high], board.guessed.shape[1])
+            found[row, low, high] = shown_word(board.slots[row, low:high], board.guessed.shape[1])
         found |= self._with_apostrophes(
             board, {t: p for t, p in parts.items() if len(p) > 1}, found
         )
@@ -68,27 +66,26 @@ class PhraseSearch:
         ]
 
     def _with_apostrophes(
-        self, board: Board, parts: dict[Span, list[Span]], found: dict[Span, Candidates]
-    ) -> dict[Span, Candidates]:
+        self, board: Board, parts: dict[Span, list[Span]], found: dict[Span, Belief]
+    ) -> dict[Span, Belief]:
         """A listed contraction, a word with an elision or an ending, or else an invention."""
         affixes = self._ask(self.elisions, board, [token[0] for token in parts.values()])
         affixes |= self._ask(self.endings, board, [token[-1] for token in parts.values()])
         contractions, tokens = self._ask(self.contractions, board, list(parts)), {}
-        found = found | {s: either(a, found[s], LISTED_PRIOR) for s, a in affixes.items()}
+        found = found | {s: listed_or(a, found[s], TUNING.listed_prior) for s, a in affixes.items()}
         for token, spans in parts.items():
-            most = max(len(found[span]) for span in spans)
+            most = max(size(found[span]) for span in spans)
             joined = self._chain(token, spans, found, None).likeliest(most)
-            joined = joined.invented() if affixes.keys().isdisjoint(spans) else joined
-            listed = contractions.get(token)
-            tokens[token] = joined if listed is None else either(listed, joined, LISTED_PRIOR)
+            joined = invented(joined) if affixes.keys().isdisjoint(spans) else joined
+            tokens[token] = listed_or(contractions.get(token), joined, TUNING.listed_prior)
         return tokens
 
     def _chain(
-        self, whole: Span, spans: list[Span], found: dict[Span, Candidates], pairs: Pairs | None
+        self, whole: Span, spans: list[Span], found: dict[Span, Belief], pairs: Pairs | None
     ) -> Chain:
         links = [
             # More than one sign between two words, such as a comma, parts them.
-            pairs.between(found[left].keys(), found[right].keys())
+            pairs.between(found[left].spellings[0], found[right].spellings[0])
             if pairs and right[1] == left[2] + 1
             else NO_LINKS
             for left, right in pairwise(spans)
@@ -96,19 +93,14 @@ class PhraseSearch:
         starts = [span[1] - whole[1] for span in spans]
         return Chain([found[span] for span in spans], starts, whole[2] - whole[1], links)
 
-    def _ask(
-        self, source: Source | None, board: Board, spans: list[Span]
-    ) -> dict[Span, Candidates]:
+    def _ask(self, source: Source | None, board: Board, spans: list[Span]) -> dict[Span, Belief]:
         """What `source` makes of each span. A list says nothing where none of its entries fits."""
         if source is None or not spans:
             return {}
         distinct, rows = cut(board, spans).distinct()
-        belief = source(distinct)
-        places = self.listed_places if source is self.words else belief.weights.shape[1]
-        lengths = distinct.lengths().tolist()
-        each = [Candidates.of(belief, row, length, places) for row, length in enumerate(lengths)]
+        each = split(source(distinct), distinct.lengths().tolist())
         answers = zip(spans, map(each.__getitem__, rows.tolist()), strict=True)
-        return {span: found for span, found in answers if len(found) or source is self.words}
+        return {span: found for span, found in answers if size(found) or source is self.words}
 
 
 def open_words(board: Board) -> Board:

@@ -15,7 +15,7 @@ from hangman.languages.catalogue import ENGLISH, LANGUAGES, language_of
 from hangman.languages.vocabulary import Vocabulary
 from hangman.networks.modelfile import load_model, locate
 from hangman.play.board_text import Mask
-from hangman.play.hint import Hint, Ranking, explain, offensive_in
+from hangman.play.hint import Adviser, Hint, Ranking, offensive_in
 from hangman.play.knowledge import Knowledge
 from hangman.play.notation import Letters, Position, as_played, board_of, read_secret
 from hangman.search.settings import Settings
@@ -27,6 +27,7 @@ Words = str | os.PathLike[str] | Iterable[str] | Mapping[str, float]
 Column = str | int | None
 
 USUAL_COUNT = 10  # of a hint's words
+GIVE_WORDS = "Give one with words= or --words."
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,10 @@ class Guesser:
             )
             warnings.warn(message, HangmanWarning, stacklevel=2)
             return cls(Knowledge(given, None, settings, unseen, added), clean)
+        if not given and loaded.plays_alone() and loaded.own_words() is None:
+            if added:
+                raise HangmanError(f"extra adds to a word list, and {model} has none. {GIVE_WORDS}")
+            return cls(Knowledge(WordList.of([]), loaded, settings, unseen=True), clean)
         known = loaded.words_to_play(given, str(model), "words= or --words")
         knowledge = Knowledge(known, loaded, settings, unseen, added)
         # A model file holds no words when they are the English list.
@@ -168,6 +173,7 @@ class Guesser:
     @property
     def words(self) -> dict[str, float]:
         """The listed words and phrases, each with its weight. Each call builds it anew."""
+        self._require_words("words")
         return self._knowledge.entries()
 
     @property
@@ -203,6 +209,7 @@ class Guesser:
     def likeliest_words(
         self, mask: Mask, guessed: Letters = None, count: int = USUAL_COUNT
     ) -> Ranking:
+        self._require_words("likeliest_words")
         return _with_warnings(self._hint(mask, guessed, None, count)).words
 
     def hint(
@@ -211,9 +218,15 @@ class Guesser:
         guessed: Letters = None,
         lives: int | None = None,
         count: int = USUAL_COUNT,
+        *,
+        explain: bool = False,
     ) -> Hint:
-        """The guess, the ranking, the `count` likeliest words and each blank's letters, at once."""
-        return _with_warnings(self._hint(mask, guessed, lives, count))
+        """The guess, the ranking, the `count` likeliest words and each blank's letters, at once.
+
+        With `explain`, its `stages` tell what each stage of the method believed.
+        """
+        explain = flag("explain", explain, False)
+        return _with_warnings(self._hint(mask, guessed, lives, count, explain))
 
     def solve(self, secret: str, lives: int = limits.USUAL_LIVES) -> Game:
         """Play a whole game against a word or a phrase."""
@@ -236,21 +249,36 @@ class Guesser:
             for game, (word, misses) in enumerate(zip(words, results.misses.tolist(), strict=True))
         ]
 
-    def _hint(self, mask: Mask, guessed: Letters, lives: int | None, count: int | None) -> Hint:
+    def _require_words(self, what: str) -> None:
+        if not self._knowledge.words:
+            raise HangmanError(
+                f"This model plays with no word list, and {what} needs one. {GIVE_WORDS}"
+            )
+
+    def _hint(
+        self,
+        mask: Mask,
+        guessed: Letters,
+        lives: int | None,
+        count: int | None,
+        explain: bool = False,
+    ) -> Hint:
         count = USUAL_COUNT if count is None else count
         count = whole_number("count", count, 1, limits.HINT_WORDS)
-        return self._explain(Position.read(mask, guessed, self._alphabet, lives), count)
+        return self._adviser(Position.read(mask, guessed, self._alphabet, lives), count).hint(
+            explain
+        )
 
-    def _explain(self, position: Position, count: int) -> Hint:
+    def _adviser(self, position: Position, count: int) -> Adviser:
         unfit = offensive_in(self.language) if self._clean else lambda text: False
-        return explain(self._policy, position, self._alphabet, count, unfit)
+        return Adviser(self._policy, position, self._alphabet, count, unfit)
 
     def _guesses(self, positions: list[Position]) -> list[str]:
         # A Board has no place for wrong calls, so those positions are answered one by one.
         plain = [position for position in positions if not position.calls]
         codes = self._policy(board_of(plain, self._alphabet)).tolist() if plain else []
         letters = iter(self._alphabet.decode(codes))
-        return [self._explain(p, 1).guess if p.calls else next(letters) for p in positions]
+        return [self._adviser(p, 1).hint().guess if p.calls else next(letters) for p in positions]
 
 
 def _unaware_of(spare_lives: int, policy: Policy) -> Policy:

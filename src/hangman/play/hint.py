@@ -1,25 +1,38 @@
 """What a guesser makes of one board, in strings and plain numbers."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from functools import cache
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from itertools import islice
 from typing import Any
 
 import numpy as np
+import torch
 
+from hangman.engine import Engine
 from hangman.game import Board
 from hangman.languages.offensive import LONGEST_PHRASE, is_offensive
-from hangman.phrases.policy import SAMPLES, Phrases, is_phrase
+from hangman.phrases.policy import PhrasePolicy, is_phrase
+from hangman.phrases.search import open_words
+from hangman.phrases.single import trimmed, without
 from hangman.play.notation import Position, board_of
 from hangman.play.overlooked import overlooked
-from hangman.policies.choice import choose, outlook
-from hangman.search.candidates import Candidates
+from hangman.search.belief import Belief
 from hangman.words.alphabet import HIDDEN, Alphabet, with_final_sigmas
 
 Ranking = list[tuple[str, float]]
 
 SPARE_PHRASES = 100  # found beyond those asked for, in case some may not be shown
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The belief as one stage of the method leaves it."""
+
+    stage: str  # search, network, speller or listed
+    acted: bool  # if not, the rest is as the stage before left it
+    words: Ranking
+    letters: Ranking
 
 
 @dataclass(frozen=True)
@@ -32,66 +45,129 @@ class Hint:
     wins: Ranking = field(default_factory=list)  # the letters weighed, by their chance of winning
     listed: list[bool] = field(default_factory=list)  # for each of `words`; false if invented
     warnings: list[str] = field(default_factory=list)  # what looks wrong with the board
+    lives: int | None = None  # that are left; 0 if the misses have lost the game
+    stages: list[Stage] = field(default_factory=list)  # if they were asked for
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            **vars(self),
-            "words": [word for word, _ in self.words],
-            "word_chances": [chance for _, chance in self.words],
-        }
+        fields = _words_apart(vars(self))
+        stages = [_words_apart(vars(stage)) for stage in fields.pop("stages")]
+        return fields | ({"stages": stages} if stages else {})
 
 
-def explain(
-    policy: Phrases,
-    position: Position,
-    alphabet: Alphabet,
-    count: int,
-    unfit: Callable[[str], bool],
-) -> Hint:
-    """`unfit` says which words to leave out of those shown. They count for the letters still."""
-    board, lookahead = board_of([position], alphabet), policy.words.settings.lookahead
-    calls = alphabet.encode([alphabet.fold(call) for call in position.calls])
-    if is_phrase(board).any():
+def _words_apart(fields: dict[str, Any]) -> dict[str, Any]:
+    words = dict(fields["words"])
+    return fields | {"words": list(words), "word_chances": list(words.values())}
+
+
+@dataclass(frozen=True)
+class Adviser:
+    """Puts the policy's beliefs about one position into words."""
+
+    policy: PhrasePolicy
+    position: Position
+    alphabet: Alphabet
+    count: int  # of the words to show
+    unfit: Callable[[str], bool]  # words that are not shown, though they count for the letters
+
+    def hint(self, explain: bool = False) -> Hint:
+        engine, board = self.policy.engine, board_of([self.position], self.alphabet)
+        played, likeliest = self._beliefs(board)
+        guess = self.alphabet.letters[int(engine.choose(board, played))]
+        words = self._words(likeliest, prefer_listed=engine.expects_listed)
+        slots = zip(self.position.pattern, played.slots[0].tolist(), strict=True)
+        return Hint(
+            board=self.position.pattern,
+            guess=guess,
+            letters=_ranked(self._unguessed(played.letters[0].tolist()), first=guess),
+            words=[(text, chance) for text, chance, _ in words],
+            slots=[self._unguessed(chances) if shown == "_" else {} for shown, chances in slots],
+            wins=_ranked(self._wins(board, played), first=guess),
+            listed=[listed for _, _, listed in words],
+            warnings=[
+                f"A hit shows every {letter}, so {word!r} cannot fit."
+                for word, letter in overlooked(self.policy, board, self.alphabet).items()
+                if not self.unfit(word)
+            ],
+            lives=self.position.lives,
+            stages=self._stages(board, likeliest) if explain else [],
+        )
+
+    def _beliefs(self, board: Board) -> tuple[Belief, Belief]:
+        """The belief that decides the guess, and the one whose words are shown."""
+        policy = self.policy
+        if not is_phrase(board).any():
+            belief = self._without_calls(policy.engine.believe(board), board)
+            return belief, belief
         (phrase,) = policy.search(board)
-        likeliest = phrase.likeliest(count + SPARE_PHRASES, expected=not policy.unseen)
-        likeliest = _without(likeliest, calls, board)
+        likeliest = phrase.likeliest(self.count + SPARE_PHRASES, policy.engine.expects_listed)
         # A sample could hold nothing but the phrase that was called.
-        played = phrase.likeliest if position.calls else phrase.sampled
-        sample = _without(played(SAMPLES * policy.beam), calls, board)
-        narrowed, belief = policy.narrowed(board, [sample])
-    else:
-        narrowed, belief = policy.narrowed_word(board)
-        likeliest = Candidates.of(belief, 0, len(position.pattern), policy.listed_places)
-        if position.calls:
-            likeliest = _without(likeliest, calls, board)
-            narrowed, belief = policy.narrowed(board, [likeliest])
-    guess = alphabet.letters[int(choose(narrowed, belief, lookahead))]
-    wins = {alphabet.letters[a]: win for a, win in outlook(narrowed, belief, lookahead).items()}
+        played = (phrase.likeliest if self.position.calls else phrase.sampled)(policy.samples)
+        return self._without_calls(played, board), self._without_calls(likeliest, board)
 
-    def unguessed(values: list[float]) -> dict[str, float]:
-        pairs = zip(alphabet.letters, values, strict=True)
-        return {letter: min(1.0, p) for letter, p in pairs if letter not in position.guessed}
+    def _wins(self, board: Board, belief: Belief) -> dict[str, float]:
+        engine = self.policy.engine
+        if engine.settings.lookahead < 2:
+            return {}
+        letters, wins = (row[0].tolist() for row in engine.look_ahead(board, belief, False))
+        pairs = zip(self.alphabet.decode(letters), wins, strict=True)
+        return {letter: min(1.0, win) for letter, win in pairs if win >= 0}
 
-    def ranked(chances: dict[str, float]) -> Ranking:
-        return sorted(chances.items(), key=lambda pair: (pair[0] != guess, -pair[1]))
+    def _stages(self, board: Board, final: Belief) -> list[Stage]:
+        engine, phrase = self.policy.engine, bool(is_phrase(board))
+        *steps, last = engine.stages(open_words(board) if phrase else board)
+        stages, before = [], None
+        for name, belief in (*steps, last):
+            acted, before = (
+                belief is not before and (name != "search" or bool(engine.search)),
+                belief,
+            )
+            if name == last[0]:  # for a phrase, it also weighs which words stand side by side
+                belief = final
+            elif phrase:
+                words = partial(_after_stage, engine, name)
+                (found,) = replace(self.policy.search, words=words, phrases=None, pairs=None)(board)
+                belief = found.likeliest(self.count + SPARE_PHRASES)
+            shown = [(text, chance) for text, chance, _ in self._words(belief, prefer_listed=False)]
+            letters = _ranked(self._unguessed(belief.letters[0].tolist()))
+            stages.append(Stage(name, acted, shown, letters))
+        return stages
 
-    secrets = _secrets(likeliest if policy.unseen else likeliest.expected(), position, alphabet)
-    shown = list(islice((secret for secret in secrets if not unfit(secret[0])), count))
-    slots = zip(position.pattern, belief.slots[0].tolist(), strict=True)
-    return Hint(
-        position.pattern,
-        guess,
-        ranked(unguessed(belief.letters[0].tolist())),
-        [(text, chance) for text, chance, _ in shown],
-        [unguessed(chances) if character == "_" else {} for character, chances in slots],
-        ranked(wins),
-        [listed for _, _, listed in shown],
-        [
-            f"A hit shows every {letter}, so {word!r} cannot fit."
-            for word, letter in overlooked(policy, board, alphabet).items()
-            if not unfit(word)
-        ],
-    )
+    def _without_calls(self, belief: Belief, board: Board) -> Belief:
+        if not self.position.calls:
+            return belief
+        calls = self.alphabet.encode([self.alphabet.fold(call) for call in self.position.calls])
+        slots = board.slots[0].numpy()
+        blanks, fitting = slots == HIDDEN, calls[((calls == slots) | (slots < 0)).all(1)]
+        same = belief.spellings[0].numpy()[:, None, blanks] == fitting[:, blanks]
+        return without(belief, torch.from_numpy(same.all(2).any(1))[None])
+
+    def _words(self, belief: Belief, prefer_listed: bool) -> list[tuple[str, float, bool]]:
+        """The likeliest secrets fit to show, each with its chance and whether it is listed."""
+        belief = trimmed(
+            replace(belief, weights=belief.listed_weights()) if prefer_listed else belief
+        )
+        # The board with its blanks filled in, so that its own accents and signs stay.
+        pattern, letters = (
+            np.array(list(t)) for t in (self.position.pattern, self.alphabet.letters)
+        )
+        filled = np.where(pattern == "_", letters[belief.spellings[0].numpy()], pattern)
+        texts = (with_final_sigmas("".join(row.tolist())) for row in filled)
+        rows = zip(
+            texts, belief.weights[0].clamp(max=1).tolist(), belief.listed[0].tolist(), strict=True
+        )
+        return list(islice((row for row in rows if not self.unfit(row[0])), self.count))
+
+    def _unguessed(self, chances: list[float]) -> dict[str, float]:
+        pairs = zip(self.alphabet.letters, chances, strict=True)
+        return {letter: min(1.0, p) for letter, p in pairs if letter not in self.position.guessed}
+
+
+def _after_stage(engine: Engine, name: str, board: Board) -> Belief:
+    return next(belief for stage, belief in engine.stages(board) if stage == name)
+
+
+def _ranked(chances: dict[str, float], first: str | None = None) -> Ranking:
+    return sorted(chances.items(), key=lambda pair: (pair[0] != first, -pair[1]))
 
 
 def offensive_in(language: str | None) -> Callable[[str], bool]:
@@ -104,23 +180,3 @@ def offensive_in(language: str | None) -> Callable[[str], bool]:
         return any(offends(words[start : start + LONGEST_PHRASE]) for start in starts)
 
     return unfit
-
-
-def _without(candidates: Candidates, calls: np.ndarray, board: Board) -> Candidates:
-    if not len(calls):
-        return candidates
-    slots = board.slots[0].numpy()
-    blanks, fitting = slots == HIDDEN, calls[((calls == slots) | (slots < 0)).all(1)]
-    same = candidates.spellings[:, None, blanks] == fitting[:, blanks]
-    return candidates.without(same.all(2).any(1))
-
-
-def _secrets(
-    candidates: Candidates, position: Position, alphabet: Alphabet
-) -> Iterator[tuple[str, float, bool]]:
-    """The board with its blanks filled in, so that its own accents and signs stay."""
-    pattern, letters = np.array(list(position.pattern)), np.array(list(alphabet.letters))
-    filled = np.where(pattern == "_", letters[candidates.spellings], pattern)
-    rows = zip(filled, candidates.weights.tolist(), candidates.listed.tolist(), strict=True)
-    for characters, chance, listed in rows:
-        yield with_final_sigmas("".join(characters.tolist())), min(1.0, chance), listed

@@ -7,34 +7,31 @@ from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 from typing import Any
 
+from hangman.engine import Engine, build_engine
 from hangman.errors import HangmanWarning
 from hangman.languages.catalogue import ENGLISH, Language
 from hangman.languages.vocabulary import Vocabulary
 from hangman.networks.modelfile import Model
 from hangman.phrases.entries import Entries
 from hangman.phrases.pairs import Pairs
-from hangman.phrases.policy import Phrases
+from hangman.phrases.policy import PhrasePolicy
 from hangman.phrases.search import PhraseSearch
 from hangman.play.notation import as_played
-from hangman.policies.bayes import Bayes
-from hangman.policies.neural import neural_policy, neural_source
-from hangman.policies.search import search_source
 from hangman.search.belief import Source
-from hangman.search.lexicon import Deferred, Lexicon
-from hangman.search.mixture import Both, Mixture, listed_prior
+from hangman.search.lexicon import LazyWordList, Lexicon
+from hangman.search.listed import WeightedUnion
 from hangman.search.settings import Settings
+from hangman.search.tables import Tables
+from hangman.tuning import TUNING
 from hangman.words.alphabet import Alphabet, is_word
 from hangman.words.wordlist import WordList
-
-# Each extra entry is as likely as a very familiar word, until together they have half the chance.
-EXTRA_SHARE, MOST_EXTRA_SHARE = 0.002, 0.5
-# The chance that a one-word secret is drawn evenly from a dictionary's most familiar words.
-EVERYDAY_SHARE = 0.6
 
 
 @dataclass(frozen=True)
 class Knowledge:
-    words: WordList  # what the search learns spelling from; listed, unless there is a vocabulary
+    # What the search learns spelling from. They are the listed words too, unless there is a
+    # vocabulary. A `plain` model may have none.
+    words: WordList
     model: Model | None
     settings: Settings
     unseen: bool
@@ -55,6 +52,7 @@ class Knowledge:
         return Alphabet("".join(sorted(set(letters.replace("ς", "σ")))))
 
     def entries(self) -> dict[str, float]:
+        """The listed words and phrases, with their weights."""
         entries = _weights(self._spelt(self.vocabulary) if self.vocabulary else self.words)
         if self.extra:
             extra, share = _weights(self.extra), self._extra_share()
@@ -68,47 +66,40 @@ class Knowledge:
             return len(self._lexicon)
         return len(self.entries())
 
-    def policy(self) -> Phrases:
-        words, model, settings = self.words.with_phrase_words(), self.model, self.settings
+    def policy(self) -> PhrasePolicy:
         if self.extra and (foreign := self._unplayable(self.extra)):
             message = f"Left out {len(foreign):,} of the extra entries, such as {foreign[0]!r}: "
             warnings.warn(f"{message}the alphabet lacks a letter.", HangmanWarning, stacklevel=4)
-        if model and self.unseen and not self.extra:
-            bayes = neural_policy(words, model, settings, unseen=True)
-        else:
-            listed = self._with_extra(self._with_everyday(self._lexicon))
-            unlisted = (
-                neural_source(words, model, settings)
-                if model
-                else search_source(self._folded(words), self.alphabet, settings)
-            )
-            bayes = Bayes(Mixture(listed, unlisted, listed_prior(self.unseen)), settings)
-        return Phrases(bayes, self.unseen, partial(self._phrase_search, bayes.believe))
+        tables = listed = None
+        if self.words:
+            words = self.words.with_phrase_words()
+            tables = Tables(words if self.model else self._folded(words), self.alphabet)
+            if self.extra or not (self.model and self.unseen):
+                listed = self._with_extra(self._with_everyday(self._lexicon))
+        engine = build_engine(tables, self.settings, self.model, unseen=self.unseen, listed=listed)
+        return PhrasePolicy(engine, partial(self._phrase_search, engine))
 
-    def _phrase_search(self, words: Source) -> PhraseSearch:
-        vocabulary, beam = self.vocabulary, self.settings.beam
+    def _phrase_search(self, engine: Engine) -> PhraseSearch:
+        vocabulary, prior = self.vocabulary, TUNING.prior(self.unseen)
         own, extra = (self._entries(w.phrases) if w else None for w in (self.words, self.extra))
-        search = PhraseSearch(
-            words,
-            beam if isinstance(words, Mixture) else 0,
-            listed_prior(self.unseen),
-            Both(extra, own, self._extra_share()) if own and extra else own or extra,
-        )
+        phrases = WeightedUnion(extra, own, self._extra_share()) if own and extra else own or extra
+        search = PhraseSearch(engine.believe, prior, phrases)
         if language := self.language:
             elisions, endings = map(self._affixes, (language.elisions, language.endings))
             search = replace(search, elisions=elisions, endings=endings)
-        if vocabulary and isinstance(words, Mixture):
+        if vocabulary:
+            # The words of a phrase go by their frequency, not by how well they would do alone.
+            words = replace(engine, listed=self._with_extra(self._lexicon)).believe
             pairs = Pairs(vocabulary, self.alphabet) if vocabulary.language == ENGLISH else None
             contractions = self._entries(vocabulary.contractions())
-            words = replace(words, listed=self._with_extra(self._lexicon))
             search = replace(search, words=words, contractions=contractions, pairs=pairs)
         return search
 
     @cached_property
     def _lexicon(self) -> Lexicon:
         if vocabulary := self.vocabulary:
-            deferred = Deferred(vocabulary.key, partial(self._spelt, vocabulary))
-            return Lexicon(deferred, self.alphabet, self.settings.beam)
+            words = LazyWordList(vocabulary.key, partial(self._spelt, vocabulary))
+            return Lexicon(words, self.alphabet, self.settings.beam)
         words = self._folded(self.words.with_phrase_words())
         return Lexicon(words, self.alphabet, self.settings.beam)
 
@@ -119,31 +110,33 @@ class Knowledge:
         if not (self.vocabulary and (graded := self.vocabulary.dictionary)):
             return listed
         key = self.vocabulary.key + "everyday"
-        words = Deferred(key, lambda: graded.where(graded.weights == graded.weights.max()))
-        return Both(Lexicon(words, self.alphabet, self.settings.beam), listed, EVERYDAY_SHARE)
+        words = LazyWordList(key, lambda: graded.where(graded.weights == graded.weights.max()))
+        return WeightedUnion(
+            Lexicon(words, self.alphabet, self.settings.beam), listed, TUNING.everyday_share
+        )
 
     def _with_extra(self, listed: Source) -> Source:
         played = self._played(_weights(self.extra.with_phrase_words())) if self.extra else {}
         if words := {text: weight for text, weight in played.items() if is_word(text)}:
             extra = Lexicon(WordList.of(words), self.alphabet, self.settings.beam)
-            return Both(extra, listed, self._extra_share())
+            return WeightedUnion(extra, listed, self._extra_share())
         return listed
 
     def _extra_share(self) -> float:
         count = len(self.extra) + len(self.extra.phrases) if self.extra else 0
-        return min(EXTRA_SHARE * count, MOST_EXTRA_SHARE)
+        return min(TUNING.extra_share * count, TUNING.most_extra_share)
 
     def _entries(self, phrases: Mapping[str, float]) -> Entries | None:
         played = self._played(phrases)
         return Entries(played, self.alphabet, self.settings.beam) if played else None
 
     def _affixes(self, texts: str) -> Lexicon | None:
-        """Each is half as likely as the one before."""
+        """A lexicon of elisions or endings, such as l' and 's, each half as likely as the last."""
         played = self._played({text: 0.5**place for place, text in enumerate(texts.split())})
         return Lexicon(WordList.of(played), self.alphabet, self.settings.beam) if played else None
 
     def _played(self, entries: Mapping[str, float]) -> Counter[str]:
-        """As boards show them. Those that no guesses could reveal are left out."""
+        """The entries as boards show them. Those that no guesses could reveal are left out."""
         played: Counter[str] = Counter()
         for text, weight in entries.items():
             if not self.alphabet.lacks(spelt := as_played(text, self.alphabet)):

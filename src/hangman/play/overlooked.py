@@ -7,10 +7,9 @@ from functools import cache, partial
 from torch import Tensor
 
 from hangman.game import Board
-from hangman.phrases.policy import Phrases
+from hangman.phrases.policy import PhrasePolicy
 from hangman.phrases.search import open_words
 from hangman.search.belief import Belief, Source, presence
-from hangman.search.mixture import Mixture
 from hangman.words.alphabet import APOSTROPHE, Alphabet, with_final_sigmas
 
 # How much likelier than all that fit a word must be, to be named. True boards often rule out a
@@ -18,20 +17,20 @@ from hangman.words.alphabet import APOSTROPHE, Alphabet, with_final_sigmas
 ODDS, LONG_ODDS = 0.85, 100
 
 
-def overlooked(policy: Phrases, board: Board, alphabet: Alphabet) -> dict[str, str]:
+def overlooked(policy: PhrasePolicy, board: Board, alphabet: Alphabet) -> dict[str, str]:
     """One such word at most for each on the board, with the letter that would have been shown."""
-    source, words = policy.words.believe, open_words(board)
-    if policy.unseen or not isinstance(source, Mixture) or not len(words):
+    engine, words = policy.engine, open_words(board)
+    if not engine.listed or not engine.expects_listed or not len(words):
         return {}
     words, _ = words.distinct()
     signed, hits = (words.slots == APOSTROPHE).any(1), board.shown().any(1)
     plain, contracted = (words.take(rows.nonzero()[:, 0]) for rows in (~signed, signed))
     found: dict[tuple[int, ...], tuple[str, str]] = {}
     if len(plain):
-        own, fitting = plain.shown().any(1), cache(partial(source, plain))
-        found |= _likelier(plain, own, source.listed, fitting, ODDS, alphabet)
+        own, fitting = plain.shown().any(1), cache(partial(engine.believe, plain))
+        found |= _likelier(plain, own, engine.listed, fitting, ODDS, alphabet)
         if (own != hits).any():
-            found |= _likelier(plain, hits, source.listed, fitting, LONG_ODDS, alphabet)
+            found |= _likelier(plain, hits, engine.listed, fitting, LONG_ODDS, alphabet)
     if len(contracted) and (listed := policy.search.contractions):
         found |= _likelier(
             contracted, hits, listed, partial(listed, contracted), LONG_ODDS, alphabet

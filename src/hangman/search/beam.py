@@ -1,8 +1,13 @@
-"""Beam search for the likeliest unlisted spellings of a board, as a CPU kernel."""
+"""Beam search for the likeliest unlisted spellings of a board, as a CPU kernel.
 
-from dataclasses import dataclass
+It reads the slots from one end. At a blank, every spelling so far is extended by every letter
+that has not been guessed, and only the `beam` likeliest are kept.
+"""
+
+from dataclasses import dataclass, field
 
 import numpy as np
+import torch
 from numpy import ndarray
 from torch import Tensor
 
@@ -31,21 +36,32 @@ ABOVE_ONE = int(np.float32(2).view(np.int32))
 
 
 @dataclass(frozen=True)
-class Listed:
-    """The words to strike out. A board does not strike out those of its own fold."""
+class WordKeys:
+    """The hashes of the listed words, which the search strikes out of what it finds.
 
-    keys: Tensor  # [N] sorted
-    folds: Tensor  # [N]
-    buckets: ndarray
+    In training, a board keeps those of its own fold, as if they had never been listed.
+    """
+
+    keys: ndarray  # [N] sorted
+    folds: ndarray  # [N]
+    buckets: ndarray  # with `shift`, an index into the keys
     shift: int
+    copies: dict[torch.device, tuple[Tensor, Tensor]] = field(default_factory=dict)
+
+    def on(self, device: torch.device) -> tuple[Tensor, Tensor]:
+        """The keys and their folds, copied to each device once."""
+        if device not in self.copies:
+            keys, folds = torch.from_numpy(self.keys), torch.from_numpy(self.folds)
+            self.copies[device] = keys.to(device), folds.to(device)
+        return self.copies[device]
 
 
 def search_with_numba(
-    board: Board, folds: Tensor, model: LetterModel, listed: Listed, beam: int
+    board: Board, folds: Tensor, model: LetterModel, listed: WordKeys, beam: int
 ) -> Belief:
     belief = Belief.blank(board, beam)
     tables = (model.backward, model.automaton)
-    words = (listed.keys.numpy(), listed.folds.numpy(), listed.buckets, listed.shift)
+    words = (listed.keys, listed.folds, listed.buckets, listed.shift)
     found = belief.arrays()
     compiled.run(_search, len(board), board.slots, board.guessed, folds, tables, words, found)
     return belief
@@ -88,7 +104,7 @@ def _spell(
     weights: ndarray,
 ) -> float:
     """Fill `spellings` and `weights`, and return the log of the weights' scale."""
-    length, beam, end = len(board), len(weights), model.transitions.shape[1] - 1
+    length, beam, end = len(board), len(weights), model.chances.shape[2] - 1
     parents = np.empty((length, beam), np.uint32)
     letters = np.empty((length, beam), np.uint32)
     states = np.full((length + 1, beam), START, np.int32)

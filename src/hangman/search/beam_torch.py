@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 
 from hangman.game import Board
-from hangman.search.beam import Listed
-from hangman.search.belief import NO_MASS, Belief, presence
+from hangman.search.beam import WordKeys
+from hangman.search.belief import NO_MASS, Belief, tally
 from hangman.spelling.automaton import START
 from hangman.spelling.tables import LetterModel
 from hangman.words.alphabet import PAD
@@ -13,10 +13,11 @@ from hangman.words.keys import keys_of, look_up
 
 
 def search_with_torch(
-    board: Board, folds: Tensor, model: LetterModel, listed: Listed, beam: int
+    board: Board, folds: Tensor, model: LetterModel, listed: WordKeys, beam: int
 ) -> Belief:
-    (boards, length), letters = board.slots.shape, board.guessed.shape[1]
-    log_chances, transitions, log_ends = model.dense
+    boards, letters = board.guessed.shape
+    log_chances, transitions, log_ends = model.dense(folds.device)
+    listed_keys, listed_folds = listed.on(folds.device)
     inside, table = board.slots != PAD, folds[:, None]
     # Over its padding, a board may only take the symbol that stays in place.
     excluded = torch.cat([board.allowed(), ~inside[..., None]], 2).float().log()
@@ -38,14 +39,11 @@ def search_with_torch(
     spellings = (symbols % letters).short()
 
     keys = keys_of(spellings.masked_fill(~inside[:, None], PAD))
-    place, found = look_up(keys, listed.keys)
-    struck = found & (listed.folds[place] != folds[:, None])
+    place, found = look_up(keys, listed_keys)
+    struck = found & (listed_folds[place] != folds[:, None])
     scores = scores.masked_fill(struck, -torch.inf)
 
     log_mass = scores.logsumexp(1).clamp(min=NO_MASS)
     weights = (scores - log_mass[:, None]).exp()
-    slots = weights.new_zeros((boards, length, letters)).scatter_add_(
-        2, spellings.long().mT, weights[:, None] * inside[..., None]
-    )
-    chances = (weights[..., None] * presence(spellings, inside, letters)).sum(1)
-    return Belief(spellings, weights, slots, chances, log_mass)
+    slots, chances = tally(spellings, weights, inside, letters)
+    return Belief(spellings, weights, torch.zeros_like(struck), slots, chances, log_mass)

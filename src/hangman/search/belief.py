@@ -1,54 +1,121 @@
-"""A belief about the secrets behind a batch of boards, and Bayes' rule for mixing several."""
+"""What is believed about the secrets behind a batch of boards: weighted spellings."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from hangman.game import Board
+from hangman.search.duplicates import first_places
 
 NO_MASS = -1e4  # the log mass of a source that found nothing: finite, so that no NaN follows
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Belief:
-    spellings: Tensor  # [B, W, L] int16: candidate secrets
+    """The weights may add up to less than one: the rest belongs to spellings that were not kept."""
+
+    spellings: Tensor  # [B, W, L] int16: candidate secrets, with 0 in gaps and padding
     weights: Tensor  # [B, W] their chances; zero marks an empty place
-    slots: Tensor  # [B, L, A] each slot's letter distribution
+    listed: Tensor  # [B, W] bool: whether each is in a word list, and not invented
+    slots: Tensor  # [B, L, A] each slot's letter distribution; zeros in gaps and padding
     letters: Tensor  # [B, A] each letter's chance of being in the word
-    log_mass: Tensor  # [B] the chance that this source gives to the board
+    log_mass: Tensor  # [B] the log of the chance that its source gives to the board
 
     @classmethod
-    def blank(cls, board: Board, beam: int) -> "Belief":
+    def blank(cls, board: Board, places: int, listed: bool = False) -> "Belief":
         """Nothing found yet: for a kernel to fill."""
         (boards, length), letters = board.slots.shape, board.guessed.shape[1]
         # Not torch.zeros: its threads go on spinning, and would take cores from the kernel's.
         fields = (
-            np.zeros((boards, beam, length), np.int16),
-            np.zeros((boards, beam), np.float32),
+            np.zeros((boards, places, length), np.int16),
+            np.zeros((boards, places), np.float32),
+            np.full((boards, places), listed),
             np.zeros((boards, length, letters), np.float32),
             np.zeros((boards, letters), np.float32),
             np.full(boards, NO_MASS, np.float32),
         )
-        return cls(*(torch.from_numpy(field).to(board.slots.device) for field in fields))
+        return cls(*map(torch.from_numpy, fields))
 
     def arrays(self) -> tuple[np.ndarray, ...]:
-        """The fields as a kernel takes them, sharing their memory."""
+        """The fields that a kernel fills, sharing their memory."""
         fields = self.spellings, self.weights, self.slots, self.letters, self.log_mass
         return tuple(field.numpy() for field in fields)
+
+    def take(self, rows: Tensor) -> "Belief":
+        """About some of the boards."""
+        return Belief(*(field.index_select(0, rows) for field in vars(self).values()))
+
+    def to(self, device: torch.device) -> "Belief":
+        return Belief(*(field.to(device, non_blocking=True) for field in vars(self).values()))
+
+    def merged(self) -> "Belief":
+        """With the weight of equal spellings gathered in the first of them."""
+        first = first_places(self.spellings, self.weights > 0)
+        return replace(
+            self, weights=torch.zeros_like(self.weights).scatter_add_(1, first, self.weights)
+        )
+
+    def at(self, places: Tensor) -> "Belief":
+        """With only the spellings at `places` [B, C], and the same chances for the letters."""
+        rows = torch.arange(len(places))[:, None]
+        kept = (field[rows, places] for field in (self.spellings, self.weights, self.listed))
+        return Belief(*kept, self.slots, self.letters, self.log_mass)
+
+    def likeliest(self, count: int | None = None) -> "Belief":
+        """With only its `count` likeliest spellings, in order."""
+        return self.at(self.weights.argsort(dim=1, descending=True, stable=True)[:, :count])
+
+    def listed_weights(self) -> Tensor:
+        """[B, W]: the weights of the listed spellings, or of all where no listed one fits."""
+        listed = self.weights * self.listed
+        return listed.where(listed.any(1, keepdim=True), self.weights)
+
+    def reweighed(self, weights: Tensor, share: float = 1) -> "Belief":
+        """With other `weights`. The slots and the letters move by `share` of what that changes."""
+        change, inside = weights - self.weights, self.slots.any(2)
+        slots, letters = tally(self.spellings, share * change, inside, self.letters.shape[1])
+        total = 1 + change.sum(1, keepdim=True)
+        return replace(
+            self,
+            weights=weights / total,
+            slots=normalize((self.slots + slots).clamp(min=0), p=1, dim=2),
+            letters=((self.letters + letters) / total).clamp(0, 1),
+        )
+
+    def moved_toward(self, slots: Tensor, letters: Tensor, share: float | Tensor) -> "Belief":
+        """With `share` of another estimate's chances, and the same spellings."""
+        each = torch.as_tensor(share, dtype=self.letters.dtype).view(-1, 1)
+        slots, letters = self.slots.lerp(slots, each[..., None]), self.letters.lerp(letters, each)
+        return replace(self, slots=slots, letters=letters)
 
     def entropy(self) -> Tensor:
         return torch.special.entr(self.weights).sum(1)
 
 
 class Source(Protocol):
-    """Listed words, the search, a network, or a mixture of them."""
+    """Anything that has a belief about boards, such as a word list."""
 
     def __call__(self, board: Board) -> Belief: ...
+
+
+def mix(beliefs: Sequence[Belief], priors: Sequence[float] = (0.5, 0.5)) -> Belief:
+    """Bayes' rule, for a secret that comes from one of these sources with these prior chances."""
+    joint = torch.stack([b.log_mass + math.log(p) for b, p in zip(beliefs, priors, strict=True)])
+    shares = list(zip(joint.softmax(0)[..., None], beliefs, strict=True))
+    return Belief(
+        torch.cat([belief.spellings for belief in beliefs], 1),
+        torch.cat([share * belief.weights for share, belief in shares], 1),
+        torch.cat([belief.listed for belief in beliefs], 1),
+        _weighted_sum([(share[..., None], belief.slots) for share, belief in shares]),
+        _weighted_sum([(share, belief.letters) for share, belief in shares]),
+        joint.logsumexp(0),
+    )
 
 
 def presence(spellings: Tensor, inside: Tensor, letters: int) -> Tensor:
@@ -58,20 +125,16 @@ def presence(spellings: Tensor, inside: Tensor, letters: int) -> Tensor:
     return found.scatter_(2, index, True)[..., :letters]
 
 
-def mix(beliefs: Sequence[Belief], priors: Sequence[float]) -> Belief:
-    """The belief of one who knows that the secret comes from one of these sources."""
-    joint = torch.stack([b.log_mass + math.log(p) for b, p in zip(beliefs, priors, strict=True)])
-    shares = list(zip(joint.softmax(0)[..., None], beliefs, strict=True))
-    return Belief(
-        torch.cat([belief.spellings for belief in beliefs], 1),
-        torch.cat([share * belief.weights for share, belief in shares], 1),
-        _blend([(share[..., None], belief.slots) for share, belief in shares]),
-        _blend([(share, belief.letters) for share, belief in shares]),
-        joint.logsumexp(0),
-    )
+def tally(
+    spellings: Tensor, weights: Tensor, inside: Tensor, letters: int
+) -> tuple[Tensor, Tensor]:
+    """The weight that spellings give to each slot's letters [B, L, A], and each letter [B, A]."""
+    slots = weights.new_zeros((*inside.shape, letters))
+    slots.scatter_add_(2, spellings.long().mT, weights[:, None] * inside[..., None])
+    return slots, (weights[..., None] * presence(spellings, inside, letters)).sum(1)
 
 
-def _blend(parts: list[tuple[Tensor, Tensor]]) -> Tensor:
+def _weighted_sum(parts: list[tuple[Tensor, Tensor]]) -> Tensor:
     total = torch.mul(*parts[0])
     for share, chances in parts[1:]:
         total.addcmul_(share, chances)

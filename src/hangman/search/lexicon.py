@@ -1,4 +1,4 @@
-"""The listed words that fit a board: a CPU kernel over bit sets, and its torch twin."""
+"""The listed words that fit a board, found by a kernel that works on bit sets."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,8 +10,8 @@ from numpy import ndarray
 
 from hangman.devices import compiled
 from hangman.devices.compiled import jit, kernel
-from hangman.game import CPU, Board
-from hangman.search.belief import NO_MASS, Belief, presence
+from hangman.game import Board
+from hangman.search.belief import Belief
 from hangman.search.loops import length_of
 from hangman.storage.cache import Arrays, cached
 from hangman.words.alphabet import HIDDEN, Alphabet
@@ -23,7 +23,7 @@ WORTH_CACHING = 5000  # words
 
 
 @dataclass(frozen=True)
-class Deferred:
+class LazyWordList:
     """A list that is built only if the cache lacks its index."""
 
     key: str  # changes whenever the words or their weights do
@@ -31,56 +31,26 @@ class Deferred:
 
 
 class Lexicon:
-    """Chances count every fitting word; the spellings are the `beam` most familiar of them."""
+    """A word list, indexed to give the belief that a board's secret is one of its words.
 
-    def __init__(
-        self, words: WordList | Deferred, alphabet: Alphabet, beam: int, device: torch.device = CPU
-    ) -> None:
+    The chances count every word that fits. The spellings are the `beam` most familiar of them.
+    """
+
+    def __init__(self, words: WordList | LazyWordList, alphabet: Alphabet, beam: int) -> None:
         self.beam, self.index = beam, _cached_index(words, alphabet)
-        self.codes, self.weights = (torch.from_numpy(part).to(device) for part in self.index[:2])
 
     def __len__(self) -> int:
-        return int(self.weights.count_nonzero())
+        return np.count_nonzero(self.index[1])
 
     def __call__(self, board: Board) -> Belief:
-        fit = self.fit_with_numba if board.slots.is_cpu else self.fit_with_torch
-        return fit(board)
-
-    def fit_with_numba(self, board: Board) -> Belief:
-        belief = Belief.blank(board, self.beam)
+        belief = Belief.blank(board, self.beam, listed=True)
         compiled.run(_fit, len(board), board.slots, board.guessed, self.index, belief.arrays())
         return belief
 
-    def fit_with_torch(self, board: Board) -> Belief:
-        (code_starts, starts, _), letters = self.index[3].tolist(), board.guessed.shape[1]
-        found = Belief.blank(board, self.beam)
-        allowed, lengths = board.allowed().float(), board.lengths()
-        for length in range(1, min(board.slots.shape[1], len(starts) - 2) + 1):
-            rows = (lengths == length).nonzero()[:, 0]
-            words = slice(starts[length], starts[length + 1])
-            codes = (
-                self.codes[code_starts[length] : code_starts[length + 1]].view(-1, length).short()
-            )
-            if not len(rows) or not len(codes):
-                continue
-            spelt = torch.nn.functional.one_hot(codes.long(), letters).flatten(1).float()
-            fits = allowed[rows, :length].flatten(1) @ spelt.T == length
-            weights = fits * self.weights[words]
-            mass = weights.sum(1, keepdim=True)
-            weights = (weights / mass).nan_to_num().float()
-            held = presence(codes[None], torch.ones_like(codes[:1], dtype=torch.bool), letters)
-            first = (~fits).byte().argsort(dim=1, stable=True)[:, : self.beam]
-            found.spellings[rows, : first.shape[1], :length] = codes[first]
-            found.weights[rows, : first.shape[1]] = weights.gather(1, first)
-            found.slots[rows, :length] = (weights @ spelt).unflatten(1, (length, letters))
-            found.letters[rows] = weights @ held[0].float()
-            found.log_mass[rows] = mass[:, 0].log().clamp(min=NO_MASS).float()
-        return found
 
-
-def _cached_index(words: WordList | Deferred, alphabet: Alphabet) -> Arrays:
+def _cached_index(words: WordList | LazyWordList, alphabet: Alphabet) -> Arrays:
     what = "the index of the listed words"
-    if isinstance(words, Deferred):
+    if isinstance(words, LazyWordList):
         return cached(what, [words.key, alphabet], lambda: _index(words.build(), alphabet))
     if len(words) < WORTH_CACHING:
         return _index(words, alphabet)

@@ -1,4 +1,4 @@
-"""How often each first guess goes on to win: a CPU kernel and its torch twin.
+"""The lookahead: how often each first guess goes on to win.
 
 Every weighted spelling is played out as the secret. After the first guess, the player takes the
 letter with the most weight among the spellings that still fit.
@@ -12,58 +12,26 @@ from torch import Tensor
 from hangman.devices import compiled
 from hangman.devices.compiled import jit, kernel
 from hangman.game import Board
+from hangman.search.belief import Belief
 from hangman.search.loops import places_of
 from hangman.words.alphabet import HIDDEN
-from hangman.words.keys import KEY_BITS, SALTS, key_of, keys_of
+from hangman.words.keys import SALTS
 
 ROUNDING = 1e-5  # more than float32 can move a sum of chances
 
 
 def win_chances(
-    board: Board, spellings: Tensor, weights: Tensor, guesses: Tensor, bonuses: Tensor | None = None
+    board: Board, belief: Belief, guesses: Tensor, bonuses: Tensor, best_only: bool
 ) -> Tensor:
     """[B, K]: the weight of the spellings that are won after each of `guesses` [B, K].
 
-    Give `bonuses` [B, K] if only the greatest sum of the two matters: the rest may then read low.
+    A row's guesses end at the first negative one. With `best_only`, a guess is given up as soon
+    as its wins and its bonus cannot come first, so it may read low.
     """
-    if board.slots.is_cpu:
-        return play_with_numba(board, spellings, weights, guesses, bonuses)
-    return play_with_torch(board, spellings, weights, guesses)
-
-
-def play_with_torch(board: Board, spellings: Tensor, weights: Tensor, guesses: Tensor) -> Tensor:
-    """All G games at once. A group holds those that no answer has told apart, and ended ones go."""
-    letters, options = board.guessed.shape[1], guesses.shape[1]
-    row, option, place = (weights > 0)[:, None].expand(-1, options, -1).nonzero().T
-    hidden = spellings.masked_fill(~board.hidden()[:, None], letters)[row, place].long()  # [G, L]
-    weight, lives, guess = weights[row, place], board.lives[row], guesses[row, option]
-    group = first = row * options + option
-    won = weights.new_zeros(guesses.numel())
-    while len(first):
-        found = hidden == guess[:, None]
-        lives, hidden = lives - (~found.any(1)).long(), hidden.masked_fill(found, letters)
-        answers = keys_of(torch.cat([group[:, None], found], 1))
-        _, group, sizes = answers.unique(return_inverse=True, return_counts=True)
-        # Each miss rules a secret out, so as many lives as secrets is a certain win.
-        certain = (sizes[group] <= lives) | ((hidden == letters).all(1) & (lives > 0))
-        won.index_add_(0, first, weight * certain)
-        going = (~certain & (lives > 0)).nonzero()[:, 0]
-        first, group, hidden, weight, lives = (
-            x[going] for x in (first, group, hidden, weight, lives)
-        )
-        votes = weight.new_zeros((len(going), letters + 1))
-        votes.scatter_(1, hidden, weight[:, None].expand_as(hidden))
-        totals = weight.new_zeros((len(sizes), letters)).index_add_(0, group, votes[:, :letters])
-        guess = totals.argmax(1)[group]
-    return won.view_as(guesses)
-
-
-def play_with_numba(
-    board: Board, spellings: Tensor, weights: Tensor, guesses: Tensor, bonuses: Tensor | None = None
-) -> Tensor:
     won = torch.zeros(guesses.shape, dtype=torch.float32)
-    arguments = board.slots, board.lives, board.guessed.shape[1], spellings, weights, guesses
-    compiled.run(_play, len(board), *arguments, won[:0] if bonuses is None else bonuses, won)
+    secrets = belief.spellings, belief.weights.float(), board.guessed.shape[1]
+    options = guesses, bonuses.float(), best_only
+    compiled.run(_play, len(board), board.slots, board.lives, *secrets, *options, won)
     return won
 
 
@@ -73,52 +41,39 @@ def _play(
     stop: int,
     slots: ndarray,
     lives: ndarray,
-    letters: int,
     spellings: ndarray,
     weights: ndarray,
+    letters: int,
     guesses: ndarray,
     bonuses: ndarray,
+    best_only: bool,
     won: ndarray,
 ) -> None:
     for b in range(start, stop):
-        hidden = places_of(slots[b], HIDDEN)
-        secrets, merged = _distinct(spellings[b], weights[b], hidden)
-        # Where each letter stands in each secret, as a hash, and each secret's own letters.
-        places = np.zeros((letters, len(merged)), np.int64)
-        own = np.full((len(merged), len(hidden)), letters, np.uint16)
-        for w in range(len(merged)):
-            for blank in range(len(hidden)):
-                letter = secrets[w, blank]
-                own[w, blank] = letters if places[letter, w] else letter
-                places[letter, w] += SALTS[blank]
-        best, total = -np.inf, merged.sum()
+        if best_only and (guesses.shape[1] < 2 or guesses[b, 1] < 0):
+            continue  # a single guess needs no comparing
+        hidden, count, total = places_of(slots[b], HIDDEN), 0, 0.0
+        for weight in weights[b]:
+            count += weight > 0
+        # For each secret: its weight, a hash of where each letter stands in it, and its hidden
+        # letters, each once. The number `letters` fills the place of a repeat.
+        chances, places = np.empty(count), np.zeros((letters, count), np.int64)
+        unknown, secret = np.empty((count, len(hidden)), np.uint16), 0
+        for w in range(weights.shape[1]):
+            if weights[b, w] > 0:
+                for blank in range(len(hidden)):
+                    letter = spellings[b, w, hidden[blank]]
+                    unknown[secret, blank] = letters if places[letter, secret] else letter
+                    places[letter, secret] += SALTS[blank]
+                chances[secret], total, secret = weights[b, w], total + weights[b, w], secret + 1
+        best = -np.inf
         for option in range(guesses.shape[1]):
-            bonus = bonuses[b, option] if len(bonuses) else 0.0
-            spare = total + bonus - best + ROUNDING if len(bonuses) else np.inf
-            won[b, option] = _play_out(guesses[b, option], lives[b], places, own, merged, spare)
+            guess, bonus = guesses[b, option], bonuses[b, option]
+            if guess < 0:
+                break
+            spare = total + bonus - best + ROUNDING if best_only else np.inf
+            won[b, option] = _play_out(guess, lives[b], places, unknown, chances, spare)
             best = max(best, won[b, option] + bonus)
-
-
-@jit
-def _distinct(spellings: ndarray, weights: ndarray, hidden: ndarray) -> tuple[ndarray, ndarray]:
-    """The hidden letters of each different spelling, and its total weight."""
-    secrets = np.empty((len(weights), len(hidden)), np.uint16)
-    merged, keys = np.zeros(len(weights)), np.empty(len(weights), np.int64)
-    bits = int(np.log2(len(weights))) + 2
-    rows, count = np.full(1 << bits, -1, np.int32), 0
-    for w in range(len(weights)):
-        if weights[w] > 0:
-            for blank in range(len(hidden)):
-                secrets[count, blank] = spellings[w, hidden[blank]]
-            key = key_of(secrets[count])
-            place = key >> (KEY_BITS - bits)
-            while rows[place] >= 0 and keys[rows[place]] != key:
-                place = (place + 1) & (len(rows) - 1)
-            if rows[place] < 0:
-                rows[place], keys[count] = count, key
-                count += 1
-            merged[rows[place]] += weights[w]
-    return secrets[:count], merged[:count]
 
 
 @jit

@@ -1,27 +1,25 @@
-"""The search: a letter model for each reading direction, and what they find on a board."""
+"""The search: the likeliest spellings of a board that are not in the word list."""
 
-from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from hangman.game import CPU, Board
-from hangman.search.beam import Listed, search_with_numba
+from hangman.game import Board
+from hangman.search.beam import WordKeys, search_with_numba
 from hangman.search.beam_torch import search_with_torch
-from hangman.search.belief import NO_MASS, Belief, mix
-from hangman.spelling.tables import letter_models
+from hangman.search.belief import NO_MASS, Belief
+from hangman.spelling.tables import LetterModel
 from hangman.storage.cache import Arrays, cached
+from hangman.tuning import Tuning
 from hangman.words.alphabet import Alphabet
 from hangman.words.keys import buckets_of, keys_of
 from hangman.words.wordlist import WordList
 
-FREQUENCY_SHARE = 1e-4
-
 
 class Search:
-    """Finds the likeliest spellings that are not in `words`.
+    """A beam search under a letter model for each reading direction.
 
     With `folds`, it can also search as if one fold of the words had never been listed.
     """
@@ -30,19 +28,15 @@ class Search:
         self,
         words: WordList,
         alphabet: Alphabet,
-        order: int,
-        folds: int = 0,
-        device: torch.device = CPU,
+        models: tuple[LetterModel, LetterModel],
+        folds: int,
     ) -> None:
-        self.full_table = folds  # the table after the folds' leaves nothing out
-        self.models = letter_models(words, alphabet, order, folds, device)
-        no_context = self.models[0].automaton.chances[folds, 0, :-1]
-        self.commonness = torch.tensor(no_context, device=device)  # [A] each letter's chance
+        self.models, self.full_table = models, folds  # the table after the folds' has every word
+        self.frequencies = torch.tensor(models[0].automaton.chances[folds, 0, :-1])  # [A]
         build = partial(_keys, words, alphabet, folds)
         inputs = [words.digest, alphabet]
-        arrays = build() if folds else cached("the keys of listed words", inputs, build)
-        keys, key_folds = (torch.from_numpy(array).to(device) for array in arrays)
-        self.listed = Listed(keys, key_folds, *buckets_of(arrays[0]))
+        keys, key_folds = build() if folds else cached("the keys of listed words", inputs, build)
+        self.listed = WordKeys(keys, key_folds, *buckets_of(keys))
 
     def __call__(self, board: Board, beam: int, folds: Tensor | None = None) -> list[Belief]:
         """A belief from each direction. `folds` [B] names the fold that each board leaves out."""
@@ -52,31 +46,17 @@ class Search:
         return [search(board, folds, model, self.listed, beam) for model in self.models]
 
 
-@dataclass(frozen=True)
-class SearchSource:
-    """The belief about an unlisted secret, from the search alone."""
-
-    search: Search
-    beam: int
-
-    def __call__(self, board: Board) -> Belief:
-        belief = mix(self.search(board, self.beam), [0.5, 0.5])
-        return with_frequencies(belief, board, self.search.commonness)
-
-
-def with_frequencies(belief: Belief, board: Board, commonness: Tensor) -> Belief:
-    """Letter frequency orders the letters that no spelling has, and all if none was found."""
-    each = commonness * ~board.guessed
+def with_letter_frequency(
+    belief: Belief, board: Board, frequencies: Tensor, tuning: Tuning
+) -> Belief:
+    """Frequency orders the letters that no spelling has, and all of them if none was found."""
+    each = frequencies * ~board.guessed
     each = each / each.sum(1, keepdim=True)
     hidden, shown = board.hidden(), board.shown().float()
-    share = torch.where(belief.log_mass > NO_MASS, FREQUENCY_SHARE, 1.0).float()[:, None]
     letters = (1 - (1 - each) ** hidden.sum(1, keepdim=True)).maximum(shown.amax(1))
     slots = each[:, None] * hidden[..., None] + shown
-    return replace(
-        belief,
-        letters=belief.letters.lerp(letters, share),
-        slots=belief.slots.lerp(slots, share[..., None]),
-    )
+    share = torch.where(belief.log_mass > NO_MASS, tuning.frequency_share, 1.0)
+    return belief.moved_toward(slots, letters, share)
 
 
 def _keys(words: WordList, alphabet: Alphabet, folds: int) -> Arrays:

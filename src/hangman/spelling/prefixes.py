@@ -1,16 +1,23 @@
-"""Spellings as a tree of their prefixes, with what the letter models expect after each."""
+"""Spellings as a tree of their prefixes, with what the letter models expect after each.
 
-from collections.abc import Mapping, Sequence
+The tree is built on the CPU, where the spellings are known, so that a GPU never waits for it.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import torch
+from numpy import ndarray
 from torch import Tensor
 
+from hangman.devices import compiled
+from hangman.devices.compiled import kernel
 from hangman.game import CPU
-from hangman.spelling.automaton import START
-from hangman.spelling.tables import LetterModel, letter_models
-from hangman.words.alphabet import PAD, Alphabet
-from hangman.words.wordlist import WordList
+from hangman.spelling.automaton import START, Automaton, chance_of, next_state, request_record
+from hangman.spelling.kneser_ney import reverse
+from hangman.spelling.tables import LetterModel
+from hangman.words.alphabet import PAD
 
 
 @dataclass(frozen=True)
@@ -18,94 +25,94 @@ class Prefixes:
     """The P distinct prefixes of N spellings, shortest first. K counts the letter models."""
 
     sizes: list[int]  # how many there are of each length, from 0
-    parents: list[Tensor]  # for each length, the place of each among those one shorter
-    previous: Tensor  # [P] the same among all; an empty prefix is its own parent
+    previous: Tensor  # [P] the prefix one letter shorter; for an empty prefix, itself
+    parents: Tensor  # [P] the same, counted from the first prefix of that length
     last: Tensor  # [P] the last letter, or A for an empty prefix
     lengths: Tensor  # [P]
-    chances: Tensor  # [P, K, A + 1] of the next symbol
+    chances: Tensor  # [P, K, A + 1] of the next symbol: a letter, or the end
     path: Tensor  # [N, L + 1] each spelling's prefixes
     symbols: Tensor  # [N, L + 1] what follows each of them there, and PAD past the end
 
     @classmethod
-    def of(cls, spellings: Tensor, tables: Tensor, models: Sequence[LetterModel]) -> "Prefixes":
-        """`spellings` [N, L] are read in the models' direction, each against its of `tables`."""
-        letters = models[0].automaton.transitions.shape[1] - 1
-        symbols = _symbols(spellings, letters, models[0].backward)
-        path = torch.zeros_like(symbols)
-        table, node = tables.unique(return_inverse=True)
-        rows, start = (
-            torch.arange(len(symbols), device=node.device),
-            torch.full_like(table, START, dtype=torch.int32),
-        )
-        levels, parents = (
-            [(table, torch.full_like(table, letters), *[start] * len(models))],
-            [torch.arange(len(table), device=node.device)],
-        )
-        previous = parents.copy()
-        path[:, 0], first = node, len(table)
-        for length in range(1, symbols.shape[1]):
-            goes_on = symbols[rows, length] != PAD
-            rows = rows[goes_on]
-            keys, node = (node[goes_on] * letters + symbols[rows, length - 1]).unique(
-                return_inverse=True
-            )
-            parent, letter = keys // letters, keys % letters
-            table, _, *states = levels[-1]
-            after = (
-                m.next_state(s.index_select(0, parent), letter)
-                for m, s in zip(models, states, strict=True)
-            )
-            levels.append((table[parent], letter, *after))
-            parents.append(parent)
-            previous.append(first - len(table) + parent)
-            path[rows, length], first = first + node, first + len(keys)
+    def of(
+        cls,
+        spellings: ndarray,
+        tables: ndarray,
+        models: Sequence[LetterModel],
+        device: torch.device = CPU,
+    ) -> "Prefixes":
+        """`spellings` [N, L] are read in the models' direction, each by its table in `tables`."""
+        end = models[0].automaton.chances.shape[2] - 1
+        symbols = _with_ends(reverse(spellings) if models[0].backward else spellings, end)
+        # Column n holds what a spelling's prefix of n letters adds to the one before it.
+        steps = np.column_stack([tables, symbols[:, :-1]])
+        # Once sorted, the spellings that share a prefix stand together, and the first one owns it.
+        order = np.lexsort(steps.T[::-1])
+        steps, inside = steps[order], symbols[order] != PAD
+        differs = np.diff(steps, axis=0, prepend=PAD - 1) != 0
+        owns = np.logical_or.accumulate(differs, 1) & inside
+        numbers = (owns.T.cumsum() - 1).reshape(owns.T.shape).T
+        lengths, owners = owns.T.nonzero()
+        path = np.empty(steps.shape, np.int64)
+        path[order] = numbers
 
-        table, last, *states = map(torch.cat, zip(*levels, strict=True))
-        lengths = torch.cat([torch.full_like(level[0], n) for n, level in enumerate(levels)])
-        chances = [model.chances(table, state) for model, state in zip(models, states, strict=True)]
-        sizes = [len(level[0]) for level in levels]
+        sizes, shorter = owns.sum(0), np.maximum(lengths - 1, 0)
+        previous, last = numbers[owners, shorter], np.where(lengths, steps[owners, lengths], end)
+        parents = previous - (sizes.cumsum() - sizes)[shorter]
+        chances = np.empty((len(last), len(models), end + 1), np.float32)
+        for number, model in enumerate(models):
+            tree = steps[owners, 0], previous, last
+            compiled.run(_expect, 1, model.automaton, *tree, number, chances)
+        fields = previous, parents, last, lengths, chances, path, symbols
         return cls(
-            sizes,
-            parents,
-            torch.cat(previous),
-            last,
-            lengths,
-            torch.stack(chances, 1),
-            path,
-            symbols,
+            sizes.tolist(), *(torch.from_numpy(f).to(device, non_blocking=True) for f in fields)
         )
 
     def log_chances(self, chances: Tensor) -> Tensor:
         """[N, K]: each whole spelling's, by `chances` [P, K, A + 1]."""
-        steps = chances[self.path, :, self.symbols.clamp(min=0)].log()
-        return (steps * (self.symbols != PAD)[..., None]).sum(1)
+        cells = (self.path * chances.shape[2] + self.symbols.clamp(min=0)).flatten()
+        steps = chances.mT.flatten(0, 1).index_select(0, cells).unflatten(0, self.path.shape)
+        return (steps.log() * (self.symbols != PAD)[..., None]).sum(1)
 
 
 class Ngrams:
-    """A list's letter models of several orders, less those that are `ready`, by direction."""
+    """A list's letter models of several orders, from the left and from the right."""
 
-    def __init__(
-        self,
-        words: WordList,
-        alphabet: Alphabet,
-        orders: Sequence[int],
-        ready: Mapping[int, tuple[LetterModel, LetterModel]],
-        folds: int = 0,
-        device: torch.device = CPU,
-    ) -> None:
-        pairs = [ready.get(n) or letter_models(words, alphabet, n, folds, device) for n in orders]
-        self.directions, self.full_table = list(zip(*pairs, strict=True)), folds
+    def __init__(self, models: Sequence[tuple[LetterModel, LetterModel]], full_table: int) -> None:
+        self.directions, self.full_table = list(zip(*models, strict=True)), full_table
 
-    def read(self, spellings: Tensor, folds: Tensor | None = None) -> list[Prefixes]:
-        """From the left and from the right. `folds` [N] names the fold that each leaves out."""
-        if folds is None:
-            folds = torch.full((len(spellings),), self.full_table, device=spellings.device)
-        return [Prefixes.of(spellings, folds, models) for models in self.directions]
+    def read(
+        self, spellings: Tensor, folds: Tensor | None = None, device: torch.device = CPU
+    ) -> list[Prefixes]:
+        """A tree for each direction. `folds` [N] names the fold that each spelling leaves out."""
+        tables = np.full(len(spellings), self.full_table) if folds is None else folds.numpy()
+        return [Prefixes.of(spellings.numpy(), tables, each, device) for each in self.directions]
 
 
-def _symbols(spellings: Tensor, letters: int, backward: bool) -> Tensor:
-    lengths = (spellings != PAD).sum(1, keepdim=True)
-    slots = torch.arange(int(lengths.max()) + 1, device=lengths.device)
-    read = (lengths - 1 - slots if backward else slots.minimum(lengths - 1)).clamp(min=0)
-    symbols = spellings.long().gather(1, read)
-    return symbols.masked_fill(slots == lengths, letters).masked_fill(slots > lengths, PAD)
+def _with_ends(spellings: ndarray, end: int) -> ndarray:
+    lengths = (spellings != PAD).sum(1)
+    symbols = np.full((len(spellings), lengths.max() + 1), PAD, np.int64)
+    symbols[:, :-1] = spellings[:, : lengths.max()]
+    symbols[np.arange(len(symbols)), lengths] = end
+    return symbols
+
+
+@kernel
+def _expect(
+    start: int,
+    stop: int,
+    model: Automaton,
+    tables: ndarray,
+    previous: ndarray,
+    last: ndarray,
+    number: int,
+    chances: ndarray,
+) -> None:
+    """Fill `chances[:, number]`. A prefix needs its parent's state, so the tree is one job."""
+    states = np.empty(len(last) * (stop - start), np.int64)
+    for p in range(len(states)):
+        states[p] = START if previous[p] == p else next_state(model, states[previous[p]], last[p])
+        request_record(model, states[p])
+    for p in range(len(states)):
+        for symbol in range(chances.shape[2]):
+            chances[p, number, symbol] = chance_of(model, tables[p], states[p], symbol)

@@ -1,64 +1,66 @@
-"""Fitting how far play trusts each network, on validation words that neither has learnt from."""
+"""Fitting the blend: how far play trusts each network, by words that neither has learnt from."""
 
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
 from hangman.game import Games
 from hangman.networks.speller import Speller
-from hangman.policies.sources import log_chances, opinions
-from hangman.search.belief import Source, presence
+from hangman.search.belief import Belief, presence
 from hangman.search.shortlist import Shortlist
 from hangman.spelling.prefixes import Ngrams
 from hangman.training.ranks import gather
+from hangman.tuning import TUNING
 from hangman.words.alphabet import PAD
 
 # A fit counts for half with this many words. So a tiny list plays as the search does.
 HALF_TRUST_WORDS = 100
-RIDGE = 1.0  # the opinions nearly repeat each other, which leaves their differences loose
+RIDGE = 1.0  # the scores nearly repeat each other, which leaves their differences loose
 NEWTON_STEPS = 30
 
 
-class Blending:
-    def __init__(self, search: Source, batches: list[Games], words: int) -> None:
-        """`batches` are this rank's share of the boards of `words` validation words."""
-        self.batches, self.trust = batches, words / (words + HALF_TRUST_WORDS)
-        self.search_letters, self.choices = [], []
-        for games in batches:
-            belief = search(games.board)
-            self.search_letters.append(belief.letters)
-            shortlist = Shortlist.of(games.board, belief)
-            is_secret = (shortlist.spellings == games.secrets[shortlist.rows, None]).all(2)
-            is_secret &= shortlist.weights > 0
-            if len(found := is_secret.any(1).nonzero()[:, 0]):
-                self.choices.append((shortlist.take(found), is_secret[found].byte().argmax(1)))
+@dataclass(frozen=True)
+class Trial:
+    """How the search and the networks did on one batch of boards."""
 
-    def fit_mix(self, speller: Speller, ngrams: Ngrams) -> None:
-        """To pick the secret from each shortlist."""
-        score = partial(log_chances, speller, ngrams)
-        own = [
-            (opinions(score, shortlist).cpu(), shortlist.weights.cpu() > 0, secret.cpu())
-            for shortlist, secret in self.choices
-        ]
-        if parts := [part for rank in gather(own) for part in rank]:
-            speller.mix.copy_(
-                self.trust * choice_weights(*map(torch.cat, zip(*parts, strict=True)))
-            )
+    # For the R shortlists that held their secret:
+    scores: Tensor  # [R, C, F] of each spelling
+    filled: Tensor  # [R, C] the places that hold one
+    answers: Tensor  # [R] the secret's place
+    # For the board network's change to the letters' chances:
+    gain: float  # its product with the search's error
+    size: float  # its square
 
-    def fit_board_share(self, speller: Speller, network_letters: list[Tensor]) -> None:
-        """The share with the least squared error in the letters' chances."""
-        agreement = spread = 0.0
-        for games, search, network in zip(
-            self.batches, self.search_letters, network_letters, strict=True
-        ):
-            guessed = games.board.guessed
-            truth = presence(games.secrets[:, None], games.secrets != PAD, guessed.shape[1])[:, 0]
-            change = (network - search) * ~guessed
-            agreement += float((change * (truth.float() - search)).sum())
-            spread += float(change.square().sum())
-        share = sum(gather(agreement)) / max(sum(gather(spread)), 1e-9)
-        speller.board_share.fill_(self.trust * min(1, max(0, share)))
+    @classmethod
+    def of(
+        cls, games: Games, search: Belief, letters: Tensor, speller: Speller, ngrams: Ngrams
+    ) -> "Trial":
+        """`letters` [B, A] are the board network's chances."""
+        guessed = games.board.guessed
+        truth = presence(games.secrets[:, None], games.secrets != PAD, guessed.shape[1])[:, 0]
+        change, error = (letters - search.letters) * ~guessed, truth.float() - search.letters
+
+        late = Shortlist.of(games.board, search, TUNING)
+        is_secret = (late.padded == games.secrets[late.rows, None]).all(2) & late.filled()
+        found, none = is_secret.any(1), torch.zeros(0, len(speller.mix) - 1)
+        scores = late.scores(speller.log_chances(ngrams, late.spellings()) if late else none)
+        choices = scores[found], late.filled()[found], is_secret[found].byte().argmax(1)
+        return cls(*choices, float((change * error).sum()), float(change.square().sum()))
+
+
+def fit_blend(speller: Speller, own_trials: Sequence[Trial], words: int) -> None:
+    """Set `speller.mix` and `speller.board_share` by every rank's trials on `words` words."""
+    trials = [trial for rank in gather(own_trials) for trial in rank]
+    trust = words / (words + HALF_TRUST_WORDS)
+    # The share with the least squared error in the letters' chances.
+    share = sum(t.gain for t in trials) / max(sum(t.size for t in trials), 1e-9)
+    speller.board_share.fill_(trust * min(1, max(0, share)))
+    speller.mix.zero_()
+    if trials:
+        choices = zip(*((t.scores, t.filled, t.answers) for t in trials), strict=True)
+        speller.mix.copy_(trust * choice_weights(*map(torch.cat, choices)))
 
 
 def choice_weights(scores: Tensor, filled: Tensor, answers: Tensor) -> Tensor:

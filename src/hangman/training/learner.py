@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from functools import partial
 from itertools import count
 from typing import Any
 
@@ -12,18 +13,19 @@ from torch import Tensor
 
 from hangman.config.train import TrainConfig
 from hangman.networks.board import Network
+from hangman.networks.features import Evidence
 from hangman.networks.modelfile import CHECKPOINT_KEY, Model
 from hangman.networks.speller import Speller
 from hangman.networks.transfer import transfer
 from hangman.search.settings import Settings
-from hangman.search.unlisted import Search
-from hangman.spelling.prefixes import Ngrams
+from hangman.search.tables import Tables
 from hangman.training import format1
-from hangman.training.losses import losses, spelling_loss
+from hangman.training.losses import BoardLoss, spelling_loss
 from hangman.training.optimizer import build_optimizer
 from hangman.training.ranks import gather
 from hangman.training.sampling import sample_words, speller_for
 from hangman.training.simulator import Epochs, Pool, Simulator
+from hangman.training.targets import Target, Teacher
 from hangman.training.validation import Scores, Validation
 from hangman.words.wordlist import WordList
 
@@ -43,7 +45,10 @@ class Learner(LightningModule):
         self.network = Network(len(self.alphabet), config.model)
         spells = config.speller.enabled and config.model.evidence
         self.speller = Speller(len(self.alphabet), config.speller.shape()) if spells else None
-        self.inventor = [speller_for(config, words)] if config.data.sampled else []  # not trained
+        self.loss = BoardLoss(config.loss)
+        self.invent = (
+            partial(sample_words, speller_for(config, words)) if config.data.sampled else None
+        )
         if start:
             for old, new in ((start.network, self.network), (start.speller, self.speller)):
                 if old and new:
@@ -53,34 +58,24 @@ class Learner(LightningModule):
         self.prepare(self.trainer.strategy.root_device)
 
     def prepare(self, device: torch.device) -> None:
-        folds = self.config.simulator.folds if self.network.shape.evidence else 0
-        self.search = Search(self.known, self.alphabet, self.settings.order, folds, device)
-        self.ngrams = None
+        """Build the tables, and deal the first games."""
+        config, known, alphabet = self.config, self.known, self.alphabet
+        self.teacher = Teacher(known, alphabet) if config.has_teacher() else None
+        self.searches = bool(self.network.shape.evidence or self.teacher)
+        self.tables = Tables(known, alphabet, config.simulator.folds if self.searches else 0)
+        self.search = self.tables.search(self.settings.order)
         if self.speller:
-            ready, orders = {self.settings.order: self.search.models}, self.speller.shape.orders
-            self.ngrams = Ngrams(self.known, self.alphabet, orders, ready, folds, device)
-            self.epochs = Epochs(self.known, self.alphabet, folds, self.config.seed, device)
+            self.ngrams = self.tables.ngrams(self.speller.shape.orders)
+            self.epochs = Epochs(known, alphabet, self.tables.folds, config.seed)
         self._reseed(0)
         invented: list[str] = []
-        for speller in self.inventor:
-            invented = sample_words(
-                speller, self.known, self.alphabet, self.config.data.sampled, device
-            )
+        if self.invent:
+            invented = self.invent(known, alphabet, config.data.sampled, device)
             log.info("Training on %s invented words too.", f"{len(invented):,}")
-        self.simulator = Simulator(
-            self.known, self.alphabet, self.config.simulator, device, invented
-        )
+        self.simulator = Simulator(known, alphabet, config.simulator, device, invented)
 
     def on_fit_start(self) -> None:
-        self.validation = Validation(
-            self.config,
-            self.words,
-            self.known,
-            self.search,
-            self.ngrams,
-            self.settings,
-            self.device,
-        )
+        self.validation = Validation(self.config, self.words, self.tables, self.settings)
 
     def train_dataloader(self) -> Iterator[int]:
         return count()  # the simulator makes the batches
@@ -92,23 +87,35 @@ class Learner(LightningModule):
         self.scores = None
         batches = self.trainer.accumulate_grad_batches
         self._reseed(self.global_step + 1, batch_idx % batches)
-        simulator, games = self.simulator, self.simulator.pool.games
-        with torch.autocast(self.device.type, enabled=False):
-            evidence = simulator.evidence(self.search) if self.network.shape.evidence else None
-        prediction = self.network(games.board, simulator.layout, evidence)
-        simulator.advance(prediction.letters.detach().float())
-        parts = losses(prediction, games, simulator.layout, self.config.loss)
-        if self.speller and self.ngrams:
+        losses = self.board_losses()
+        if self.speller:
             number = (self.global_step * batches + batch_idx % batches) * self.trainer.world_size
-            words, folds = self.epochs.batch(number + self.global_rank, self.config.speller.words)
-            parts["speller"] = spelling_loss(self.speller(self.ngrams.read(words, folds)), words)
-            parts["loss"] = parts["loss"] + self.config.loss.speller * parts["speller"]
-        self.log_dict({f"train/{name}": loss for name, loss in parts.items()})
-        return parts["loss"]
+            losses["speller"] = self.speller_loss(self.speller, number + self.global_rank)
+            losses["loss"] = losses["loss"] + self.config.loss.speller * losses["speller"]
+        self.log_dict({f"train/{name}": loss for name, loss in losses.items()})
+        return losses["loss"]
+
+    def board_losses(self) -> dict[str, Tensor]:
+        """One forward pass gives both the loss on the live games, and each game's next guess."""
+        games, layout = self.simulator.pool.games, self.simulator.layout
+        with torch.autocast(self.device.type, enabled=False):
+            directions = self.simulator.search(self.search) if self.searches else []
+            evidence = Evidence.of(directions) if self.network.shape.evidence else None
+            if self.teacher:
+                target = self.teacher(games.board, directions, layout)
+            else:
+                target = Target.of_secrets(games, layout)
+        prediction = self.network(games.board, layout, evidence)
+        self.simulator.advance(prediction.letters.detach().float())
+        return self.loss(prediction, target)
+
+    def speller_loss(self, speller: Speller, batch: int) -> Tensor:
+        words, folds = self.epochs.batch(batch, self.config.speller.words)
+        return spelling_loss(speller(self.ngrams.read(words, folds, self.device)), words)
 
     def validation_step(self, batch: int, batch_idx: int) -> None:
         with torch.autocast(self.device.type, enabled=False):
-            self.scores = self.validation(self.network, self.speller)
+            self.scores = self.validation(self.model(), self.loss, self.device)
         for name, value in self.scores.metrics.items():
             self.log(name, value, prog_bar=name in ("val/loss", "val/win_rate"), batch_size=1)
 

@@ -1,6 +1,7 @@
 """The optimizers, and the learning rate's schedule."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -9,10 +10,13 @@ from torch import Tensor, nn
 from hangman.config.train import OptimizerConfig
 from hangman.errors import HangmanError
 from hangman.networks.outside import TARGET, instantiate
+from hangman.networks.windows import TABLE
 
 BETAS = (0.9, 0.98)
 MOMENTUM = 0.95
 QUINTIC = (3.4445, -4.7750, 2.0315)  # Keller Jordan's Newton-Schulz coefficients
+TABLE_RATE = 8  # times the other weights' rate, since Adagrad's steps shrink as they add up
+TABLE_EPSILON = 1e-8  # about one board's squared gradient, so that a faint one moves a row little
 BODY = {"encoder", "blocks"}  # the submodules between a network's embeddings and its heads
 
 
@@ -23,56 +27,80 @@ def learning_rate(config: OptimizerConfig, step: int, progress: float) -> float:
 
 
 def build_optimizer(module: nn.Module, config: OptimizerConfig) -> torch.optim.Optimizer:
-    """Two groups: the matrices of the networks' bodies, which decay, and then all the rest."""
+    """Its groups: the bodies' matrices, which decay; the rest; and any table of windows."""
     matrices: list[Tensor] = []
     others: list[Tensor] = []
+    tables: list[Tensor] = []
     for name, weights in module.named_parameters():
         in_body = weights.ndim >= 2 and BODY & set(name.split("."))
-        (matrices if in_body else others).append(weights)
+        (tables if name.endswith(TABLE) else matrices if in_body else others).append(weights)
     groups: list[dict[str, Any]] = [
         {"params": matrices, "weight_decay": config.weight_decay},
         {"params": others, "weight_decay": 0.0},
+        *([{"params": tables, "weight_decay": 0.0}] if tables else []),
     ]
     if config.extra.get(TARGET) is not None:
         return instantiate(config.extra, groups, lr=config.lr)
-    keys: dict[str, Any] = {"lr": config.lr, "betas": BETAS, "foreach": True} | config.extra
+    keys: dict[str, Any] = {"lr": config.lr, "betas": BETAS} | config.extra
     keys.pop(TARGET, None)
-    kind = Muon if config.kind == "muon" else torch.optim.AdamW
+    keys.setdefault("foreach", not keys.get("fused"))
     try:
-        return kind(groups, **keys)
-    except (TypeError, ValueError) as error:
+        return (Muon if config.kind == "muon" else AdamW)(groups, **keys)
+    except (TypeError, ValueError, RuntimeError) as error:
         raise HangmanError(f"The optimizer refuses its keys: {error}") from None
 
 
-class Muon(torch.optim.AdamW):
-    """Muon for the first group, and AdamW for the others.
+class AdamW(torch.optim.AdamW):
+    """Torch's AdamW, but row-wise Adagrad for a table of windows.
 
-    Torch's own Muon works in bfloat16, which many CPUs only emulate.
+    Most rows are met seldom. Adam would give each a full step every time, and never average.
     """
 
     def step(self, closure: Any = None) -> Any:
         loss = closure() if closure else None
-        group, by_shape = self.param_groups[0], defaultdict(list)
         with torch.no_grad():
-            for matrix in group["params"]:
-                if matrix.grad is None:
-                    continue
-                state = self.state[matrix]
-                if not state:  # AdamW's loader expects a step in every state
-                    state.update(step=torch.zeros(()), momentum=torch.zeros_like(matrix))
-                state["momentum"].lerp_(matrix.grad, 1 - MOMENTUM)
-                nesterov = matrix.grad.lerp(state["momentum"], MOMENTUM)
-                nesterov = nesterov.flatten(1)  # a convolution's kernels count as one matrix
-                by_shape[nesterov.shape].append((matrix, nesterov))
-                matrix.grad = None  # so that AdamW passes it over
-            for shape, pairs in by_shape.items():
-                updates = _orthogonalise(torch.stack([update for _, update in pairs]))
-                size = 0.2 * max(shape) ** 0.5  # as large as AdamW's, so that one rate serves both
-                for (matrix, _), update in zip(pairs, updates, strict=True):
-                    matrix.mul_(1 - group["lr"] * group["weight_decay"])
-                    matrix.sub_(update.reshape_as(matrix) * (group["lr"] * size))
+            self._own_updates()
         super().step()
         return loss
+
+    def _own_updates(self) -> None:
+        for group in self.param_groups[2:]:
+            for table, gradient in self._take_gradients(group):
+                squares = self._memory(table, "squares", table[:, 0])
+                squares += torch.linalg.vector_norm(gradient, dim=1).square() / table.shape[1]
+                rates = TABLE_RATE * group["lr"] * (squares + TABLE_EPSILON).rsqrt()
+                table.addcmul_(gradient, rates[:, None], value=-1)
+
+    def _take_gradients(self, group: dict[str, Any]) -> Iterator[tuple[Tensor, Tensor]]:
+        """Each weight with its gradient, which is then cleared so that AdamW passes it over."""
+        for weights in group["params"]:
+            if weights.grad is not None:
+                yield weights, weights.grad
+                weights.grad = None
+
+    def _memory(self, weights: Tensor, name: str, like: Tensor) -> Tensor:
+        if not (state := self.state[weights]):  # AdamW's loader expects a step in every state
+            state.update({"step": torch.zeros(()), name: torch.zeros_like(like)})
+        return state[name]
+
+
+class Muon(AdamW):
+    """Muon for the bodies' matrices. Torch's own works in bfloat16, which many CPUs emulate."""
+
+    def _own_updates(self) -> None:
+        super()._own_updates()
+        group, by_shape = self.param_groups[0], defaultdict(list)
+        for matrix, gradient in self._take_gradients(group):
+            momentum = self._memory(matrix, "momentum", matrix).lerp_(gradient, 1 - MOMENTUM)
+            # A convolution's kernels count as one matrix.
+            nesterov = gradient.lerp(momentum, MOMENTUM).flatten(1)
+            by_shape[nesterov.shape].append((matrix, nesterov))
+        for shape, pairs in by_shape.items():
+            updates = _orthogonalise(torch.stack([update for _, update in pairs]))
+            size = 0.2 * max(shape) ** 0.5  # as large as AdamW's, so that one rate serves both
+            for (matrix, _), update in zip(pairs, updates, strict=True):
+                matrix.mul_(1 - group["lr"] * group["weight_decay"])
+                matrix.sub_(update.reshape_as(matrix) * (group["lr"] * size))
 
 
 def _orthogonalise(matrices: Tensor) -> Tensor:

@@ -2,6 +2,7 @@
 
 import warnings
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -9,6 +10,7 @@ from hangman.config.train import TrainConfig
 from hangman.errors import HangmanError, HangmanWarning
 from hangman.networks.modelfile import load_model
 from hangman.networks.speller import Speller
+from hangman.search.tables import Tables
 from hangman.spelling.prefixes import Ngrams, Prefixes
 from hangman.storage.shipped import MODELS
 from hangman.words.alphabet import PAD, Alphabet
@@ -38,7 +40,7 @@ def sample_words(
     speller: Speller, known: WordList, alphabet: Alphabet, count: int, device: torch.device
 ) -> list[str]:
     """Up to `count` distinct words that are not `known`, and no longer than the longest that is."""
-    ngrams = Ngrams(known, alphabet, speller.shape.orders, {}, device=device)
+    ngrams = Tables(known, alphabet).ngrams(speller.shape.orders)
     listed, longest = set(known.words), max(map(len, known.words))
     found: dict[str, None] = {}
     while (before := len(found)) < count:
@@ -54,12 +56,12 @@ def _spell(
     speller: Speller, ngrams: Ngrams, letters: int, longest: int, device: torch.device
 ) -> Tensor:
     """The spellings of one round that end within `longest` letters, from left to right."""
-    spellings = torch.full((WORDS_AT_ONCE, longest + 1), PAD, device=device)
-    rows = torch.arange(WORDS_AT_ONCE, device=device)
+    spellings = torch.full((WORDS_AT_ONCE, longest + 1), PAD)
+    rows = torch.arange(WORDS_AT_ONCE)
     for length in range(longest + 1):
-        tables = torch.full_like(rows, ngrams.full_table)
-        prefixes = Prefixes.of(spellings[rows], tables, ngrams.directions[0])
-        symbol = speller.readers[0](prefixes)[prefixes.path[:, length]].multinomial(1)[:, 0]
+        tables = np.full(len(rows), ngrams.full_table)
+        prefixes = Prefixes.of(spellings[rows].numpy(), tables, ngrams.directions[0], device)
+        symbol = speller.readers[0](prefixes)[prefixes.path[:, length]].multinomial(1)[:, 0].cpu()
         rows, symbol = rows[symbol != letters], symbol[symbol != letters]
         spellings[rows, length] = symbol
         if not len(rows):

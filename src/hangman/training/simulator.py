@@ -1,7 +1,7 @@
 """A pool of live games that yields partly revealed words, played by the network in training."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -11,9 +11,10 @@ from torch.nn.functional import logsigmoid
 
 from hangman.config.train import SimulatorConfig
 from hangman.game import Board, Games
-from hangman.networks.features import MOST_LIVES, Evidence
+from hangman.networks.features import MOST_LIVES
 from hangman.networks.heads import NEVER
 from hangman.networks.layout import Layout
+from hangman.search.belief import Belief
 from hangman.search.unlisted import Search
 from hangman.words.alphabet import PAD, Alphabet
 from hangman.words.wordlist import WordList
@@ -21,9 +22,11 @@ from hangman.words.wordlist import WordList
 
 @dataclass(frozen=True)
 class Pool:
+    """The live games, which are one batch."""
+
     games: Games
     folds: Tensor  # [B] each secret's fold
-    greed: Tensor  # [B]
+    greed: Tensor  # [B] a guess is drawn in proportion to its chance to this power
 
     def fields(self) -> list[Tensor]:
         return [self.games.secrets, *self.games.board.fields(), self.folds, self.greed]
@@ -33,9 +36,23 @@ class Pool:
         secrets, slots, guessed, lives, folds, greed = fields
         return cls(Games(secrets, Board(slots, guessed, lives)), folds, greed)
 
+    def after_guess(self, scores: Tensor) -> "Pool":
+        """Each game draws a new letter by the softmax of its `scores` [B, A]."""
+        cdf = (scores + self.games.board.guessed * NEVER).softmax(1).cumsum(1)
+        draw = torch.rand_like(self.greed)[:, None] * 0.9999  # the cdf may end just below 1
+        return replace(self, games=self.games.step(torch.searchsorted(cdf, draw, right=True)[:, 0]))
+
+    def where(self, rows: Tensor, other: "Pool") -> "Pool":
+        """Its own games in the `rows` [B] that are true, and those of `other` in the rest."""
+        pairs = zip(self.fields(), other.fields(), strict=True)
+        return Pool.of([a.where(rows[:, None] if a.ndim == 2 else rows, b) for a, b in pairs])
+
 
 class Simulator:
-    """Each row keeps one word length, in the list's proportions, so no shape ever changes."""
+    """Deals training words, and plays them on by the network's own guesses.
+
+    Each row keeps one word length, in the list's proportions, so no shape ever changes.
+    """
 
     def __init__(
         self,
@@ -60,29 +77,25 @@ class Simulator:
         self.layout = Layout(torch.from_numpy(rows), device)
         self.pool = self._deal(self.first, self.choices)
 
-    def evidence(self, search: Search) -> Evidence:
+    def search(self, search: Search) -> list[Belief]:
         """What the search finds without each secret's fold: as if the secret were not listed."""
-        return Evidence.of(search(self.pool.games.board, self.config.beam, self.pool.folds))
+        return search(self.pool.games.board, self.config.beam, self.pool.folds)
 
     def advance(self, logits: Tensor) -> None:
-        """Draw a guess for every game from `logits` [B, A], and replace the games that end."""
-        pool = self.pool
-        scores = logsigmoid(logits).clamp(min=-50) * pool.greed[:, None]
-        cdf = (scores + pool.games.board.guessed * NEVER).softmax(1).cumsum(1)
-        draw = torch.rand_like(pool.greed)[:, None] * 0.9999  # the cdf may end just below 1
-        games = pool.games.step(torch.searchsorted(cdf, draw, right=True)[:, 0])
-        fields, over = Pool(games, pool.folds, pool.greed).fields(), games.over()
+        """Play every game on, by guesses drawn from `logits` [B, A], and replace those that end."""
+        scores = logsigmoid(logits).clamp(min=-50) * self.pool.greed[:, None]
+        pool = self.pool.after_guess(scores)
+        for _ in range(self.config.turns - 1):
+            waits = pool.games.over() | (torch.rand_like(pool.greed) < 0.5)
+            pool = pool.where(waits, pool.after_guess(scores))
+        over = pool.games.over()
         if over.is_cpu:
             rows = over.nonzero()[:, 0]
-            fresh = self._deal(self.first[rows], self.choices[rows]).fields()
-            fields = [old.index_copy(0, rows, new) for old, new in zip(fields, fresh, strict=True)]
+            fresh = self._deal(self.first[rows], self.choices[rows])
+            pairs = zip(pool.fields(), fresh.fields(), strict=True)
+            self.pool = Pool.of([old.index_copy(0, rows, new) for old, new in pairs])
         else:  # Asking which rows ended would wait for the GPU. Dealing to all of them does not.
-            fields = self._replace_everywhere(fields, over)
-        self.pool = Pool.of(fields)
-
-    def _replace_everywhere(self, fields: list[Tensor], over: Tensor) -> list[Tensor]:
-        pairs = zip(fields, self._deal(self.first, self.choices).fields(), strict=True)
-        return [new.where(over[:, None] if new.ndim == 2 else over, old) for old, new in pairs]
+            self.pool = self._deal(self.first, self.choices).where(over, pool)
 
     def _deal(self, first: Tensor, choices: Tensor) -> Pool:
         config = self.config
@@ -98,11 +111,9 @@ class Simulator:
 class Epochs:
     """Whole words for the speller, each once in an epoch. A batch follows from its number."""
 
-    def __init__(
-        self, words: WordList, alphabet: Alphabet, folds: int, seed: int, device: torch.device
-    ) -> None:
-        self.codes = torch.from_numpy(alphabet.encode(words.words)).to(device)
-        self.folds = torch.from_numpy(words.folds(folds)).to(device)
+    def __init__(self, words: WordList, alphabet: Alphabet, folds: int, seed: int) -> None:
+        self.codes = torch.from_numpy(alphabet.encode(words.words))
+        self.folds = torch.from_numpy(words.folds(folds))
         self.order = lru_cache(2)(
             lambda epoch: np.random.default_rng([seed, epoch]).permutation(len(words))
         )
@@ -114,5 +125,5 @@ class Epochs:
         rows = self.order(epoch)[start : start + size]
         if len(rows) < size:
             rows = np.append(rows, self.order(epoch + 1)[: size - len(rows)])
-        chosen = torch.from_numpy(rows).to(self.codes.device)
+        chosen = torch.from_numpy(rows)
         return self.codes[chosen], self.folds[chosen]

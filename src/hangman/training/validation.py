@@ -9,22 +9,19 @@ from torch import Tensor
 
 from hangman.baselines.ngram import Ngram
 from hangman.config.train import TrainConfig
-from hangman.game import CPU, Board, Games, Policy, Results, play, rollout
-from hangman.networks.board import Network
+from hangman.engine import build_engine
+from hangman.game import Board, Games, Policy, Results, play, rollout
 from hangman.networks.features import Evidence
 from hangman.networks.layout import Layout
+from hangman.networks.modelfile import Model
 from hangman.networks.speller import Speller
-from hangman.policies.bayes import Bayes
-from hangman.policies.neural import NetworkOnly, stacked
-from hangman.search.belief import Source
-from hangman.search.lexicon import Lexicon
-from hangman.search.mixture import UNSEEN_PRIOR, Mixture
+from hangman.search.belief import mix
 from hangman.search.settings import Settings
-from hangman.search.unlisted import Search, SearchSource
-from hangman.spelling.prefixes import Ngrams
-from hangman.training.blending import Blending
-from hangman.training.losses import losses, spelling_loss
+from hangman.search.tables import Tables
+from hangman.training.blending import Trial, fit_blend
+from hangman.training.losses import BoardLoss, spelling_loss
 from hangman.training.ranks import gather, own_share
+from hangman.training.targets import Target
 from hangman.words.wordlist import WordList
 
 BANDS = {"01-05": (1, 5), "06-07": (6, 7), "08-09": (8, 9), "10-up": (10, np.inf)}
@@ -39,75 +36,75 @@ class Scores:
 
 
 class Validation:
-    """Plays at the simulator's beam and without lookahead, which is several times quicker."""
+    """Plays at the simulator's beam and without lookahead, which is several times quicker.
+
+    It also fits the speller's blend. The words form two halves, and each half is played with the
+    blend of the other, so that no game is won by a blend that was fitted on it.
+    """
 
     def __init__(
-        self,
-        config: TrainConfig,
-        words: WordList,
-        known: WordList,
-        search: Search,
-        ngrams: Ngrams | None,
-        settings: Settings,
-        device: torch.device,
+        self, config: TrainConfig, words: WordList, tables: Tables, settings: Settings
     ) -> None:
-        self.config, self.alphabet, self.device = config, words.alphabet, device
-        self.search, self.ngrams = search, ngrams
-        self.words = words.part("validation").sample(config.validation.games, 0).words
+        self.config, self.tables, self.alphabet = config, tables, words.alphabet
         self.settings = replace(settings, beam=config.simulator.beam, lookahead=0)
-        self.lexicon = Lexicon(known, self.alphabet, self.settings.beam, device)
-        source = SearchSource(search, self.settings.beam)
-        self.batches = self._boards_met(self._policy(source))
-        self.blending = Blending(source, self.batches, len(self.words)) if ngrams else None
+        self.words = words.part("validation").sample(config.validation.games, 0).words
+        self.halves = self.words[::2], self.words[1::2]
+        search = build_engine(tables, self.settings, unseen=True)
+        self.batches = [self._boards_met(search, half) for half in self.halves]
+        baselines = {"ngram": Ngram(tables.words, self.alphabet), "search": search}
         self.baselines = {
-            "ngram": self._play(Ngram(known, self.alphabet), CPU),
-            "search": self._play(self._policy(source), device),
+            f"baseline/{name}": _joined(self._play(policy, self.words)).won.mean()
+            for name, policy in baselines.items()
         }
 
-    def __call__(self, network: Network, speller: Speller | None) -> Scores:
-        """It also fits the speller's blend, and then plays with that."""
-        loss, letters = self._board_loss(network)
-        metrics: dict[str, Any] = {"val/loss": loss}
-        if speller and self.ngrams and self.blending:
-            self.blending.fit_mix(speller, self.ngrams)
-            self.blending.fit_board_share(speller, letters)
-            metrics |= self._nats(speller, self.ngrams)
+    def __call__(self, model: Model, loss: BoardLoss, device: torch.device) -> Scores:
+        losses, trials = [], []
+        for batches in self.batches:
+            examined = [self._examine(games, model, loss, device) for games in batches]
+            losses += [(each, len(g.board)) for (each, _), g in zip(examined, batches, strict=True)]
+            trials.append([trial for _, trial in examined if trial])
+        values, boards = zip(*(pair for rank in gather(losses) for pair in rank), strict=True)
+        metrics: dict[str, Any] = {"val/loss": np.average(values, weights=boards)}
+
+        played = []
+        for own, other in ((0, 1), (1, 0)):
+            if model.speller:
+                fit_blend(model.speller, trials[other], len(self.halves[other]))
+            engine = build_engine(self.tables, self.settings, model, unseen=True, device=device)
+            played += self._play(engine, self.halves[own])
+        if model.speller:
+            fit_blend(model.speller, trials[0] + trials[1], len(self.words))
+            metrics |= self._nats(model.speller)
             metrics["val/loss"] += self.config.loss.speller * metrics["val/speller"]
-        ngrams = self.ngrams if self.settings.speller else None
-        source = stacked(self.search, network, speller, ngrams, self.settings)
-        plain = NetworkOnly(source, self.settings, network)
-        results = self._play(self._policy(source) if network.shape.evidence else plain, self.device)
-        metrics |= {
-            "val/win_rate": results.won.mean(),
-            "val/accuracy": results.accuracy(),
-            "val/mean_misses": results.misses.mean(),
-            "val/games": len(results.words),
-            **{f"baseline/{name}": played.won.mean() for name, played in self.baselines.items()},
-        }
-        lengths = results.lengths()
-        for band, (low, high) in BANDS.items():
-            if (inside := (low <= lengths) & (lengths <= high)).any():
-                metrics[f"win_rate_by_length/{band}"] = results.won[inside].mean()
+        results = _joined(played)
+        metrics |= _game_metrics(results) | self.baselines
         return Scores(results, {name: float(value) for name, value in metrics.items()})
 
-    def _board_loss(self, network: Network) -> tuple[float, list[Tensor]]:
-        """With the letters' chances on each batch."""
-        total, letters = 0.0, []
-        for games in self.batches:
-            board, layout = games.board, Layout(games.board.lengths(), self.device)
-            directions = self.search(board, self.settings.beam) if network.shape.evidence else None
-            prediction = network(board, layout, directions and Evidence.of(directions))
-            total += float(losses(prediction, games, layout, self.config.loss)["loss"]) * len(board)
-            letters.append(prediction.letters.sigmoid())
-        boards = sum(len(games.board) for games in self.batches)
-        return sum(gather(total)) / sum(gather(boards)), letters
+    def _examine(
+        self, games: Games, model: Model, loss: BoardLoss, device: torch.device
+    ) -> tuple[float, Trial | None]:
+        """The board network's loss on a batch, and what the blend needs to know of it."""
+        directions, evidence = [], None
+        if model.network.shape.evidence:
+            directions = self.tables.search(self.settings.order)(games.board, self.settings.beam)
+            evidence = Evidence.of(directions).to(device)
+        layout, there = Layout(games.board.lengths(), device), games.to(device)
+        prediction = model.network(there.board, layout, evidence)
+        value = float(loss(prediction, Target.of_secrets(there, layout))["loss"])
+        if not model.speller:
+            return value, None
+        letters, ngrams = (
+            prediction.letters.sigmoid().cpu(),
+            self.tables.ngrams(model.speller.shape.orders),
+        )
+        return value, Trial.of(games, mix(directions).merged(), letters, model.speller, ngrams)
 
-    def _nats(self, speller: Speller, ngrams: Ngrams) -> dict[str, Tensor]:
+    def _nats(self, speller: Speller) -> dict[str, Tensor]:
         """For a word, over both directions: the speller's, and those of its best n-gram model."""
         spelt = [word for word in self.words if not self.alphabet.lacks(word)]
         words = torch.from_numpy(self.alphabet.encode(spelt or self.alphabet.letters.split()))
-        words = words.to(self.device)
-        logs = torch.cat([speller(ngrams.read(part)) for part in words.split(BOARDS_AT_ONCE)])
+        logs = speller.log_chances(self.tables.ngrams(speller.shape.orders), words)
+        logs = logs.unflatten(1, (2, -1))
         nats = -logs.mean((0, 1))
         return {
             "val/speller": spelling_loss(logs, words),
@@ -115,12 +112,12 @@ class Validation:
             "baseline/ngram_nats": nats[1:].min(),
         }
 
-    def _boards_met(self, player: Policy) -> list[Games]:
+    def _boards_met(self, player: Policy, words: list[str]) -> list[Games]:
         """Boards of a fixed player's games, so that every validation's loss is on the same ones."""
-        if not (own := own_share([w for w in self.words if not self.alphabet.lacks(w)])):
+        if not (own := own_share([word for word in words if not self.alphabet.lacks(word)])):
             return []
         turns: list[Games] = []
-        secrets = torch.from_numpy(self.alphabet.encode(own)).to(self.device)
+        secrets = torch.from_numpy(self.alphabet.encode(own))
         games = Games.deal(secrets, len(self.alphabet), self.config.simulator.lives)
         rollout(player, games, turns.append)
         columns = zip(*((turn.secrets, *turn.board.fields()) for turn in turns), strict=True)
@@ -128,15 +125,29 @@ class Validation:
         batches = zip(*(field.split(BOARDS_AT_ONCE) for field in fields), strict=True)
         return [Games(secrets, Board(*board)) for secrets, *board in batches]
 
-    def _policy(self, unlisted: Source) -> Bayes:
-        return Bayes(Mixture(self.lexicon, unlisted, UNSEEN_PRIOR), self.settings)
-
-    def _play(self, policy: Policy, device: torch.device) -> Results:
+    def _play(self, policy: Policy, words: list[str]) -> list[Results]:
         """Each rank plays its own stretch of the words, so every word counts once."""
-        own, lives = own_share(self.words), self.config.simulator.lives
-        parts = gather(play(policy, own, self.alphabet, lives, device))
-        won, misses, letters = (
-            np.concatenate([getattr(part, name) for part in parts])
-            for name in ("won", "misses", "letters")
-        )
-        return replace(parts[0], words=self.words, won=won, misses=misses, letters=letters)
+        return gather(play(policy, own_share(words), self.alphabet, self.config.simulator.lives))
+
+
+def _joined(parts: list[Results]) -> Results:
+    won, misses, letters = (
+        np.concatenate([getattr(part, name) for part in parts])
+        for name in ("won", "misses", "letters")
+    )
+    words = [word for part in parts for word in part.words]
+    return replace(parts[0], words=words, won=won, misses=misses, letters=letters)
+
+
+def _game_metrics(results: Results) -> dict[str, Any]:
+    metrics = {
+        "val/win_rate": results.won.mean(),
+        "val/accuracy": results.accuracy(),
+        "val/mean_misses": results.misses.mean(),
+        "val/games": len(results.words),
+    }
+    lengths = results.lengths()
+    for band, (low, high) in BANDS.items():
+        if (inside := (low <= lengths) & (lengths <= high)).any():
+            metrics[f"win_rate_by_length/{band}"] = results.won[inside].mean()
+    return metrics

@@ -16,9 +16,8 @@ SMALLEST_CHUNK = 32
 
 
 def in_chunks(answer: Callable[[Board], Tensor], board: Board, beam: int) -> Tensor:
+    """`answer(board)`, for a batch that may be too large to answer at once."""
     distinct, rows = board.distinct()
     size = min(BOARDS_AT_ONCE, SPELLINGS_AT_ONCE // beam)
-    if not board.slots.is_cpu:
-        return torch.cat([answer(chunk) for chunk in distinct.chunks(size)])[rows]
     size = min(size, max(SMALLEST_CHUNK, math.ceil(len(distinct) / CPU_CHUNKS)))
     return torch.cat(map_on_two_threads(answer, list(distinct.chunks(size))))[rows]

@@ -1,0 +1,153 @@
+"""The method, from a board to a guess. docs/how-it-works.md follows one board through it.
+
+Each stage hands the next a `Belief`: weighted spellings, and from them each letter's chance.
+Nothing is kept between calls, so a board's answer depends on that board alone.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from hangman.game import CPU, Board
+from hangman.networks.board import Network
+from hangman.networks.features import Evidence
+from hangman.networks.modelfile import Model
+from hangman.networks.speller import Speller
+from hangman.search.batching import in_chunks
+from hangman.search.belief import Belief, Source, mix
+from hangman.search.listed import bayes_rule, restrict_to_favourite
+from hangman.search.lookahead import win_chances
+from hangman.search.settings import Settings
+from hangman.search.shortlist import Shortlist
+from hangman.search.tables import Tables
+from hangman.search.unlisted import Search, with_letter_frequency
+from hangman.spelling.prefixes import Ngrams
+from hangman.tuning import TUNING, Tuning
+
+
+@dataclass(frozen=True)
+class Engine:
+    """Guesses letters for boards of one word. A part that is None is left out of the method."""
+
+    settings: Settings
+    search: Search | None = None
+    network: Network | None = None
+    network_share: float = 1  # of the letters' chances; the rest is the search's
+    speller: Speller | None = None
+    ngrams: Ngrams | None = None  # the letter models that the speller reads
+    listed: Source | None = None
+    listed_prior: float = 0  # the chance that the secret is a listed word
+    tuning: Tuning = TUNING
+
+    def stages(self, board: Board) -> Iterator[tuple[str, Belief]]:
+        """The belief as each stage leaves it. A stage that does not act hands on the same one."""
+        # 1. A beam search from each end of the word finds the likeliest unlisted spellings.
+        directions, belief = [], Belief.blank(board, 1)
+        if self.search:
+            directions = self.search(board, self.settings.beam)
+            belief = mix(directions).merged()
+            belief = with_letter_frequency(belief, board, self.search.frequencies, self.tuning)
+        yield "search", belief
+
+        # 2. The board network reads the board and the search, and corrects the letters' chances.
+        if self.network:
+            evidence = Evidence.of(directions) if self.network.shape.evidence else None
+            slots, letters = self.network.chances(board, evidence)
+            belief = belief.moved_toward(slots, letters, self.network_share)
+        yield "network", belief
+
+        # 3. Late in a game, the speller judges which of the likeliest spellings look like words.
+        if self.speller and self.ngrams and (late := Shortlist.of(board, belief, self.tuning)):
+            scores = late.scores(self.speller.log_chances(self.ngrams, late.spellings()))
+            # The letters move by the part of the correction that the network has not made.
+            letters_share = 1 - self.tuning.overlap * self.network_share * bool(self.network)
+            belief = late.reweigh(belief, self.speller.blend(scores), letters_share)
+        yield "speller", belief
+
+        # 4. Bayes' rule weighs the listed words that fit against all of the above.
+        if self.listed:
+            belief = bayes_rule(self.listed(board), belief, self.listed_prior, self.tuning)
+        yield "listed", belief
+
+    def believe(self, board: Board) -> Belief:
+        """What every stage together makes of the secrets."""
+        *_, (_, belief) = self.stages(board)
+        return belief
+
+    def choose(self, board: Board, belief: Belief) -> Tensor:
+        """[B]: the guess. 5. Of the likeliest few letters, it is the one that wins most games."""
+        letters, scores = self.look_ahead(board, belief, best_only=True)
+        return letters.gather(1, scores.argmax(1, keepdim=True))[:, 0]
+
+    def look_ahead(self, board: Board, belief: Belief, best_only: bool) -> tuple[Tensor, Tensor]:
+        """The K likeliest letters, and each one's chance of winning, both as [B, K].
+
+        A letter that is not worth weighing scores -1. With `best_only`, the losers may score low.
+        """
+        if self.expects_listed:
+            board = restrict_to_favourite(board, belief, self.tuning)
+        chances = belief.letters.masked_fill(board.guessed, -1)
+        chances, letters = chances.sort(descending=True, stable=True)
+        count = max(1, self.settings.lookahead)
+        chances, letters = chances[:, :count], letters[:, :count]
+        if count == 1:
+            return letters, chances
+        chances[:, 1:].masked_fill_(chances[:, :1] >= self.tuning.sure, -1)
+        weighed, bonuses = chances >= 0, self.tuning.hit_bonus * chances
+        wins = win_chances(board, belief, letters.where(weighed, -1), bonuses, best_only)
+        most = belief.weights.sum(1, keepdim=True) + self.tuning.hit_bonus
+        return letters, ((wins + bonuses) / most).where(weighed, -1)
+
+    def __call__(self, board: Board) -> Tensor:
+        """[B]: a guess for each board of a batch of any size."""
+        # A network that decides alone needs no spellings. Only a hint shows them.
+        engine = replace(self, search=None) if self.network_decides else self
+        return in_chunks(lambda b: engine.choose(b, engine.believe(b)), board, self.settings.beam)
+
+    def chances(self, board: Board) -> Tensor:
+        """[B, A]: each letter's chance of being in the word."""
+        return in_chunks(lambda chunk: self.believe(chunk).letters, board, self.settings.beam)
+
+    @property
+    def expects_listed(self) -> bool:
+        return self.listed_prior > 0.5
+
+    @property
+    def network_decides(self) -> bool:
+        return bool(self.network and not self.network.shape.evidence and not self.listed)
+
+
+def build_engine(
+    tables: Tables | None,
+    settings: Settings,
+    model: Model | None = None,
+    *,
+    unseen: bool,
+    listed: Source | None = None,
+    device: torch.device = CPU,
+) -> Engine:
+    """The guesser `neural`, or `search` if there is no model.
+
+    `unseen` says that the secrets are not in the list, and `listed` takes the place of its words.
+    Only a `plain` network can do without `tables`. The networks run on `device`.
+    """
+    network, speller = (model.network, model.speller) if model else (None, None)
+    network_share = float(speller.board_share) if speller else 1.0
+    network = network.to(device) if network and settings.network and network_share else None
+    speller = speller.to(device) if speller and settings.speller else None
+    search = tables and tables.search(settings.order)
+    is_plain = network and not network.shape.evidence
+    if tables is None or (is_plain and unseen and not listed):
+        return Engine(replace(settings, lookahead=0), search, network)
+    return Engine(
+        settings,
+        search,
+        network,
+        network_share,
+        speller,
+        tables.ngrams(speller.shape.orders) if speller else None,
+        listed or tables.lexicon(settings.beam),
+        TUNING.prior(unseen),
+    )

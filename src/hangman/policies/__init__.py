@@ -1,1 +1,0 @@
-"""Every way to pick a letter, each behind the `Policy` protocol."""

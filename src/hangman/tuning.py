@@ -1,0 +1,64 @@
+"""The constants of play that were found by trial, each with its reason."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Tuning:
+    # The search.
+    # Letter frequency gets this share of the belief, to order the letters that no spelling has.
+    frequency_share: float = 1e-4
+
+    # The speller. It is the slowest stage, so it reads only what can change a game.
+    # A board is late when its blanks and lives are this few together. Games are lost there.
+    late: int = 7
+    # Lives count up to this many, so that a game for the fewest misses has late boards too.
+    most_lives: int = 6
+    # Weighing more spellings, or lighter ones, takes half as long again and wins no more.
+    shortlist: int = 32
+    least_weight: float = 0.01
+    # The share of the speller's correction that the board network has made already.
+    overlap: float = 0.5
+
+    # The listed words.
+    # The prior chance that the secret is listed: usually, and when it is said to be unseen.
+    # The latter is not zero, which would lose nearly every listed secret.
+    listed_prior: float = 0.9
+    unseen_prior: float = 0.01
+    # Where a listed secret is expected, the words that fit keep this much of the chance. A long
+    # list gives each word less than the search gives a short invention, such as "malad".
+    least_listed_share: float = 0.8
+
+    # The choice.
+    # A letter, or a win, that is this likely leaves nothing to decide.
+    sure: float = 0.97
+    # What a hit is worth beside the lookahead's wins, for the secrets that the beam missed.
+    hit_bonus: float = 0.1
+    # A word with this share of the listed words' chance is the favourite. The guess is then one
+    # of its letters, since a hint that shows one word and guesses against it looks broken.
+    favourite_share: float = 0.5
+
+    # Phrases.
+    # The lookahead plays out this many spellings of a phrase for each place in the beam.
+    phrase_samples: int = 2
+    # The odds that two neighbours are a pair from books, or from WordNet, and not any two words.
+    book_pair_odds: float = 0.25
+    wordnet_pair_odds: float = 0.4
+    # People pick rarer pairs than they write, so a pair counts by this power of its frequency.
+    book_pair_power: float = 0.5
+    # WordNet has no counts, so this power of the two words' own chances stands in.
+    wordnet_pair_power: float = 0.3
+
+    # What people pick.
+    # The chance that a one-word secret is drawn evenly from a dictionary's most familiar words.
+    everyday_share: float = 0.6
+    # Each of a user's extra entries is as likely as a very familiar word, up to a joint share.
+    extra_share: float = 0.002
+    most_extra_share: float = 0.5
+
+    def prior(self, unseen: bool) -> float:
+        """The prior chance that the secret is listed."""
+        return self.unseen_prior if unseen else self.listed_prior
+
+
+TUNING = Tuning()
