@@ -25,7 +25,7 @@ from hangman.words.wordlist import WordList
 
 ABC = Alphabet("abc")
 SETTINGS = Settings(5, 32, 5)
-POSITIONS = [("_________", ""), ("_a__er", "stio"), ("s__e", "trio"), ("_o_in_", "eatsr")]
+POSITIONS = [("_________", ""), ("_a__er", "stio"), ("s__e", "trio"), ("_o_n_", "eatsr")]
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,7 @@ class Tuning:
     # A board is late when its blanks and lives are this few together. Games are lost there.
     late: int = 7
     # Lives count up to this many, so that a game for the fewest misses has late boards too.
-    most_lives: int = 6
+    most_lives: int = 3
     # Weighing more spellings, or lighter ones, takes half as long again and wins no more.
     shortlist: int = 32
     least_weight: float = 0.01

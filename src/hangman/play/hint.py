@@ -83,12 +83,8 @@ class Adviser:
             slots=[self._unguessed(chances) if shown == "_" else {} for shown, chances in slots],
             wins=_ranked(self._wins(board, played), first=guess),
             listed=[listed for _, _, listed in words],
-            warnings=[
-                f"A hit shows every {letter}, so {word!r} cannot fit."
-                for word, letter in overlooked(self.policy, board, self.alphabet).items()
-                if not self.unfit(word)
-            ],
-            lives=self.position.lives,
+            warnings=[*self.position.warnings, *self._overlooked(board)],
+            lives=0 if self.position.lost else self.position.lives,
             stages=self._stages(board, likeliest) if explain else [],
         )
 
@@ -103,6 +99,15 @@ class Adviser:
         # A sample could hold nothing but the phrase that was called.
         played = (phrase.likeliest if self.position.calls else phrase.sampled)(policy.samples)
         return self._without_calls(played, board), self._without_calls(likeliest, board)
+
+    def _overlooked(self, board: Board) -> list[str]:
+        if self.position.exact:
+            return []
+        return [
+            f"A hit shows every {letter}, so {word!r} cannot fit."
+            for word, letter in overlooked(self.policy, board, self.alphabet).items()
+            if not self.unfit(word)
+        ]
 
     def _wins(self, board: Board, belief: Belief) -> dict[str, float]:
         engine = self.policy.engine
