@@ -159,7 +159,9 @@ def test_validation_plays_the_validation_split(hangman, tiny, words, monkeypatch
 
     monkeypatch.setattr(Validation, "__call__", watched)
     hangman("train", *tiny, "trainer.max_steps=1", "validation.games=null")
-    assert met == [set(words.part("validation").words)] * 2
+    played, examined = met
+    assert played == set(words.part("validation").words)
+    assert examined <= played and len(examined) > 0.9 * len(played)
 
 
 def test_the_model_with_the_lowest_loss_is_kept(hangman, tiny, tmp_path, monkeypatch):

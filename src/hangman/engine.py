@@ -137,7 +137,7 @@ def build_engine(
     network_share = float(speller.board_share) if speller else 1.0
     network = network.to(device) if network and settings.network and network_share else None
     speller = speller.to(device) if speller and settings.speller else None
-    search = tables and tables.search(settings.order)
+    search = tables.search(settings.order) if tables else None
     is_plain = network and not network.shape.evidence
     if tables is None or (is_plain and unseen and not listed):
         return Engine(replace(settings, lookahead=0), search, network)

@@ -12,7 +12,7 @@ from hangman.networks.layout import Layout
 from hangman.networks.transfer import LetterAxis
 from hangman.words.alphabet import PAD
 
-SIZES = (2, 3, 4, 5)
+SIZES = (2, 3, 4, 5, 6)
 REACH = max(SIZES) - 1  # how far a window can stretch to either side of its slot
 ROW_WIDTH = 16  # for the same memory, more rows win more than wider ones
 TABLE = "windows.table.weight"  # how the table's name ends, among a network's weights

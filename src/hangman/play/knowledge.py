@@ -98,8 +98,8 @@ class Knowledge:
     @cached_property
     def _lexicon(self) -> Lexicon:
         if vocabulary := self.vocabulary:
-            words = LazyWordList(vocabulary.key, partial(self._spelt, vocabulary))
-            return Lexicon(words, self.alphabet, self.settings.beam)
+            lazy = LazyWordList(vocabulary.key, partial(self._spelt, vocabulary))
+            return Lexicon(lazy, self.alphabet, self.settings.beam)
         words = self._folded(self.words.with_phrase_words())
         return Lexicon(words, self.alphabet, self.settings.beam)
 

@@ -64,7 +64,7 @@ class Belief:
     def at(self, places: Tensor) -> "Belief":
         """With only the spellings at `places` [B, C], and the same chances for the letters."""
         rows = torch.arange(len(places))[:, None]
-        kept = (field[rows, places] for field in (self.spellings, self.weights, self.listed))
+        kept = self.spellings[rows, places], self.weights[rows, places], self.listed[rows, places]
         return Belief(*kept, self.slots, self.letters, self.log_mass)
 
     def likeliest(self, count: int | None = None) -> "Belief":

@@ -40,7 +40,7 @@ class Lexicon:
         self.beam, self.index = beam, _cached_index(words, alphabet)
 
     def __len__(self) -> int:
-        return np.count_nonzero(self.index[1])
+        return int(np.count_nonzero(self.index[1]))
 
     def __call__(self, board: Board) -> Belief:
         belief = Belief.blank(board, self.beam, listed=True)

@@ -1,6 +1,7 @@
 """The networks' losses. docs/researchers.md shows how to bring your own."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
@@ -33,7 +34,7 @@ class BoardLoss(nn.Module):
         loss = self.config.slots * slots + self.config.letters * letters
         return {"loss": loss, "slots": slots, "letters": letters}
 
-    def _checked(self, answer: object) -> dict[str, Tensor]:
+    def _checked(self, answer: Any) -> dict[str, Tensor]:
         terms = dict(answer) if isinstance(answer, Mapping) else {"loss": answer}
         if "loss" in terms and all(isinstance(t, Tensor) and t.ndim == 0 for t in terms.values()):
             return terms

@@ -51,7 +51,10 @@ class Validation:
         self.halves = self.words[::2], self.words[1::2]
         search = build_engine(tables, self.settings, unseen=True)
         self.batches = [self._boards_met(search, half) for half in self.halves]
-        baselines = {"ngram": Ngram(tables.words, self.alphabet), "search": search}
+        baselines: dict[str, Policy] = {
+            "ngram": Ngram(tables.words, self.alphabet),
+            "search": search,
+        }
         self.baselines = {
             f"baseline/{name}": _joined(self._play(policy, self.words)).won.mean()
             for name, policy in baselines.items()
