@@ -9,3 +9,6 @@ model:
 simulator:
   games: 384 # with no evidence to start from, it wants larger batches
   beam: 32
+  turns: 4 # a game's boards are much alike, so it learns more from a few boards of many games
+optimizer:
+  lr: 0.007
