@@ -6,6 +6,7 @@ Nothing is kept between calls, so a board's answer depends on that board alone.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -19,6 +20,7 @@ from hangman.search.batching import in_chunks
 from hangman.search.belief import Belief, Source, mix
 from hangman.search.listed import bayes_rule, restrict_to_favourite
 from hangman.search.lookahead import win_chances
+from hangman.search.memory import ScoreMemory
 from hangman.search.settings import Settings
 from hangman.search.shortlist import Shortlist
 from hangman.search.tables import Tables
@@ -40,6 +42,7 @@ class Engine:
     listed: Source | None = None
     listed_prior: float = 0  # the chance that the secret is a listed word
     tuning: Tuning = TUNING
+    memory: ScoreMemory | None = None  # only in the copy that a loop of play asks for
 
     def stages(self, board: Board) -> Iterator[tuple[str, Belief]]:
         """The belief as each stage leaves it. A stage that does not act hands on the same one."""
@@ -60,7 +63,8 @@ class Engine:
 
         # 3. Late in a game, the speller judges which of the likeliest spellings look like words.
         if self.speller and self.ngrams and (late := Shortlist.of(board, belief, self.tuning)):
-            scores = late.scores(self.speller.log_chances(self.ngrams, late.spellings()))
+            score = partial(self.speller.log_chances, self.ngrams)
+            scores = late.scores(partial(self.memory.scores, score) if self.memory else score)
             # The letters move by the part of the correction that the network has not made.
             letters_share = 1 - self.tuning.overlap * self.network_share * bool(self.network)
             belief = late.reweigh(belief, self.speller.blend(scores), letters_share)
@@ -104,7 +108,16 @@ class Engine:
         """[B]: a guess for each board of a batch of any size."""
         # A network that decides alone needs no spellings. Only a hint shows them.
         engine = replace(self, search=None) if self.network_decides else self
-        return in_chunks(lambda b: engine.choose(b, engine.believe(b)), board, self.settings.beam)
+        guesses = in_chunks(
+            lambda b: engine.choose(b, engine.believe(b)), board, self.settings.beam
+        )
+        if self.memory:
+            self.memory.end_turn()
+        return guesses
+
+    def with_memory(self) -> "Engine":
+        """A copy for one batch of games, which scores each spelling only once."""
+        return replace(self, memory=ScoreMemory())
 
     def chances(self, board: Board) -> Tensor:
         """[B, A]: each letter's chance of being in the word."""

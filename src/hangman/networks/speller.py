@@ -152,6 +152,8 @@ class Speller(nn.Module):
     @torch.no_grad()
     def log_chances(self, ngrams: Ngrams, spellings: Tensor) -> Tensor:
         """[N, 2 + 2K]: `forward` for `spellings` [N, L]. Both are on the CPU, wherever it is."""
+        if not len(spellings):
+            return torch.zeros(0, len(self.mix) - 1)
         device = self.mix.device
         parts = spellings.split(SPELLINGS_AT_ONCE if device.type == "cpu" else len(spellings))
         return (

@@ -1,5 +1,6 @@
 """The few spellings that decide a late board, which the speller weighs anew."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import torch
@@ -44,16 +45,13 @@ class Shortlist:
         """[R, C]: the places that hold a spelling."""
         return self.belief.weights > 0
 
-    def spellings(self) -> Tensor:
-        """[N, L]: those of all the boards, one after another."""
-        return self.padded[self.filled()]
-
-    def scores(self, log_chances: Tensor) -> Tensor:
-        """[R, C, 1 + F]: each spelling's log weight, and then its row of `log_chances` [N, F]."""
+    def scores(self, score: Callable[[Tensor], Tensor]) -> Tensor:
+        """[R, C, 1 + F]: each spelling's log weight, and then what `score` gives it."""
         filled = self.filled()
-        scores = log_chances.new_zeros((*filled.shape, 1 + log_chances.shape[1]))
-        scores[filled] = torch.cat([self.belief.weights[filled].log()[:, None], log_chances], 1)
-        return scores
+        rows = torch.cat(
+            [self.belief.weights[filled].log()[:, None], score(self.padded[filled])], 1
+        )
+        return rows.new_zeros((*filled.shape, rows.shape[1])).index_put((filled,), rows)
 
     def reweigh(self, belief: Belief, logits: Tensor, letters_share: float) -> Belief:
         """`belief`, once each board's spellings have parted their weight by `logits` [R, C]."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -44,8 +45,7 @@ class Trial:
 
         late = Shortlist.of(games.board, search, TUNING)
         is_secret = (late.padded == games.secrets[late.rows, None]).all(2) & late.filled()
-        found, none = is_secret.any(1), torch.zeros(0, len(speller.mix) - 1)
-        scores = late.scores(speller.log_chances(ngrams, late.spellings()) if late else none)
+        found, scores = is_secret.any(1), late.scores(partial(speller.log_chances, ngrams))
         choices = scores[found], late.filled()[found], is_secret[found].byte().argmax(1)
         return cls(*choices, float((change * error).sum()), float(change.square().sum()))
 
