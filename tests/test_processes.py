@@ -56,7 +56,7 @@ def test_two_ranks_share_a_run_and_resume_it(tiny, tmp_path):
     first, second = checkpoint["pools"]
     assert checkpoint["global_step"] == STEPS and not torch.equal(first[0], second[0])
     assert set(scalars(folder, "val/games").values()) == {31}
-    assert len(list(folder.glob("events.*"))) == 2  # one writer for each start
+    assert len(list(folder.glob("neural/events.*"))) == 2  # one writer for each start
 
 
 def test_a_sweep_runs_on_a_launcher_and_ends_with_a_table(hangman, tiny, tmp_path):

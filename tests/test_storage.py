@@ -68,6 +68,7 @@ def test_the_cache_keeps_to_its_budget(builds, tmp_path, monkeypatch):
 
 
 def test_play_needs_no_writable_cache(tmp_path, monkeypatch):
+    Guesser.from_words(["cow"]).guess("c__")  # loads the kernels, which would take long to compile
     (tmp_path / "file").touch()
     monkeypatch.setenv("HANGMAN_CACHE", str(tmp_path / "file" / "cache"))
     assert Guesser.from_words(["cat", "dog"]).guess("ca_") == "t"

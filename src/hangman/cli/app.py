@@ -23,6 +23,11 @@ from hangman.cli.train import train
 from hangman.cli.words import words
 from hangman.errors import HangmanError, HangmanWarning
 
+OUT_OF_MEMORY = (
+    "The GPU or the machine ran out of memory. Use a shorter list or a narrower beam "
+    "(search.beam=, or --beam), or evaluate with device=cpu."
+)
+
 app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -71,6 +76,13 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
             status = app(arguments, prog_name="hangman", standalone_mode=False)
         except HangmanError as error:
             tell(f"Error: {error}", "red")
+            status = 1
+        except (RuntimeError, MemoryError) as error:
+            from hangman.devices.gpu import is_out_of_memory
+
+            if not is_out_of_memory(error):
+                raise
+            tell(f"Error: {OUT_OF_MEMORY}", "red")
             status = 1
         except typer.TyperException as error:
             tell(f"Error: {error.format_message().rstrip('.')}. See --help.", "red")

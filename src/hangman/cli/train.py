@@ -13,6 +13,7 @@ from typer import Exit, Option
 from hangman.cli import keys
 from hangman.cli.output import say, show_table
 from hangman.config.shared import Data
+from hangman.devices.threads import yield_idle_cores
 
 if TYPE_CHECKING:
     from hangman.config.train import TrainConfig
@@ -36,6 +37,7 @@ def train(
     Choose its parts with model=bilstm|plain, model/encoder=lstm|gru|transformer,
     optimizer=muon|adamw and logger=tensorboard|csv, or a recipe with experiment=smoke|release.
     """
+    yield_idle_cores()
     from hangman.config.launch import Sources, launch
 
     arguments, sources = overrides or [], Sources(config_dir, config_name, config_path)

@@ -1,6 +1,7 @@
-"""Hydra itself, for one command line, with its errors put in a line.
+"""Hydra, started for one command line, with each of its errors put in one line.
 
-`@hydra.main` would take over the parsing and the exit status, and crashes on Python 3.14.
+This uses Hydra's compose and plug-in interfaces. `@hydra.main` would take over the parsing and the
+exit status, and crashes on Python 3.14.
 """
 
 import difflib
@@ -10,13 +11,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, cast
 
-from hydra import version
-from hydra._internal.hydra import Hydra
-from hydra._internal.utils import create_config_search_path
-from hydra.core.config_search_path import SearchPathQuery
+from hydra import initialize_config_dir
+from hydra.core.config_loader import ConfigLoader
+from hydra.core.config_search_path import ConfigSearchPath
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
+from hydra.core.plugins import Plugins
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
+from hydra.plugins.search_path_plugin import SearchPathPlugin
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import ConfigKeyError, OmegaConfBaseException
@@ -27,7 +29,7 @@ from hangman.errors import HangmanError
 from hangman.storage.files import expand
 from hangman.storage.shipped import CONFIGS
 
-EXTENSIBLE = ("trainer.", "callbacks.", "logger.", "optimizer.", "model.encoder.")
+EXTENSIBLE = ("trainer.", "callbacks.", "logger.", "optimizer.", "loss.", "model.encoder.")
 
 
 @dataclass(frozen=True)
@@ -39,23 +41,39 @@ class Sources:
     config_path: str | None = None  # in place of the main folder
 
 
+class ConfigDirPlugin(SearchPathPlugin):
+    """Adds the folder of --config-dir. Hydra makes the instances, so the class holds it."""
+
+    folder: str | None = None
+
+    def manipulate_search_path(self, search_path: ConfigSearchPath) -> None:
+        if self.folder:
+            search_path.append("command-line", f"file://{self.folder}")
+
+
 @dataclass(frozen=True)
 class Launch:
-    hydra: Hydra
-    name: str  # of the primary config
+    """A started Hydra, and the primary config that it composes."""
+
+    name: str
+    loader: ConfigLoader
+    # For --multirun, --cfg and --info, which Hydra's public interface offers only through
+    # `@hydra.main`. Its class is internal, so pyproject.toml bounds the version.
+    hydra: Any
 
     def overrides(self, arguments: Sequence[str], sweep: bool = False) -> list[str]:
         return prepare(arguments, lambda key: bool(self.options(key)), sweep)
 
     def options(self, group: str) -> list[str]:
-        return sorted(self.hydra.config_loader.get_group_options(group))
+        return sorted(self.loader.get_group_options(group))
 
     def compose(self, overrides: list[str], mode: RunMode = RunMode.RUN) -> DictConfig:
-        return self.hydra.compose_config(self.name, overrides, mode)
+        return self.loader.load_configuration(self.name, overrides, mode)
 
     def asks_for_sweep(self, arguments: Sequence[str]) -> bool:
         """Whether a config, or an argument, sets hydra.mode=MULTIRUN."""
-        return self.hydra.get_mode(self.name, self.overrides(arguments, True)) == RunMode.MULTIRUN
+        config = self.compose(self.overrides(arguments, sweep=True), RunMode.MULTIRUN)
+        return config.hydra.mode == RunMode.MULTIRUN
 
     def values(self, overrides: list[str]) -> dict[str, Any]:
         """The job's config, with every interpolation resolved."""
@@ -63,7 +81,8 @@ class Launch:
 
 
 def resolved(config: DictConfig) -> dict[str, Any]:
-    # Set only meanwhile, for ${hydra:…}: Lightning starts its ranks another way if it finds it.
+    """The config as plain values, without Hydra's own section."""
+    # ${hydra:…} reads HydraConfig. Left set, it would change how Lightning starts its ranks.
     shared = HydraConfig.instance()
     before = shared.cfg
     shared.set_config(config)
@@ -78,12 +97,13 @@ def resolved(config: DictConfig) -> dict[str, Any]:
 
 @contextmanager
 def launch(command: str, sources: Sources) -> Iterator[Launch]:
-    search_path = create_config_search_path(_folder(sources.config_path or str(CONFIGS)))
-    if sources.config_dir is not None:
-        path = f"file://{_folder(sources.config_dir)}"
-        search_path.prepend("command-line", path, SearchPathQuery(provider="schema"))
-    version.setbase("1.3")
-    session = Launch(Hydra.create_main_hydra2(command, search_path), sources.config_name or command)
+    main_folder = _folder(sources.config_path or str(CONFIGS))
+    ConfigDirPlugin.folder = sources.config_dir and _folder(sources.config_dir)
+    Plugins.instance().register(ConfigDirPlugin)
+    initialize_config_dir(main_folder, command, version_base="1.3")
+    ConfigDirPlugin.folder = None
+    started = GlobalHydra.instance()
+    session = Launch(sources.config_name or command, started.config_loader(), started.hydra)
     try:
         with brief_errors():
             yield session
@@ -95,7 +115,7 @@ def launch(command: str, sources: Sources) -> Iterator[Launch]:
     except HydraException as error:
         raise HangmanError(_explained(error, session)) from None
     finally:
-        GlobalHydra.instance().clear()
+        started.clear()
 
 
 @contextmanager

@@ -4,7 +4,10 @@ Torch counts a card whose driver is too old, and calls a card available that its
 Only running a kernel tells.
 """
 
+import re
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 
@@ -15,6 +18,8 @@ OTHER_BUILD = (
     "Install the build of torch for this card and driver, from "
     "https://pytorch.org/get-started/locally/, or update the driver"
 )
+# Only torch's own GPU allocator raises OutOfMemoryError. The libraries under it say it in words.
+OUT_OF_MEMORY = re.compile("out of memory|_ALLOC_FAILED|can't allocate memory")
 
 
 def choose_device(asked: str = "auto", key: str | None = None, index: int = 0) -> torch.device:
@@ -46,10 +51,27 @@ def gpu_fault(index: int = 0) -> str | None:
             torch.ones(2, device=f"cuda:{index}").sum().item()
         except Exception as error:  # its type differs with the build and the fault
             cause = _first_sentence(said[0].message if said else error)
-            busy = any(word in str(error) for word in ("out of memory", "busy"))
+            busy = is_out_of_memory(error) or "busy" in str(error)
             cure = "Free it, or choose another with CUDA_VISIBLE_DEVICES" if busy else OTHER_BUILD
             return f"torch {torch.__version__} cannot use this machine's GPU ({cause}). {cure}"
     return None
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Whether the GPU or the host has run out."""
+    if isinstance(error, torch.OutOfMemoryError | MemoryError):
+        return True
+    return isinstance(error, RuntimeError) and bool(OUT_OF_MEMORY.search(str(error)))
+
+
+@contextmanager
+def gpus_hidden() -> Iterator[None]:
+    """For a run on the CPU. Lightning starts any GPU that torch reports, to read its seed."""
+    usual, torch.cuda.is_available = torch.cuda.is_available, lambda: False
+    try:
+        yield
+    finally:
+        torch.cuda.is_available = usual
 
 
 def _first_sentence(message: object) -> str:

@@ -18,21 +18,29 @@ from hangman.training.ranks import largest
 
 @dataclass
 class Spent:
+    """What a run has used up. A checkpoint keeps it."""
+
     seconds: float = 0.0
     boards: int = 0
+    validation_seconds: float = 0.0  # of the slowest so far: the budget saves that for the last
 
     def progress(self, budget: TrainerConfig, step: int) -> float:
+        """The share of the budget that is gone, from 0 to 1."""
         by_steps = step / budget.max_steps if budget.max_steps else 0
-        return min(1, max(by_steps, self.seconds / (budget.max_seconds() or math.inf)))
+        allowed = (budget.max_seconds() or math.inf) - self.validation_seconds
+        return min(1, max(by_steps, self.seconds / allowed)) if allowed > 0 else 1
 
 
 def stop(trainer: Trainer) -> None:
     """End the run after this step, whatever its `min_steps` and `min_epochs`."""
+    # They outrank `should_stop`, and Lightning has no public way to clear them.
     trainer.fit_loop.epoch_loop.min_steps, trainer.fit_loop.min_epochs = None, 0
     trainer.should_stop = True
 
 
 class Budget(Callback):
+    """Sets each step's learning rate, asks for the validations, and ends the run."""
+
     def __init__(self, config: TrainConfig) -> None:
         self.config, self.spent = config, Spent()
         self.progress = 0.0
@@ -66,15 +74,30 @@ class Budget(Callback):
             self.ticked = now
             self.progress = self.spent.progress(self.config.trainer, trainer.global_step)
             self._log(trainer, module)
-        checks = self.config.validation.checks
-        self.validating = int(self.progress * checks) > int(before * checks)
+        self.validating = self._validation_due(before)
         if "val_check_interval" not in self.config.trainer.extra:
             trainer.val_check_batch = 1 if self.validating else math.inf
         if self.progress >= 1:
             stop(trainer)
 
+    def on_validation_start(self, *_: Any) -> None:
+        self.validation_began = time.monotonic()
+
+    def on_validation_end(self, trainer: Trainer, *_: Any) -> None:
+        if not trainer.sanity_checking:
+            seconds = time.monotonic() - self.validation_began
+            (self.spent.validation_seconds,) = largest(max(seconds, self.spent.validation_seconds))
+
     def on_validation_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
         module.log("step", float(trainer.global_step))
+
+    def _validation_due(self, progress_before: float) -> bool:
+        checks, spent = self.config.validation.checks, self.spent
+        if int(self.progress * checks) == int(progress_before * checks):
+            return False
+        # On a slow machine, one before the end is skipped if it would leave no time for the last.
+        seconds_left = (self.config.trainer.max_seconds() or math.inf) - spent.seconds
+        return self.progress >= 1 or seconds_left > 2 * spent.validation_seconds
 
     def _log(self, trainer: Trainer, module: LightningModule) -> None:
         (then, boards), spent = self.logged, self.spent

@@ -17,15 +17,30 @@ from hangman.networks.modelfile import BEST, LAST
 from hangman.storage.files import write_atomically
 from hangman.training.budget import Budget
 
+# Optimizer keys that choose how a step is computed, and so must suit the device.
+IMPLEMENTATION_KEYS = ("foreach", "fused", "capturable", "differentiable")
+
 
 class AtomicCheckpoints(TorchCheckpointIO):
-    """Lightning's own writes across file systems, and hides a PermissionError."""
+    """Writes a checkpoint whole or not at all.
+
+    Lightning's own moves it across file systems, and hides a PermissionError.
+    """
 
     def save_checkpoint(self, checkpoint: Any, path: Any, storage_options: Any = None) -> None:
         content = io.BytesIO()  # torch.save would turn a full disk into an obscure error
         torch.save(checkpoint, content)
         Path(path).parent.mkdir(parents=True, exist_ok=True)
         write_atomically(Path(path), content.getvalue())
+
+
+class OptimizerImplementation(Callback):
+    """Lets a resumed run change IMPLEMENTATION_KEYS, which the saved state would overwrite."""
+
+    def on_load_checkpoint(self, trainer: Trainer, module: Any, checkpoint: dict[str, Any]) -> None:
+        present = module.configure_optimizers().defaults
+        for group in checkpoint["optimizer_states"][0]["param_groups"]:
+            group.update({key: present[key] for key in IMPLEMENTATION_KEYS if key in present})
 
 
 class BestModel(Callback):

@@ -5,40 +5,68 @@ import warnings
 from typing import Any
 
 import torch
+from lightning.pytorch.strategies import DDPStrategy, StrategyRegistry
+from torch import distributed
 
 from hangman.config.train import TrainerConfig
+from hangman.devices.gpu import choose_device
 from hangman.errors import HangmanError, HangmanWarning
 from hangman.training.slurm import require_tasks
 
 
 def hardware(config: TrainerConfig, resumed: bool = False) -> dict[str, Any]:
     """The arguments of Lightning's Trainer that say where it runs."""
-    gpus = torch.cuda.device_count()
-    on_gpu = gpus > 0 if config.accelerator == "auto" else config.accelerator != "cpu"
-    available, kind = (gpus, "GPUs") if on_gpu else (os.cpu_count() or 1, "CPU cores")
-    devices = config.devices
-    if devices in ("auto", -1):
-        devices = gpus if on_gpu else 1
-    if isinstance(devices, list):
-        valid = on_gpu and devices and all(device in range(gpus) for device in devices)
-    else:
-        valid = type(devices) is int and 1 <= devices <= available
-    if not valid:
-        raise HangmanError(f"trainer.devices={config.devices}, but there are {available} {kind}.")
+    on_gpu = (
+        choose_device(config.accelerator, "trainer.accelerator", _own_gpu(config)).type != "cpu"
+    )
+    devices = _devices(config, on_gpu)
     if config.num_nodes > 1 and not {"MASTER_ADDR", "SLURM_NTASKS"} & os.environ.keys():
         raise HangmanError("trainer.num_nodes above 1 needs a launcher, such as torchrun or srun.")
     count = len(devices) if isinstance(devices, list) else devices
     require_tasks(count, config.num_nodes)
+    # The run goes on where it has moved to another machine, or where its GPU has failed.
+    lenient = resumed or (config.accelerator == "auto" and torch.cuda.device_count() > 0)
     return {
         "accelerator": "cuda" if on_gpu else "cpu",
         "devices": devices,
         "num_nodes": config.num_nodes,
-        "strategy": "ddp" if count * config.num_nodes > 1 else "auto",
-        "precision": _precision(config.precision, on_gpu, resumed),
+        "strategy": _ddp(on_gpu) if count * config.num_nodes > 1 else "auto",
+        "precision": _precision(config.precision, on_gpu, lenient),
     }
 
 
-def _precision(asked: str | None, on_gpu: bool, resumed: bool) -> str:
+def _own_gpu(config: TrainerConfig) -> int:
+    """The GPU that this process would train on. Trying another would hold memory there."""
+    gpus = range(torch.cuda.device_count()) if config.accelerator != "cpu" else range(0)
+    chosen = [n for n in config.devices if n in gpus] if isinstance(config.devices, list) else gpus
+    rank = int(os.environ.get("LOCAL_RANK") or os.environ.get("SLURM_LOCALID") or 0)
+    return chosen[rank] if rank < len(chosen) else 0
+
+
+def _devices(config: TrainerConfig, on_gpu: bool) -> int | list[int]:
+    devices, gpus = config.devices, torch.cuda.device_count()
+    available, kind = (gpus, "GPUs") if on_gpu else (os.cpu_count() or 1, "CPU cores")
+    if devices in ("auto", -1):
+        return gpus if on_gpu else 1
+    if isinstance(devices, list):
+        if devices and all(n in range(gpus) for n in devices) and config.accelerator != "cpu":
+            return devices if on_gpu else len(devices)
+    elif type(devices) is int and 1 <= devices <= available:
+        return devices
+    raise HangmanError(f"trainer.devices={devices}, but there are {available} {kind}.")
+
+
+def _ddp(on_gpu: bool) -> str:
+    """The name of a DDP strategy whose back end exists. Windows has no NCCL."""
+    if not (distributed.is_available() and distributed.is_gloo_available()):
+        raise HangmanError("This build of torch cannot join processes. Use trainer.devices=1.")
+    if not on_gpu or distributed.is_nccl_available():
+        return "ddp"
+    StrategyRegistry.register("ddp_gloo", DDPStrategy, override=True, process_group_backend="gloo")
+    return "ddp_gloo"
+
+
+def _precision(asked: str | None, on_gpu: bool, lenient: bool) -> str:
     usual = "16-mixed" if on_gpu else "32-true"
     if asked is None:
         return usual
@@ -54,7 +82,7 @@ def _precision(asked: str | None, on_gpu: bool, resumed: bool) -> str:
         return "bf16-mixed"
     else:
         reason = "needs a CPU with AVX-512"
-    if not (on_gpu or resumed):  # a run that has moved to another machine goes on
+    if not (on_gpu or lenient):
         raise HangmanError(f"trainer.precision={asked} {reason}.")
     message = f"trainer.precision={asked} {reason}. This run uses {usual}."
     warnings.warn(message, HangmanWarning, stacklevel=2)
@@ -62,7 +90,7 @@ def _precision(asked: str | None, on_gpu: bool, resumed: bool) -> str:
 
 
 def _cpu_has_bf16() -> bool:
-    """Without it, the LSTM crashes in the middle of the first step."""
+    """Without it, the LSTM crashes in the first step. Torch has no public way to ask."""
     try:
         return bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
     except (AttributeError, RuntimeError):  # a build without oneDNN, as for Apple silicon

@@ -16,6 +16,8 @@ from hangman.training.ranks import largest
 
 
 class Interrupts(Callback):
+    """Notes a signal, and stops every rank at the end of the same step."""
+
     def __init__(self, budget: Budget) -> None:
         self.budget = budget
         self.heard = 0  # by this rank
@@ -40,6 +42,10 @@ class Interrupts(Callback):
             stop(trainer)
             if not self.budget.validating:
                 trainer.limit_val_batches = 0  # Lightning would validate before it stops
+
+    def stopped_by(self, trainer: Trainer) -> int:
+        """The signal that ended the run, or 0. Before the first step, Lightning acts on it."""
+        return self.signal or (self.heard if trainer.received_sigterm else 0)
 
     def _listen(self) -> dict[int, Any]:
         return {

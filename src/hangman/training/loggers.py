@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from lightning.pytorch.loggers import CSVLogger, Logger, TensorBoardLogger
+from lightning.pytorch.loggers.logger import rank_zero_experiment
 from lightning.pytorch.utilities import rank_zero_only
 from torch.utils.tensorboard import SummaryWriter
 
@@ -15,6 +16,7 @@ from hangman.errors import HangmanError
 from hangman.networks.outside import TARGET, instantiate
 from hangman.training.validation import BANDS
 
+MODEL_RUN = "neural"  # TensorBoard names a line by its subfolder, and the folder's own as "."
 # TensorBoard gives a colour to each run, not to each line. So a chart has one tag, and a
 # baseline is drawn as a run of its own: each metric here is copied to a run, under a tag.
 BASELINES = {
@@ -55,11 +57,17 @@ def build_logger(config: dict[str, Any], folder: Path, step: int) -> Logger:
 
 
 class Dashboard(TensorBoardLogger):
+    """Writes a TensorBoard run for the model, and one for each baseline."""
+
     def __init__(self, folder: Path, step: int, **keys: Any) -> None:
-        self.folder, self.purge_step = folder, step + 1 if step else 0
-        self.baselines: dict[str, SummaryWriter] = {}
-        keys["purge_step"] = self.purge_step
-        super().__init__(folder, name="", version="", default_hp_metric=False, **keys)
+        super().__init__(folder, name="", version="", default_hp_metric=False)
+        self.folder, self.keys = folder, keys | {"purge_step": step + 1 if step else 0}
+        self.writers: dict[str, SummaryWriter] = {}
+
+    @property
+    @rank_zero_experiment
+    def experiment(self) -> SummaryWriter:
+        return self._writer(MODEL_RUN)
 
     @property
     def log_dir(self) -> str:
@@ -67,7 +75,10 @@ class Dashboard(TensorBoardLogger):
 
     def open(self) -> None:
         """Start this run's event file, with the charts."""
-        if any(self.folder.glob("events.*")):
+        (self.folder / MODEL_RUN).mkdir(exist_ok=True)
+        for path in self.folder.glob("events.*"):  # where older releases put the model's
+            path.replace(self.folder / MODEL_RUN / path.name)
+        if any(self.folder.glob(f"{MODEL_RUN}/events.*")):
             time.sleep(1)  # the files are read in the order of their names, which count seconds
         self.experiment.add_custom_scalars(
             {
@@ -81,19 +92,24 @@ class Dashboard(TensorBoardLogger):
         super().log_metrics(metrics, step)
         for name in metrics.keys() & BASELINES.keys():
             run, tag = BASELINES[name]
-            if run not in self.baselines:
-                self.baselines[run] = SummaryWriter(self.folder / run, purge_step=self.purge_step)
-            self.baselines[run].add_scalar(tag, metrics[name], step)
-            self.baselines[run].flush()
+            self._writer(run).add_scalar(tag, metrics[name], step)
+            self._writer(run).flush()
 
     @rank_zero_only
     def finalize(self, status: str) -> None:
         super().finalize(status)
-        for writer in self.baselines.values():
+        for writer in self.writers.values():
             writer.close()
+
+    def _writer(self, run: str) -> SummaryWriter:
+        if run not in self.writers:
+            self.writers[run] = SummaryWriter(self.folder / run, **self.keys)
+        return self.writers[run]
 
 
 class Table(CSVLogger):
+    """Writes metrics.csv."""
+
     def __init__(self, folder: Path, step: int, **keys: Any) -> None:
         super().__init__(folder, name="", version="", **keys)
         self.path, self.step = folder / "metrics.csv", step

@@ -5,7 +5,8 @@ from typing import Any
 
 from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.callbacks import RichProgressBar
-from rich.progress import BarColumn, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.progress import BarColumn, ProgressColumn, Task, TaskProgressColumn, TimeElapsedColumn
+from rich.text import Text
 
 from hangman.config.compose import UNSAVED, to_tree
 from hangman.config.launch import flatten
@@ -20,6 +21,8 @@ GAMES_SHOWN = 5
 
 
 class Report(Callback):
+    """Prints a line for each validation, and gives the loggers the settings and the best score."""
+
     def __init__(self, config: TrainConfig, best: BestModel) -> None:
         self.best = best
         self.settings = {
@@ -74,14 +77,15 @@ class BudgetBar(RichProgressBar):
         super().on_train_batch_end(trainer, module, None, None, done - 1)
 
     def configure_columns(self, trainer: Trainer) -> list[Any]:
-        label = TextColumn("{task.description}")
-        return [label, BarColumn(16), TaskProgressColumn(), TimeElapsedColumn()]
+        return [_Stage(), BarColumn(16), TaskProgressColumn(), TimeElapsedColumn()]
 
     def get_metrics(self, trainer: Trainer, module: LightningModule) -> dict[str, Any]:
         return trainer.progress_bar_metrics  # without the logger's version
 
-    def _get_train_description(self, current_epoch: int) -> str:
-        return "Training"
+
+class _Stage(ProgressColumn):
+    def render(self, task: Task) -> Text:
+        return Text("Training" if task.description.startswith("Epoch") else task.description)
 
 
 def _story(results: Results, game: int) -> str:

@@ -4,23 +4,21 @@ import logging
 import threading
 import warnings
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from lightning.pytorch.utilities.exceptions import MisconfigurationException, SIGTERMException
+from lightning.pytorch.utilities.exceptions import SIGTERMException
 
 from hangman.config.compose import SAVED, to_yaml
 from hangman.config.train import TrainConfig
-from hangman.errors import HangmanError
+from hangman.devices.gpu import gpus_hidden
 from hangman.storage.files import PARTIAL, claim_folder, expand, write_atomically
 from hangman.storage.shipped import MODELS
 from hangman.training import slurm
-from hangman.training.budget import Budget, Spent
-from hangman.training.checkpoints import BestModel
+from hangman.training.budget import Spent
 from hangman.training.hardware import hardware
-from hangman.training.interrupts import Interrupts
 from hangman.training.learner import Learner
 from hangman.training.loggers import Dashboard, Table
 from hangman.training.resume import fresh_start, resumed_start
@@ -34,6 +32,8 @@ RUNS = "checkpoints"  # where dated folders go
 
 @dataclass(frozen=True)
 class Ending:
+    """How a run ended."""
+
     folder: Path | None  # None on a rank that does not write
     spent: Spent
     best: dict[str, Any]  # the record of the best model
@@ -46,6 +46,11 @@ def train(config: TrainConfig, command: Sequence[str] = ()) -> Ending:
     _quieten_libraries()
     devices = hardware(config.trainer, resumed=config.resume is not None)
     config = replace(config, trainer=replace(config.trainer, precision=devices["precision"]))
+    with gpus_hidden() if devices["accelerator"] == "cpu" else nullcontext():
+        return _train_on(devices, config, command)
+
+
+def _train_on(devices: dict[str, Any], config: TrainConfig, command: Sequence[str]) -> Ending:
     data = config.data
     words = load_words(data.path, data.encoding, data.column, data.weights)
     words.require_parts("train", "validation")
@@ -55,31 +60,24 @@ def train(config: TrainConfig, command: Sequence[str] = ()) -> Ending:
     # A trial refuses bad keys before a folder is claimed, and tells this process its rank.
     learner, nowhere = Learner(config, words, start.model), Path(RUNS, PARTIAL)
     learner.configure_optimizers()
-    writes = build_trainer(config, devices, nowhere, start).is_global_zero
+    writes = build_trainer(config, devices, nowhere, start)[0].is_global_zero
     if folder and start.spent.progress(config.trainer, start.step) >= 1:
         return Ending(folder if writes else None, start.spent, start.best)
     folder = folder or (claim_folder(config.out, RUNS) if writes else nowhere)
 
-    trainer = build_trainer(config, devices, folder, start)
-    ours: dict[type, Any] = {type(each): each for each in trainer.callbacks}  # type: ignore[attr-defined]
-    try:
-        with ours[Interrupts].listening(), suppress(SIGTERMException):
-            if writes:
-                _record(config, folder)
-                slurm.mark(folder, command)
-                if isinstance(trainer.logger, Dashboard | Table):
-                    trainer.logger.open()  # before Lightning does
-                log.info("Training on %s words in %s", f"{len(learner.known):,}", folder)
-            trainer.fit(learner, ckpt_path=start.checkpoint, weights_only=True)
-    except OSError as error:
-        raise HangmanError(f"Cannot write to {folder}: {error.strerror}.") from error
-    except (MisconfigurationException, RuntimeError) as error:
-        if isinstance(error, RuntimeError) and "conditioned on metric" not in str(error):
-            raise  # not EarlyStopping's answer to a misspelt monitor
-        raise HangmanError(f"Lightning refuses the run: {error}") from None
-    signal = ours[Interrupts].signal or ours[Interrupts].heard * trainer.received_sigterm
+    trainer, controls = build_trainer(config, devices, folder, start)
+    with controls.failures.explained(), controls.interrupts.listening(), suppress(SIGTERMException):
+        if writes:
+            _record(config, folder)
+            slurm.mark(folder, command)
+            if isinstance(trainer.logger, Dashboard | Table):
+                trainer.logger.open()  # before Lightning does
+            log.info("Training on %s words in %s", f"{len(learner.known):,}", folder)
+        trainer.fit(learner, ckpt_path=start.checkpoint, weights_only=True)
+
+    signal = controls.interrupts.stopped_by(trainer)
     requeued = writes and signal in slurm.requeue_signals() and slurm.requeue(folder, command)
-    spent, best = ours[Budget].spent, ours[BestModel].record
+    spent, best = controls.budget.spent, controls.best.record
     return Ending(folder if writes else None, spent, best, signal, requeued)
 
 

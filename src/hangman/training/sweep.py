@@ -14,14 +14,14 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any, cast
 
 import yaml
-from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
@@ -53,12 +53,12 @@ class Summary:
 
 def sweep(session: Launch, arguments: Sequence[str]) -> Summary:
     overrides = session.overrides(arguments, sweep=True)
-    parsed = OverridesParser.create(session.hydra.config_loader).parse_overrides(overrides)
+    parsed = OverridesParser.create(session.loader).parse_overrides(overrides)
     whole = resolved(session.compose(overrides, RunMode.MULTIRUN))
     if whole.get("resume") is not None:
         raise HangmanError("Resume the jobs of a sweep one by one, without --multirun.")
     if all(each.is_discrete_sweep() or not each.is_sweep_override() for each in parsed):
-        _check_jobs(session, BasicSweeper.split_arguments(parsed, None)[0])
+        _check_jobs(session, parsed)
     folder = claim_folder(whole.get("out"), "checkpoints")
     fixed = {each.key_or_group for each in parsed if not each.is_sweep_override()}
     place = QuotedString(literal(str(folder.absolute())), Quote.single).with_quotes()
@@ -104,10 +104,17 @@ class Job:
         return _scores(folder)["val/loss"] or math.inf
 
 
-def _check_jobs(session: Launch, jobs: list[list[str]]) -> None:
+def _check_jobs(session: Launch, overrides: list[Override]) -> None:
     """Refuse a bad value now, and not after the jobs before it."""
-    for job in jobs:
-        config = session.compose(job)
+    choices: dict[str, list[str]] = {}  # of each key, by its last override
+    for each in overrides:
+        key = each.get_key_element()
+        if each.is_sweep_override():
+            choices[key] = [f"{key}={value}" for value in each.sweep_string_iterator()]
+        else:
+            choices[key] = [f"{key}={each.get_value_element_as_str()}"]
+    for job in product(*choices.values()):
+        config = session.compose(list(job))
         config.hydra.job.id = config.hydra.job.num = 0
         checked(resolved(config), set())
 

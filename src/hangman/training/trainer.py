@@ -13,37 +13,56 @@ from hangman.config.train import TrainConfig, seconds
 from hangman.errors import HangmanError
 from hangman.networks.outside import instantiate
 from hangman.training.budget import Budget
-from hangman.training.checkpoints import AtomicCheckpoints, BestModel, LastCheckpoint
+from hangman.training.checkpoints import (
+    AtomicCheckpoints,
+    BestModel,
+    LastCheckpoint,
+    OptimizerImplementation,
+)
 from hangman.training.divergence import StopOnDivergence
+from hangman.training.failures import Failures
 from hangman.training.interrupts import Interrupts
 from hangman.training.loggers import build_logger
 from hangman.training.reporting import BudgetBar, Report
 from hangman.training.resume import Start
 
 
+class Controls:
+    """The callbacks that the run itself reads, to learn how it ended."""
+
+    def __init__(self, config: TrainConfig, folder: Path, start: Start) -> None:
+        self.budget = Budget(config)
+        self.interrupts = Interrupts(self.budget)
+        self.best = BestModel(folder.absolute(), self.budget, start.best)
+        self.failures = Failures(config, folder)
+
+
 def build_trainer(
     config: TrainConfig, devices: dict[str, Any], folder: Path, start: Start
-) -> Trainer:
-    """Building it writes nothing."""
+) -> tuple[Trainer, Controls]:
+    """Building them writes nothing."""
+    controls = Controls(config, folder, start)
     keys, folder = config.trainer, folder.absolute()
     extra = instantiate(keys.extra)
     _require_arguments(extra)
-    own = [instantiate(callback) for callback in config.callbacks.values() if callback]
-    own += _listed(extra.pop("callbacks", None))
-    if odd := [callback for callback in own if not isinstance(callback, Callback)]:
-        raise HangmanError(f"{type(odd[0]).__name__} is not a Lightning callback.")
-
-    budget = Budget(config)
-    best = BestModel(folder, budget, start.best)
-    callbacks = [budget, Interrupts(budget), StopOnDivergence(keys.log_every_n_steps), best]
-    callbacks += [Report(config, best), *own]
+    users = _users_callbacks(config, extra.pop("callbacks", None))
+    callbacks = [
+        controls.budget,  # first, because the others read it
+        controls.interrupts,
+        StopOnDivergence(keys.log_every_n_steps),
+        controls.best,
+        Report(config, controls.best),
+        OptimizerImplementation(),
+        controls.failures,
+        *users,
+    ]
     bare = bool(extra.get("barebones"))  # Lightning then refuses whatever costs time
     shows_progress = keys.enable_progress_bar and not bare
     if extra.get("enable_checkpointing", not bare):
         every = seconds("trainer.save_every", keys.save_every)
-        callbacks.append(LastCheckpoint(folder, budget, every))
-    if shows_progress and not any(isinstance(each, ProgressBar) for each in own):
-        callbacks.append(BudgetBar(budget))
+        callbacks.append(LastCheckpoint(folder, controls.budget, every))
+    if shows_progress and not any(isinstance(each, ProgressBar) for each in users):
+        callbacks.append(BudgetBar(controls.budget))
 
     arguments = devices | {
         "callbacks": callbacks,
@@ -60,9 +79,17 @@ def build_trainer(
         "enable_model_summary": False,
     }
     try:
-        return Trainer(**arguments | extra)
+        return Trainer(**arguments | extra), controls
     except (MisconfigurationException, TypeError, ValueError, RuntimeError) as error:
         raise HangmanError(f"Lightning refuses the trainer's keys: {error}") from None
+
+
+def _users_callbacks(config: TrainConfig, from_trainer_key: Any) -> list[Callback]:
+    callbacks = [instantiate(callback) for callback in config.callbacks.values() if callback]
+    callbacks += _listed(from_trainer_key)
+    if odd := [callback for callback in callbacks if not isinstance(callback, Callback)]:
+        raise HangmanError(f"{type(odd[0]).__name__} is not a Lightning callback.")
+    return callbacks
 
 
 def _require_arguments(extra: dict[str, Any]) -> None:

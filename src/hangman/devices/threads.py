@@ -1,0 +1,16 @@
+"""How threads share the cores with other programs. This is set before torch is imported."""
+
+import os
+
+# Each says how long OpenMP's idle threads spin, in one runtime or another.
+WAIT_SETTINGS = {"OMP_WAIT_POLICY", "GOMP_SPINCOUNT", "KMP_BLOCKTIME", "KMP_LIBRARY"}
+
+
+def yield_idle_cores() -> None:
+    """Make torch's idle threads sleep, unless the user has said how they wait.
+
+    By default they spin. If another program holds a core, a spinning thread then takes the time of
+    the very thread that it waits for, and two threads train slower than one.
+    """
+    if not WAIT_SETTINGS & os.environ.keys():
+        os.environ["OMP_WAIT_POLICY"] = "passive"
