@@ -5,7 +5,7 @@ import json
 import pytest
 
 from hangman import HangmanError
-from hangman.wordfiles.reader import read_words
+from hangman.wordfiles.reader import load_clues, load_words, read_words
 
 WORDS = ["apple", "fig", "kiwi", "lime", "pear"]
 COUNTS = {"pear": 9000, "apple": 800, "lime": 70, "fig": 6, "kiwi": 2}
@@ -60,6 +60,19 @@ UNCOUNTED = {
     "dictionary.json": json.dumps({w: {"definition": "fruit"} for w in WORDS}),
     "described.json": json.dumps({"meta": {"author": "Ann"}, "words": WORDS}),
     "strings.jsonl": rows('"{w}"'),
+    "heading.csv": rows("{w}", "word"),
+    "dotted.txt": "a. pear\nb. apple\nc. lime\nd. fig\ne. kiwi",
+    "roman.txt": "I. pear\nII. apple\nIII. lime\nIV. fig\nV. kiwi",
+    "enclosed.txt": rows("({i}) {w}"),
+    "tasks.md": "- [x] pear\n* [ ] apple\n1. [X] lime\n☐ fig\n• kiwi ✓",
+    "emphasis.md": "**pear**\n_apple_\n`lime`\n[fig](figs.html)\n~~kiwi~~",
+    "invisible.txt": "pear\u200b\nap\u00adple\n\u200elime\n\u200b\nfig&#8203;\nkiwi&nbsp;",
+    "anki.txt": "#html:true\n"
+    + rows('"<i class=""a:b"">{w}</i> [sound:{w}.mp3]"\t{i}', "Front\tid"),
+    "cloze.txt": rows("{{{{c1::{w}}}}}<br>"),
+    "page.html": "<ul>" + rows("<li>{w}</li>").replace("\n", "") + "</ul>",
+    "tagged.json": json.dumps([f"<b>{word}</b>" for word in WORDS]),
+    "sizes.json": json.dumps([{"answer": w, "wordCount": 1, "charsUsed": len(w)} for w in WORDS]),
 }
 COUNTED = {
     "colon.txt": rows("{w}: {n}"),
@@ -113,6 +126,7 @@ def test_a_form_gives_its_words_and_weights_and_nothing_else(read, name):
     reading = read(UNCOUNTED.get(name) or COUNTED[name.removeprefix("counted-")], name)
     assert weights(reading) == (dict.fromkeys(WORDS, 1) if name in UNCOUNTED else COUNTS)
     assert (reading.words.phrases, reading.skipped, reading.doubts) == ({}, 0, [])
+    assert (reading.weights is None) == (name in UNCOUNTED)
 
 
 @pytest.mark.parametrize("line", ["{w}", '"{w}"', "{i}. {w}", "{w} {n}", "{n}\t{w}", '"{w}",{n}'])
@@ -120,6 +134,81 @@ def test_phrases_stay_whole(read, line):
     reading = read(rows(line, counts={title: 4**i for i, title in enumerate(TITLES)}))
     assert (reading.words.words, list(reading.words.phrases)) == (["up"], PHRASES)
     assert reading.words.phrases["apollo 13"] == (4 if "{n}" in line else 1)
+
+
+@pytest.mark.parametrize(
+    "entries",
+    [
+        [*WORDS * 4, "ice cream", "New York", "it's", "AC/DC Live", "col·legi"],
+        ["A. A. Milne", "C. S. Lewis", "J. K. Rowling", "T. rex"],
+        ["(500) Days of Summer", *TITLES],
+    ],
+    ids=["words", "initials", "titles"],
+)
+def test_real_phrases_are_kept_as_they_are_and_raise_no_doubt(read, entries):
+    reading = read("\n".join(entries))
+    secrets = {entry.lower().replace("’", "'").replace("  ", " ") for entry in entries}
+    assert {*reading.words.words, *reading.words.phrases} == secrets
+    assert (reading.skipped, reading.doubts) == (0, [])
+
+
+@pytest.mark.parametrize(
+    ("content", "odd"),
+    [
+        (rows("{w}", "My fruit"), ["My fruit"]),
+        (rows("{w}", "FRUIT"), ["FRUIT"]),
+        (rows("{i}. {w}", "Fruit").title(), ["Fruit"]),
+        ("pear\napple\nlime\nfig\n\nMore\nkiwi\nplum\ndate", ["More"]),
+        ("pear\nWoche 1\napple\nlime x2\nfig\nkiwi", ["Woche 1", "lime x2"]),
+        (rows("{w}") + "\nplum - a fruit", ["plum - a fruit"]),
+        ("salt road\nWeek 2\ntea cosy (n)\nice cream", ["Week 2", "tea cosy (n)"]),
+        ("fig\nis sweet\npear\nis green\nlime\nis sour", ["is green", "is sour", "is sweet"]),
+    ],
+    ids=range(8),
+)
+def test_entries_unlike_their_neighbours_are_kept_and_named_once(read, content, odd):
+    reading = read(content)
+    (doubt,) = reading.doubts
+    assert doubt.startswith(f"kept {len(odd)} ") and str(odd)[1:-1] in doubt
+    assert {text.lower() for text in odd} <= {*reading.words.words, *reading.words.phrases}
+    assert read(content, column="lines").doubts == []
+
+
+def test_notes_and_labels_among_words_are_left_off_and_reported(read):
+    reading = read("Week 1\npear (n)\napple\nlime*\nWeek 2\nfig /fɪɡ/\nkiwi\tgreen")
+    assert (reading.words.words, reading.words.phrases) == (WORDS, {})
+    assert reading.examples == ["Week 1", "Week 2"]
+    assert [doubt[:38] for doubt in reading.doubts] == ["left a note off 4 entries ('pear (n)',"]
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        ("clue\tword\nA *fruit*\tFig\nWarm\tTea  Cosy\nAnother\tfig", {}),
+        ("topic,word,hint\nx,fig,A *fruit*\ny,tea cosy,Warm\nz,kiwi,", {}),
+        ("Frage;Ding\nA *fruit*;fig\nWarm;tea cosy", {"clues": "frage"}),
+        ("A *fruit*\tfig\nWarm\ttea cosy", {"clues": 1}),
+        (json.dumps({"fig": "A *fruit*", "tea cosy": "Warm"}), {}),
+        (json.dumps({"A *fruit*": ["fig"], "Warm": {"words": ["tea cosy"]}}), {}),
+        (
+            json.dumps(
+                [{"name": "Warm", "words": ["tea cosy"]}, {"name": "A *fruit*", "words": ["fig"]}]
+            ),
+            {},
+        ),
+    ],
+    ids=range(7),
+)
+def test_each_secret_has_its_first_clue_as_written(tmp_path, content, options):
+    (path := tmp_path / "clues.txt").write_text(content)
+    assert load_clues(path, **options) == {"fig": "A *fruit*", "tea cosy": "Warm"}
+    assert list(load_words(path, **options).phrases) == ["tea cosy"]
+
+
+def test_clues_may_be_absent_unless_they_are_asked_for(read):
+    assert read(COUNTED["uses.csv"]).clues == read(json.dumps({"words": WORDS})).clues == {}
+    with pytest.raises(HangmanError, match="no column 'hint' for the clues"):
+        read(COUNTED["uses.csv"], clues="hint")
 
 
 def test_titles_and_notes_are_skipped_and_shown(read):
@@ -154,14 +243,8 @@ def test_titles_and_notes_are_skipped_and_shown(read):
             WORDS,
         ),
         (rows("{w} {n} {gaps}{n}"), "2 .*3 .*--weights", {"weights": "none"}, WORDS),
-        (
-            json.dumps({"a" * n: ["b c"] for n in range(1, 60)}),
-            "say keys",
-            {"column": "keys"},
-            ["a" * n for n in range(1, 60)],
-        ),
     ],
-    ids=range(10),
+    ids=range(9),
 )
 def test_what_could_be_read_two_ways_is_refused_until_an_option_settles_it(
     read, content, cause, options, words
@@ -184,8 +267,11 @@ def test_what_could_be_read_two_ways_is_refused_until_an_option_settles_it(
         (rows("{w} noun {n}"), "--column", {"column": 1}),
         (rows("{w} - a kind of {w}"), "--column", {"column": 1}),
         (json.dumps({"words": WORDS, "more": ["plum"]}), "--column", {"column": "words"}),
+        (json.dumps({w: ["a fruit", "is sweet"] for w in WORDS}), "say keys", {"column": "keys"}),
+        (rows("{w},a kind of {w}").replace("\n", ";"), "--column", {"column": 1}),
+        (rows("{w} - a kind of {w}").replace("\n", ", "), "--column", {"column": 1}),
     ],
-    ids=range(10),
+    ids=range(13),
 )
 def test_a_likely_reading_comes_with_a_doubt(read, content, option, settled):
     reading = read(content)

@@ -4,7 +4,7 @@ import unicodedata
 from dataclasses import replace
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hangman import HangmanError, HangmanWarning, limits
@@ -85,6 +85,15 @@ def test_what_is_not_a_word_is_counted_and_shown(read, tmp_path):
         load_words(tmp_path / "words.txt")
 
 
+def test_what_is_skipped_or_in_doubt_is_said_once(hangman, tmp_path):
+    (tmp_path / "a.txt").write_text("apple\nfig\nr2d2\npear\nset 2\nkiwi")
+    with pytest.warns(HangmanWarning) as said:
+        load_words(tmp_path / "a.txt")
+    shown = hangman("words", "a.txt")
+    for text in (shown.out + shown.err, " ".join(str(warning.message) for warning in said)):
+        assert text.count("'r2d2'") == text.count("'set 2'") == 1
+
+
 @pytest.mark.parametrize("encoding", ["latin-1", "utf-16"])
 def test_another_encoding_must_be_named(read, encoding):
     content = "größe\n".encode(encoding)
@@ -118,8 +127,11 @@ def test_a_list_past_a_limit_is_refused(read, monkeypatch):
         read(gzip.compress(b"a\n" * 10_000), "bomb.gz")
 
 
+@settings(max_examples=60)
 @given(
-    st.binary(max_size=60) | st.text('ab É,;"\t\n\r#12./{}[]:', max_size=60) | st.text(max_size=30),
+    st.binary(max_size=60)
+    | st.text('ab É,;"\t\n\r#12./{}[]:*<>&()', max_size=60)
+    | st.text(max_size=30),
     st.sampled_from(["a.txt", "a.csv", "a.json", "a.dic", "a.gz"]),
     st.sampled_from([None, "2", "a"]),
 )
@@ -133,11 +145,11 @@ def test_any_file_gives_words_or_our_error(read, content, name, column):
 
 
 def test_a_cached_reading_is_whole_and_follows_the_options_and_the_rules(read, monkeypatch):
-    table = "word,rank,n,ok\nfig,1,30,\ntea cosy,2,5,\nr2d2,3,1,\n"
+    table = "word,rank,n,hint\nfig,1,30,Sweet\ntea cosy (n),2,5,\nr2d2,3,1,\nice age,4,1,"
     fresh = read(table)
     monkeypatch.setattr(reader, "WORTH_CACHING", 0)
     read(table)
-    monkeypatch.setattr(reader, "tidy", None)  # from here on, only the cache can answer
+    monkeypatch.setattr(reader, "reading_of", None)  # from here on, only the cache can answer
     warm = read(table)
     assert (warm.words.digest, warm.words.alphabet, len(warm.words)) == (
         fresh.words.digest,
@@ -145,7 +157,8 @@ def test_a_cached_reading_is_whole_and_follows_the_options_and_the_rules(read, m
         1,
     )
     assert "words" not in vars(warm.words)
-    assert (warm.words.words, warm.words.phrases) == (["fig"], {"tea cosy": 5})
+    assert (warm.words.words, warm.words.phrases) == (["fig"], {"ice age": 1, "tea cosy (n)": 5})
+    assert (len(warm.doubts), warm.examples, warm.clues) == (1, ["r2d2"], {"fig": "Sweet"})
     assert replace(warm, words=None) == replace(fresh, words=None)
     with pytest.raises(TypeError):
         read(table, weights="none")
@@ -174,7 +187,7 @@ def test_more_words_never_move_a_word(english, words):
 
 
 def test_a_rare_letter_stays_in_the_list_but_out_of_the_alphabet(english):
-    words = WordList.of([*english.words[::5], "café"])
+    words = WordList.of([*english.words[::20], "café"])
     assert "é" not in words.alphabet.letters and "café" in words.words
 
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from hangman.cli.options import Column, Encoding, Json, Weights
 from hangman.cli.output import say, show_json
@@ -15,13 +15,14 @@ def words(
     encoding: Encoding = None,
     column: Column = None,
     weights: Weights = None,
+    clues: Annotated[str | None, Option(help="The column of clues: a heading or a number.")] = None,
     json: Json = False,
 ) -> None:
     """What is read from a word list, and what is skipped."""
     from hangman.wordfiles.reader import read_words
 
-    reading = read_words(file, encoding, column, weights)
-    reading.warn_of_doubts(file)
+    reading = read_words(file, encoding, column, weights, clues)
+    reading.warn(file, of_skipped=json)  # the table below has a line for what was skipped
     found = reading.words
     spelt = found.with_phrase_words()
     alphabet = "".join(sorted(set("".join(spelt.words))))
@@ -33,6 +34,7 @@ def words(
                 "phrases": list(found.phrases),
                 "weights": dict(zip(found.words, found.weights.tolist(), strict=True)),
                 "phrase_weights": found.phrases,
+                "clues": reading.clues,
                 "words_from": reading.column,
                 "weights_from": reading.weights,
                 "warnings": reading.doubts,
@@ -47,10 +49,9 @@ def words(
     say(f"Phrases   {_some(list(found.phrases), '; ')}")
     say(f"From      {reading.column}")
     say(f"Weights   {f'by count, from {reading.weights}' if reading.weights else 'all equal'}")
+    say(f"Clues     {len(reading.clues):,}")
     say(f"Alphabet  {alphabet}" + (f" (too rare to be guessed: {rare})" if rare else ""))
-    return say(
-        f"Skipped   {reading.describe_skipped().removeprefix('skipped ') if reading.skipped else 0}"
-    )
+    return say(f"Skipped   {reading.describe_skipped() if reading.skipped else 0}")
 
 
 def _some(entries: list[str], between: str) -> str:

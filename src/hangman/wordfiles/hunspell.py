@@ -23,8 +23,9 @@ def stems_in(text: str, affixes: str | None) -> Entries:
         stems = stems.replace(inner, shown) if len(shown) <= 3 * len(inner) else stems
     doubts = []
     if affixes is None and any(entry["flags"] for entry in entries):
-        doubts = ["No .aff file stands beside it, so any misspellings that it marks are kept."]
-    return Entries(stems.split("\n"), margins=sorted(misspelt), column="the stems", doubts=doubts)
+        doubts = ["no .aff file stands beside it, so any misspellings that it marks are kept."]
+    texts, skipped = stems.split("\n"), sorted(misspelt)
+    return Entries(texts, column="the stems", skipped=skipped, doubts=doubts, vouched=True)
 
 
 def _forbidden(affixes: str, written: set[str]) -> set[str]:

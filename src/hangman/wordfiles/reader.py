@@ -4,30 +4,28 @@ import gzip
 import json
 import os
 import re
-import warnings
 import zlib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
-from itertools import repeat
 from pathlib import Path
 
 import numpy as np
 
 from hangman import limits
-from hangman.errors import HangmanError, HangmanWarning
+from hangman.errors import HangmanError
 from hangman.storage.cache import Arrays, cached
 from hangman.storage.files import expand
 from hangman.storage.shipped import ENGLISH_WORDS
 from hangman.wordfiles import hunspell
-from hangman.wordfiles.cells import Choice, Entries, sample, share
+from hangman.wordfiles.cells import Choice, Entries
 from hangman.wordfiles.lines import entries_in_lines
 from hangman.wordfiles.nested import entries_in_json
-from hangman.words.alphabet import is_word, normalise
-from hangman.words.phrase import as_phrase
+from hangman.wordfiles.reading import Reading, reading_of
+from hangman.words.alphabet import normalise
 from hangman.words.wordlist import WordList
 
-EXAMPLES = 5
-TURKISH_SHARE = 0.1  # of the entries, with a letter that only Turkish case has
+File = str | os.PathLike[str]
+Key = str | int | None  # of a column: its heading, or its number from 1
+
 WORTH_CACHING = 500_000  # bytes
 # The source of these folders makes a reading, so it is part of a cached reading's key.
 RULES = ("wordfiles", "words")
@@ -44,44 +42,26 @@ NOT_TEXT = {
 }
 
 
-@dataclass(frozen=True)
-class Reading:
-    words: WordList
-    skipped: int  # entries that are neither words nor phrases
-    examples: list[str]
-    column: str  # where the words stood
-    weights: str | None  # where their counts stood
-    doubts: list[str]
-    clues: dict[str, str]
-
-    def describe_skipped(self) -> str:
-        entries = "entry that is not a word" if self.skipped == 1 else "entries that are not words"
-        return f"skipped {self.skipped:,} {entries}, such as {', '.join(map(repr, self.examples))}"
-
-    def warn_of_doubts(self, name: str) -> None:
-        for doubt in self.doubts:
-            warnings.warn(f"{name}: {doubt}", HangmanWarning, stacklevel=4)
-
-
 def read_words(
-    path: str | os.PathLike[str],
+    path: File,
     encoding: str | None = None,
-    column: str | int | None = None,
-    weights: str | int | None = None,
-    clues: str | int | None = None,
+    column: Key = None,
+    weights: Key = None,
+    clues: Key = None,
 ) -> Reading:
-    """`column` and `weights` are each a heading or a number from 1. `weights` may be "none"."""
+    """All that the file gives, and what there is to say of it, which the caller must show."""
     name = expand(path)
     bare = name.with_suffix("") if name.suffix.lower() == ".gz" else name
     kind = bare.suffix.lower()
-    choice = Choice(*(None if x is None else normalise(str(x)) for x in (column, weights, clues)))
+    options = column, weights, clues
+    choice = Choice(*(None if x is None else normalise(str(x)).strip() for x in options))
     try:
         content = _content(name)
         beside = bare.with_suffix(".aff") if kind == ".dic" else None
         affixes = _content(beside) if beside and beside.is_file() else None
 
         def parse() -> Reading:
-            return tidy(_entries(_text(content, encoding), kind, choice, affixes, encoding))
+            return reading_of(_entries(_text(content, encoding), kind, choice, affixes, encoding))
 
         if len(content) < WORTH_CACHING:
             return parse()
@@ -94,23 +74,22 @@ def read_words(
 
 
 def load_words(
-    path: str | os.PathLike[str] | None,
+    path: File | None,
     encoding: str | None = None,
-    column: str | int | None = None,
-    weights: str | int | None = None,
-    clues: str | int | None = None,
+    column: Key = None,
+    weights: Key = None,
+    clues: Key = None,
 ) -> WordList:
     """The words of a file, or of the English list, with a warning of what may be misread."""
     if path is None:
         return read_words(ENGLISH_WORDS, weights=weights).words
-    return _with_warnings(read_words(path, encoding, column, weights, clues), str(path))
+    reading = read_words(path, encoding, column, weights, clues)
+    reading.warn(str(path))
+    return reading.words
 
 
 def load_clues(
-    path: str | os.PathLike[str],
-    encoding: str | None = None,
-    column: str | int | None = None,
-    clues: str | int | None = None,
+    path: File, encoding: str | None = None, column: Key = None, clues: Key = None
 ) -> dict[str, str]:
     """Each secret's clue, as written. `load_words` gives the file's warnings, so this has none."""
     return read_words(path, encoding, column, "none", clues).clues
@@ -120,55 +99,15 @@ def words_from(items: Iterable[str] | Mapping[str, float]) -> WordList:
     """As `load_words`, for words that are already in memory."""
     texts = [item if isinstance(item, str) else f"<{item!r}>" for item in items]
     try:
-        counts = list(map(float, items.values())) if isinstance(items, Mapping) else None
+        counts = list(map(float, items.values())) if isinstance(items, Mapping) else []
     except (TypeError, ValueError, OverflowError) as error:
         raise HangmanError(f"A mapping of words must give each a count: {error}.") from None
     try:
-        return _with_warnings(tidy(Entries(texts, counts)), "The word list")
+        reading = reading_of(Entries(texts, counts, column="each item"))
     except HangmanError as error:
         raise HangmanError(f"The word list {error}") from None
-
-
-def _with_warnings(reading: Reading, name: str) -> WordList:
-    reading.warn_of_doubts(name)
-    if reading.skipped:
-        warnings.warn(f"{name}: {reading.describe_skipped()}.", HangmanWarning, stacklevel=3)
+    reading.warn("The word list")
     return reading.words
-
-
-def tidy(entries: Entries) -> Reading:
-    """Keep the words and the phrases, each once, with its counts added up."""
-    totals: dict[str, float] = {}
-    phrases: dict[str, float] = {}
-    skipped = list(entries.margins)
-    # A few names such as İzmir must not turn every I of an English list into ı.
-    dotless = share("ı" in text or "İ" in text for text in sample(entries.texts)) > TURKISH_SHARE
-    for text, count in zip(entries.texts, entries.counts or repeat(0.0), strict=False):
-        count = count if 0 < count < 1e100 else 0
-        if is_word(word := normalise(text.strip(), dotless)):
-            totals[word] = totals.get(word, 0) + count
-        elif phrase := as_phrase(word):
-            phrases[phrase] = phrases.get(phrase, 0) + count
-        elif word:
-            skipped.append(text)
-    counted = [count for count in (*totals.values(), *phrases.values()) if count]
-    # An entry with no count is as rare as the rarest that has one.
-    least = max(min(counted), max(counted) * 1e-15) if counted else 1.0
-    listed = WordList.of(totals)
-    phrases = {phrase: max(phrases[phrase], least) for phrase in sorted(phrases)}
-    words = replace(listed, weights=listed.weights.clip(least), phrases=phrases)
-    clues: dict[str, str] = {}
-    for text, clue in zip(entries.texts, entries.clues, strict=False):
-        word = normalise(text.strip(), dotless)
-        if clue and (secret := word if is_word(word) else as_phrase(word)):
-            clues.setdefault(secret, clue)
-    examples = [text[:40] for text in skipped[:EXAMPLES]]
-    reading = Reading(
-        words, len(skipped), examples, entries.column, entries.weights, [*entries.doubts], clues
-    )
-    if not words:
-        raise HangmanError(f"holds no words{': ' + reading.describe_skipped() if skipped else ''}.")
-    return reading
 
 
 def _content(path: Path) -> bytes:
