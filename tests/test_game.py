@@ -46,4 +46,4 @@ def test_distinct_boards_rebuild_the_batch(words):
     board = oracle.midgames(words.words[::10], words.alphabet, turns=1).board
     distinct, rows = board.distinct()
     assert len(distinct) < len(board)
-    assert all(map(torch.equal, vars(distinct.take(rows)).values(), vars(board).values()))
+    assert all(map(torch.equal, distinct.take(rows).fields(), board.fields()))

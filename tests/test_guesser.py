@@ -16,7 +16,7 @@ from hangman.storage.shipped import CLASSROOM_WORDS
 
 
 def test_the_public_names():
-    assert hangman.__all__ == ["Game", "Guesser", "HangmanError", "HangmanWarning", "Hint"]
+    assert hangman.__all__ == ["Game", "Guesser", "HangmanError", "HangmanWarning", "Hint", "Round"]
     assert all(getattr(hangman, name).__name__ == name for name in hangman.__all__)
     assert issubclass(HangmanError, ValueError)
 
@@ -99,7 +99,7 @@ def test_a_guesser_serves_a_pool_of_processes(small, method):
 
 
 def test_torchs_default_type_changes_nothing(small, run):
-    boards = [("_pp_e", "s"), ("_ce cr___", ""), ("_pp_e", ["apple"])]
+    boards = [("_pp_e", "s"), ("_ce cre__", ""), ("_pp_e", ["apple"])]
     expected = small.guess_many(boards)
     torch.set_default_dtype(torch.float64)
     try:

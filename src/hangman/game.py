@@ -2,8 +2,8 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, replace
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 import torch
@@ -24,12 +24,13 @@ class Board:
     slots: Tensor  # [B, L] int16: a letter, HIDDEN, GAP or PAD
     guessed: Tensor  # [B, A] bool
     lives: Tensor  # [B] int64
+    clues: Tensor | None = None  # [B, D] float32: each clue's meaning; zeros where there is none
 
     def __len__(self) -> int:
         return self.slots.shape[0]
 
-    def fields(self) -> tuple[Tensor, Tensor, Tensor]:
-        return self.slots, self.guessed, self.lives
+    def fields(self) -> list[Tensor]:
+        return [field for field in vars(self).values() if field is not None]
 
     def take(self, rows: Tensor) -> "Board":
         return Board(*(field.index_select(0, rows) for field in self.fields()))
@@ -59,6 +60,8 @@ class Board:
     def distinct(self) -> tuple["Board", Tensor]:
         """Each different board once, shortest first, and every board's row among those."""
         hashes = keys_of(torch.cat([self.slots, self.guessed, self.lives[:, None]], 1))
+        if self.clues is not None:
+            hashes ^= keys_of(self.clues.view(torch.int32))
         # Sorting 54-bit hashes is many times quicker than sorting rows.
         keys = (self.lengths() << 54) | (hashes & (2**54 - 1))
         kinds, rows = keys.unique(return_inverse=True)
@@ -67,14 +70,27 @@ class Board:
 
     def chunks(self, size: int) -> Iterator["Board"]:
         """Consecutive batches, each without the padding that it does not need."""
-        for slots, guessed, lives in zip(*(f.split(size) for f in self.fields()), strict=True):
+        for slots, *rest in zip(*(f.split(size) for f in self.fields()), strict=True):
             longest = int((slots != PAD).any(0).sum())
-            yield Board(slots[:, :longest].contiguous(), guessed, lives)
+            yield Board(slots[:, :longest].contiguous(), *rest)
 
 
 class Policy(Protocol):
     def __call__(self, board: Board) -> Tensor:
         """One letter for each board, as [B] int64."""
+
+
+@runtime_checkable
+class Remembers(Protocol):
+    """A policy that can reuse one turn's work in the next."""
+
+    def with_memory(self) -> Policy:
+        """A copy for one batch of games. It guesses the same, but sooner."""
+
+
+def unaware_of_spare_lives(policy: Policy, spare: int) -> Policy:
+    """For games that go on after they are lost: it plays as if it had `spare` fewer lives."""
+    return lambda board: policy(replace(board, lives=(board.lives - spare).clamp(min=1)))
 
 
 @dataclass(frozen=True)
@@ -85,11 +101,14 @@ class Games:
     board: Board
 
     @classmethod
-    def deal(cls, secrets: Tensor, letters: int, lives: Tensor | int) -> "Games":
+    def deal(
+        cls, secrets: Tensor, letters: int, lives: Tensor | int, clues: Tensor | None = None
+    ) -> "Games":
         # The codes from GAP down are shown from the start.
         slots = secrets.masked_fill((secrets != PAD) & (secrets > GAP), HIDDEN)
         guessed = secrets.new_zeros((len(secrets), letters), dtype=torch.bool)
-        return cls(secrets, Board(slots, guessed, guessed.new_zeros(len(secrets)).long() + lives))
+        lives = guessed.new_zeros(len(secrets)).long() + lives
+        return cls(secrets, Board(slots, guessed, lives, clues))
 
     def take(self, rows: Tensor) -> "Games":
         return Games(self.secrets.index_select(0, rows), self.board.take(rows))
@@ -111,7 +130,7 @@ class Games:
         slots = board.slots + found * (self.secrets - HIDDEN)
         guessed = board.guessed | (_letters(board) == letter.short())
         lives = (board.lives - (~_any(found)).long()) * (guess != RESIGN)
-        return Games(self.secrets, Board(slots, guessed, lives))
+        return Games(self.secrets, Board(slots, guessed, lives, board.clues))
 
 
 def _letters(board: Board) -> Tensor:
@@ -134,6 +153,7 @@ def rollout(
     policy: Policy, games: Games, watch: Callable[[Games], None] = lambda games: None
 ) -> Outcome:
     """Play every game to its end. `watch` sees the unfinished games before each turn."""
+    policy = policy.with_memory() if isinstance(policy, Remembers) else policy
     start = games.board
     won, lives = games.won(), start.lives.clone()
     guesses = torch.full_like(start.guessed, PAD, dtype=torch.int16)
@@ -180,8 +200,12 @@ def play(
     lives: int,
     device: torch.device = CPU,
     advance: Callable[[int], None] = lambda games: None,
+    clues: Tensor | None = None,
 ) -> Results:
-    """Play a policy against a list of secrets. Validation, evaluation and rating all come here."""
+    """Play a policy against a list of secrets. Validation, evaluation and rating all come here.
+
+    `clues` has a row for each secret, as `Board.clues` does.
+    """
     won, misses = np.zeros(len(words), bool), np.zeros(len(words), np.int16)
     letters = np.zeros((len(words), len(alphabet)), np.int16)
     started = time.perf_counter()
@@ -190,7 +214,8 @@ def play(
     for start in range(0, len(words), GAMES_AT_ONCE):
         rows = order[start : start + GAMES_AT_ONCE]
         secrets = torch.from_numpy(alphabet.encode([words[row] for row in rows.tolist()]))
-        outcome = rollout(policy, Games.deal(secrets.to(device), len(alphabet), lives))
+        games = Games.deal(secrets, len(alphabet), lives, None if clues is None else clues[rows])
+        outcome = rollout(policy, games.to(device))
         won[rows], misses[rows] = outcome.won.cpu().numpy(), outcome.misses.cpu().numpy()
         letters[rows] = outcome.guesses.cpu().numpy()
         advance(len(rows))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from hangman import limits
-from hangman.cli.options import GuesserOptions, Json, Lives, plays
+from hangman.cli.options import Clue, GuesserOptions, Json, Lives, plays
 from hangman.cli.output import say, show_json, show_table, spaced, tell
 from hangman.cli.pick import show_ratings
 from hangman.limits import USUAL_LIVES
@@ -31,7 +31,7 @@ LEAST_CHANCE = 0.005  # a word that would print as 0% is left out
 
 @plays
 def hint(
-    board: Annotated[list[str], Argument(help="Such as _pp_e, or '_ce/cr___' for a phrase.")],
+    board: Annotated[list[str], Argument(help="Such as _pp_e, or '_ce cre__' for a phrase.")],
     guessed: Annotated[
         list[str] | None, Option("--guessed", "-g", help="Letters tried so far, and wrong words.")
     ] = None,
@@ -39,6 +39,7 @@ def hint(
         int | None,
         Option(min=1, max=limits.LIVES, help="Lives left; six less the misses if not given."),
     ] = None,
+    clue: Clue = None,
     explain: Annotated[
         bool, Option("--explain", help="Show what each stage of the method believes.")
     ] = False,
@@ -47,11 +48,11 @@ def hint(
     options: GuesserOptions,
 ) -> None:
     """The best letters for a board, and the likeliest words."""
-    from hangman.play.notation import read_guessed
+    from hangman.play.guessed_text import read_guessed
     from hangman.words.alphabet import Alphabet
 
     guesser, tried = options.guesser(), ",".join(guessed or ())
-    advice = guesser.hint(" ".join(board), tried, lives, WORDS_SHOWN, explain=explain)
+    advice = guesser.hint(" ".join(board), tried, lives, WORDS_SHOWN, clue=clue, explain=explain)
     if json:
         return show_json(advice.to_json())
     marked = [
@@ -62,6 +63,11 @@ def hint(
     say(f"Board    {spaced(advice.board)}")
     if calls := read_guessed(tried, advice.board, Alphabet(guesser.alphabet))[1]:
         say(f"Not      {'  '.join(sorted(calls))}")
+    if advice.lives == 0:
+        say(
+            "Lost     the misses have used up six lives. If your game has more, give --lives.",
+            "red",
+        )
     say(f"Guess    {advice.guess}", "bold green")
     if advice.wins:
         say(f"Wins     {_chances(advice.wins)}")
@@ -92,6 +98,7 @@ def _show_stages(stages: list["Stage"]) -> None:
 def solve(
     secret: Annotated[list[str], Argument(help="A word or a phrase.")],
     lives: Lives = USUAL_LIVES,
+    clue: Clue = None,
     json: Json = False,
     *,
     options: GuesserOptions,
@@ -101,7 +108,7 @@ def solve(
     from hangman.words.alphabet import Alphabet
 
     guesser = options.guesser()
-    game = guesser.solve(" ".join(secret), lives)
+    game = guesser.solve(" ".join(secret), lives, clue=clue)
     if json:
         return show_json(_as_json(game))
     say(f"{'':8}{spaced(blank(game.word))}")

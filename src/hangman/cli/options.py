@@ -20,13 +20,16 @@ ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
 
 Model = Annotated[
     str | None,
-    Option(metavar="NAME|PATH", help="english (the default), challenge, a file or a run's folder."),
+    Option(metavar="NAME|PATH", help="english (default), challenge, plain, a file or a run."),
 ]
 Words = Annotated[
     str | None,
     Option(metavar="FILE", help="Your word list. Without --model, the n-gram search plays it."),
 ]
 Language = Annotated[str | None, Option(metavar="CODE", help="Such as de; it needs no list.")]
+FoldAccents = Annotated[
+    bool, Option("--fold-accents", help="With --language: a guess of e shows é too.")
+]
 Extra = Annotated[str | None, Option(metavar="FILE", help="Words and phrases to know as well.")]
 Unseen = Annotated[bool, Option("--unseen", help="The secret is not in the word list.")]
 Clean = Annotated[bool, Option(help="Leave offensive words out of what is shown.")]
@@ -43,12 +46,16 @@ Weights = Annotated[
 TrustCode = Annotated[
     bool, Option("--trust-code", help="Import the outside classes that the model file names.")
 ]
+Clue = Annotated[
+    str | None, Option(metavar="TEXT", help="A category, or any text about the secret.")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON alone.")]
 
 
 @dataclass(frozen=True)
 class GuesserOptions:
     language: Language = None
+    fold_accents: FoldAccents = False
     model: Model = None
     words: Words = None
     extra: Extra = None
@@ -65,6 +72,12 @@ class GuesserOptions:
 
         names = "extra", "clean", "encoding", "column", "weights"
         shared = {name: getattr(self, name) for name in names}
+        if self.fold_accents:
+            if self.model is not None or self.words is not None or self.unseen:
+                raise HangmanError(
+                    "--fold-accents goes with --language, not with --model, --words or --unseen."
+                )
+            return Guesser.from_language(self.language or "en", fold_accents=True, **shared)
         if self.model is None and self.words is not None:
             return Guesser.from_words(
                 self.words, unseen=self.unseen, language=self.language, **shared

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 from typer import Argument, Exit
 
-from hangman.cli.options import GuesserOptions, Lives, plays
+from hangman.cli.options import Clue, GuesserOptions, Lives, plays
 from hangman.cli.output import say, spaced
 from hangman.errors import HangmanError
 from hangman.limits import USUAL_LIVES
@@ -25,6 +25,7 @@ class Undo(Exception):
 def play(
     length: Annotated[list[str] | None, Argument(help="Such as 5, or 4 5 for a phrase.")] = None,
     lives: Lives = USUAL_LIVES,
+    clue: Clue = None,
     *,
     options: GuesserOptions,
 ) -> None:
@@ -40,15 +41,15 @@ def play(
             if not history:
                 history.append(_ask("How many letters?", lambda text: Dialogue.begin(text, lives)))
             elif (status := history[-1].status(guesser.alphabet)) == "playing":
-                history.append(_turn(history[-1], guesser))
+                history.append(_turn(history[-1], guesser, clue))
             else:
                 return _conclude(history[-1], guesser, solved=status == "solved")
         except Undo:
             del history[-1:]
 
 
-def _turn(game: "Dialogue", guesser: "Guesser") -> "Dialogue":
-    letter = guesser.guess(game.mask, game.guessed, game.lives)
+def _turn(game: "Dialogue", guesser: "Guesser", clue: str | None) -> "Dialogue":
+    letter = guesser.guess(game.mask, list(game.guessed), game.lives, clue=clue)
     say(f"\n{spaced(game.board)}    lives {game.lives}    misses {game.misses or '-'}", "bold")
     say(" ".join(str(position % 10) for position in range(1, len(game.board) + 1)), "dim")
     return _ask(

@@ -1,8 +1,7 @@
 """The policy that people play against: the engine for a word, and a phrase search for several."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -20,9 +19,11 @@ PHRASE_COST = 4  # a phrase takes about as much memory as this many words
 @dataclass(frozen=True)
 class PhrasePolicy:
     engine: Engine
-    prepare: Callable[[], PhraseSearch]  # called at the first phrase, as many users meet none
+    prepare: Callable[
+        [], PhraseSearch
+    ]  # cached, and first called at a phrase: many users meet none
 
-    @cached_property
+    @property
     def search(self) -> PhraseSearch:
         return self.prepare()
 
@@ -30,6 +31,9 @@ class PhrasePolicy:
     def samples(self) -> int:
         """How many spellings of a phrase the lookahead plays out."""
         return self.engine.tuning.phrase_samples * self.engine.settings.beam
+
+    def with_memory(self) -> "PhrasePolicy":
+        return replace(self, engine=self.engine.with_memory())
 
     def __call__(self, board: Board) -> Tensor:
         guesses, phrases = torch.zeros_like(board.lives), is_phrase(board)

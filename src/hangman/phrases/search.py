@@ -1,7 +1,7 @@
 """The belief about a board of several words: each is searched alone, and then they are joined."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -118,7 +118,7 @@ def cut(board: Board, spans: Iterable[Span]) -> Board:
     places = lows[:, None] + torch.arange(max((highs - lows).tolist(), default=1))
     slots = board.slots[rows[:, None], places.clamp(max=board.slots.shape[1] - 1)]
     slots = slots.masked_fill(places >= highs[:, None], PAD)
-    return Board(slots, board.guessed[rows], board.lives[rows])
+    return replace(board.take(rows), slots=slots)
 
 
 def _runs(slots: ndarray, within: Span, between: int) -> list[Span]:

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 from hangman import limits
 from hangman.errors import HangmanError, require_range
-from hangman.play.board_text import read_board
+from hangman.play.board_text import Exact, read_board, read_shape
+from hangman.play.notation import replay
 from hangman.words.alphabet import is_letter, normalise
 
 
@@ -21,20 +22,12 @@ class Dialogue:
     def begin(cls, shape: str, lives: int) -> "Dialogue":
         """`shape` is a length (5), a phrase's lengths (4 5, 4-5), or a board of blanks."""
         require_range("lives", lives, 1, limits.LIVES)
-        if re.fullmatch(r"\d{1,4}([ ,'-]+\d{1,4})*", shape.strip()):
-            lengths = [int(number) for number in re.findall(r"\d+", shape)]
-            for length in (*lengths, sum(lengths)):
-                require_range("A length", length, 1, limits.BOARD_SLOTS)
-            shape = re.sub(r"\d+", lambda n: "_" * int(n[0]), re.sub("[ ,]+", "/", shape.strip()))
-        board = read_board(shape)
-        if "_" not in board or any(map(is_letter, board)):
-            raise HangmanError("Give the number of letters, such as 5, or 4 5 for a phrase.")
-        return cls(board, lives)
+        return cls(read_shape(shape), lives)
 
     @property
     def mask(self) -> str:
-        """The board for a guesser, which would take "_ _" for one spaced word."""
-        return self.board.replace(" ", "/")
+        """The board for a guesser, which would take a typed "_ _" for one spaced word."""
+        return Exact(self.board)
 
     @property
     def misses(self) -> str:
@@ -59,10 +52,10 @@ class Dialogue:
                     f"That contradicts an earlier answer: position {slot + 1} "
                     f"holds {self.board[slot]!r}."
                 )
-        board = "".join(letter if i in slots else shown for i, shown in enumerate(self.board))
-        return replace(
-            self, board=board, lives=self.lives - (not slots), guessed=self.guessed + letter
-        )
+        # The answer tells enough of the secret for the rules to play this one guess.
+        known = "".join(letter if i in slots else shown for i, shown in enumerate(self.board))
+        (move,) = replay(known, letter)
+        return Dialogue(known, self.lives - (not move.hit), self.guessed + letter)
 
     def slots_in(self, answer: str, letter: str) -> list[int]:
         """Read "no", positions from 1 such as "2 3", or the board with `letter` filled in."""

@@ -2,32 +2,27 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from torch import Tensor
-
 from hangman import limits
 from hangman.errors import HangmanError, HangmanWarning, flag, whole_number
-from hangman.game import GAMES_AT_ONCE, Board, Policy, play
+from hangman.game import GAMES_AT_ONCE, play, unaware_of_spare_lives
 from hangman.languages.catalogue import ENGLISH, LANGUAGES, language_of
-from hangman.languages.vocabulary import Vocabulary
-from hangman.networks.modelfile import load_model, locate
+from hangman.networks.modelfile import load_model
+from hangman.play import arguments
+from hangman.play.arguments import Column, Words
 from hangman.play.board_text import Mask
+from hangman.play.guessed_text import Letters
 from hangman.play.hint import Adviser, Hint, Ranking, offensive_in
-from hangman.play.knowledge import Knowledge
-from hangman.play.notation import Letters, Position, as_played, board_of, read_secret
+from hangman.play.knowledge import GIVE_WORDS, Knowledge
+from hangman.play.notation import Position, as_played, board_of, read_secret
 from hangman.search.settings import Settings
-from hangman.storage import shipped
-from hangman.wordfiles.reader import load_words, words_from
-from hangman.words.wordlist import WordList
 
-Words = str | os.PathLike[str] | Iterable[str] | Mapping[str, float]
-Column = str | int | None
+Clue = str | None
 
 USUAL_COUNT = 10  # of a hint's words
-GIVE_WORDS = "Give one with words= or --words."
 
 
 @dataclass(frozen=True)
@@ -43,7 +38,8 @@ class Guesser:
 
     A board is "_pp_e", "_ p p _ e " or a list of characters. `guessed` holds hits, misses and
     wrong calls of the whole word. `lives` is how many are left: by default six less the misses,
-    and at least one. Threads may share a guesser, and it pickles for other processes.
+    and at least one. A `clue` is a category or any text about the secret. Threads may share a
+    guesser, and it pickles for other processes.
     """
 
     def __init__(self, knowledge: Knowledge, clean: bool = True) -> None:
@@ -80,33 +76,17 @@ class Guesser:
             raise HangmanError(f"model must be a name or a path, not {type(model).__name__}.")
         unseen = flag("unseen", unseen, False)
         loaded = load_model(model, flag("trust_code", trust_code, False))
-        given, added = _lists(words, extra, encoding, column, weights)
-        settings = _changed(loaded.settings, beam, lookahead).changed(speller=speller)
-        if given and (foreign := loaded.alphabet.lacks(given.alphabet.letters)):
-            message = (
-                f"The model {model} was trained on another word list, without the letters "
-                f"{''.join(foreign)}. The n-gram search plays alone."
-            )
-            warnings.warn(message, HangmanWarning, stacklevel=2)
-            return cls(Knowledge(given, None, settings, unseen, added), clean)
-        if not given and loaded.plays_alone() and loaded.own_words() is None:
-            if added:
-                raise HangmanError(f"extra adds to a word list, and {model} has none. {GIVE_WORDS}")
-            return cls(Knowledge(WordList.of([]), loaded, settings, unseen=True), clean)
-        known = loaded.words_to_play(given, str(model), "words= or --words")
-        knowledge = Knowledge(known, loaded, settings, unseen, added)
-        # A model file holds no words when they are the English list.
-        if (loaded.words is None and not given) or locate(model) in shipped.MODELS.values():
-            knowledge = replace(knowledge, language=ENGLISH)
-        if locate(model).samefile(shipped.MODELS["english"]) and not given and not unseen:
-            knowledge = replace(knowledge, vocabulary=Vocabulary(ENGLISH, known))
-        return cls(knowledge, clean)
+        given, added = arguments.read_lists(words, extra, encoding, column, weights)
+        settings = arguments.with_overrides(loaded.settings, beam, lookahead)
+        settings = settings.changed(speller=speller)
+        return cls(Knowledge.of_model(model, loaded, settings, given, added, unseen), clean)
 
     @classmethod
     def from_language(
         cls,
         code: str,
         *,
+        fold_accents: bool = False,
         extra: Words | None = None,
         clean: bool = True,
         encoding: str | None = None,
@@ -115,15 +95,19 @@ class Guesser:
         beam: int | None = None,
         lookahead: int | None = None,
     ) -> "Guesser":
-        """One of `languages()`, with wordfreq's words. English is the guesser of `load()`."""
-        language = language_of(code)
+        """One of `languages()`, with wordfreq's words. English is the guesser of `load()`.
+
+        With `fold_accents`, a guess of e shows é too. Letters of its own, such as ñ, stay.
+        """
+        language, fold_accents = language_of(code), flag("fold_accents", fold_accents, False)
+        _, added = arguments.read_lists(None, extra, encoding, column, weights)
         if language == ENGLISH:
-            reading: dict[str, Any] = {"encoding": encoding, "column": column, "weights": weights}
-            return cls.load(extra=extra, clean=clean, beam=beam, lookahead=lookahead, **reading)
-        _, added = _lists(None, extra, encoding, column, weights)
-        settings, vocabulary = _changed(Settings(), beam, lookahead), Vocabulary(language)
-        words = vocabulary.commonest()
-        return cls(Knowledge(words, None, settings, False, added, language, vocabulary), clean)
+            model = load_model("english")
+            settings = arguments.with_overrides(model.settings, beam, lookahead)
+            knowledge = Knowledge.of_model("english", model, settings, None, added, unseen=False)
+            return cls(replace(knowledge, fold_accents=fold_accents), clean)
+        settings = arguments.with_overrides(Settings(), beam, lookahead)
+        return cls(Knowledge.of_language(language, settings, added, fold_accents), clean)
 
     @classmethod
     def from_words(
@@ -144,10 +128,11 @@ class Guesser:
 
         `language` says whose offensive words to hide. It adds no words.
         """
-        given, added = _lists(words, extra, encoding, column, weights)
+        given, added = arguments.read_lists(words, extra, encoding, column, weights)
         if given is None:
             raise HangmanError("words must be a file's path, or some words; not None.")
-        settings, unseen = _changed(Settings(), beam, lookahead), flag("unseen", unseen, False)
+        settings = arguments.with_overrides(Settings(), beam, lookahead)
+        unseen = flag("unseen", unseen, False)
         spoken = None if language is None else language_of(language)
         return cls(Knowledge(given, None, settings, unseen, added, spoken), clean)
 
@@ -178,39 +163,49 @@ class Guesser:
 
     @property
     def word_count(self) -> int:
-        return self._knowledge.count()
+        return self._knowledge.lists.count()
+
+    @property
+    def takes_clues(self) -> bool:
+        """Whether it can use a clue, once the extra `clues` is installed."""
+        return not self._knowledge.why_no_clues
 
     def __call__(self, mask: Mask, guessed: Letters = None, **kwargs: Any) -> str:
-        return self.guess(mask, guessed, kwargs.get("lives"))
+        return self.guess(mask, guessed, kwargs.get("lives"), clue=kwargs.get("clue"))
 
-    def guess(self, mask: Mask, guessed: Letters = None, lives: int | None = None) -> str:
-        return self._guesses([Position.read(mask, guessed, self._alphabet, lives)])[0]
+    def guess(
+        self, mask: Mask, guessed: Letters = None, lives: int | None = None, *, clue: Clue = None
+    ) -> str:
+        position = self._read(mask, guessed, lives)
+        _warn(position.warnings)
+        return self._guesses([position], [clue])[0]
 
     def guess_many(self, boards: Iterable[tuple]) -> list[str]:
-        """A guess for each `(mask, guessed)` or `(mask, guessed, lives)`, in one batch."""
-        positions = []
-        for board in _collection("boards", boards):
-            if not isinstance(board, Sized) or isinstance(board, str | Mapping):
-                board = ()
-            if len(board) not in (2, 3):
-                raise HangmanError("Each board must be (mask, guessed) or (mask, guessed, lives).")
-            mask, guessed, *lives = board
-            positions.append(Position.read(mask, guessed, self._alphabet, *lives))
-        starts = range(0, len(positions), GAMES_AT_ONCE)
-        return [g for at in starts for g in self._guesses(positions[at : at + GAMES_AT_ONCE])]
+        """A guess for each `(mask, guessed)`, in one batch. `lives` and then `clue` may follow."""
+        rows = list(map(arguments.board_items, arguments.collection("boards", boards)))
+        positions, clues = [self._read(*row[:3]) for row in rows], [row[3] for row in rows]
+        _warn(message for position in positions for message in position.warnings)
+        batches = (slice(at, at + GAMES_AT_ONCE) for at in range(0, len(rows), GAMES_AT_ONCE))
+        return [guess for at in batches for guess in self._guesses(positions[at], clues[at])]
 
-    def rank(self, mask: Mask, guessed: Letters = None, lives: int | None = None) -> Ranking:
+    def rank(
+        self, mask: Mask, guessed: Letters = None, lives: int | None = None, *, clue: Clue = None
+    ) -> Ranking:
         """Every unguessed letter with its chance of being in the word, the best guess first.
 
         The best guess is the likeliest to win the game, so now and then another has more chance.
         """
-        return self._hint(mask, guessed, lives, 1).letters
+        position = self._read(mask, guessed, lives)
+        _warn(position.warnings)
+        return self._adviser(position, clue).hint().letters
 
     def likeliest_words(
-        self, mask: Mask, guessed: Letters = None, count: int = USUAL_COUNT
+        self, mask: Mask, guessed: Letters = None, count: int = USUAL_COUNT, *, clue: Clue = None
     ) -> Ranking:
         self._require_words("likeliest_words")
-        return _with_warnings(self._hint(mask, guessed, None, count)).words
+        hint = self._adviser(self._read(mask, guessed, None), clue, count).hint()
+        _warn(hint.warnings)
+        return hint.words
 
     def hint(
         self,
@@ -219,6 +214,7 @@ class Guesser:
         lives: int | None = None,
         count: int = USUAL_COUNT,
         *,
+        clue: Clue = None,
         explain: bool = False,
     ) -> Hint:
         """The guess, the ranking, the `count` likeliest words and each blank's letters, at once.
@@ -226,24 +222,34 @@ class Guesser:
         With `explain`, its `stages` tell what each stage of the method believed.
         """
         explain = flag("explain", explain, False)
-        return _with_warnings(self._hint(mask, guessed, lives, count, explain))
+        hint = self._adviser(self._read(mask, guessed, lives), clue, count).hint(explain)
+        _warn(hint.warnings)
+        return hint
 
-    def solve(self, secret: str, lives: int = limits.USUAL_LIVES) -> Game:
+    def solve(self, secret: str, lives: int = limits.USUAL_LIVES, *, clue: Clue = None) -> Game:
         """Play a whole game against a word or a phrase."""
-        return self.solve_many([secret], lives)[0]
+        return self.solve_many([secret], lives, clues=[clue])[0]
 
     def solve_many(
-        self, secrets: Iterable[str], lives: int = limits.USUAL_LIVES, *, to_the_end: bool = False
+        self,
+        secrets: Iterable[str],
+        lives: int = limits.USUAL_LIVES,
+        *,
+        clues: Iterable[Clue] | None = None,
+        to_the_end: bool = False,
     ) -> list[Game]:
         """With `to_the_end`, a lost game goes on, so that its misses tell how hard it was."""
         lives = limits.USUAL_LIVES if lives is None else lives
         lives = whole_number("lives", lives, 1, limits.LIVES)
         if isinstance(secrets, str):
             raise HangmanError("solve_many takes a list of secrets; solve takes one.")
-        words = [read_secret(secret, self._alphabet) for secret in _collection("secrets", secrets)]
-        spare = len(self._alphabet) if flag("to_the_end", to_the_end, False) else 0
-        played = [as_played(word, self._alphabet) for word in words]
-        results = play(_unaware_of(spare, self._policy), played, self._alphabet, lives + spare)
+        alphabet = self._alphabet
+        words = [read_secret(text, alphabet) for text in arguments.collection("secrets", secrets)]
+        vectors = self._knowledge.embed_clues(arguments.clue_for_each(words, clues))
+        spare = len(alphabet) if flag("to_the_end", to_the_end, False) else 0
+        policy = unaware_of_spare_lives(self._policy, spare) if spare else self._policy
+        played = [as_played(word, alphabet) for word in words]
+        results = play(policy, played, alphabet, lives + spare, clues=vectors)
         return [
             Game(word, misses < lives, misses, results.guesses(game))
             for game, (word, misses) in enumerate(zip(words, results.misses.tolist(), strict=True))
@@ -255,73 +261,28 @@ class Guesser:
                 f"This model plays with no word list, and {what} needs one. {GIVE_WORDS}"
             )
 
-    def _hint(
-        self,
-        mask: Mask,
-        guessed: Letters,
-        lives: int | None,
-        count: int | None,
-        explain: bool = False,
-    ) -> Hint:
-        count = USUAL_COUNT if count is None else count
-        count = whole_number("count", count, 1, limits.HINT_WORDS)
-        return self._adviser(Position.read(mask, guessed, self._alphabet, lives), count).hint(
-            explain
-        )
+    def _read(self, mask: Mask, guessed: Letters, lives: int | None) -> Position:
+        fold_accents = self._knowledge.fold_accents
+        return Position.read(mask, guessed, self._alphabet, lives, fold_accents=fold_accents)
 
-    def _adviser(self, position: Position, count: int) -> Adviser:
+    def _adviser(self, position: Position, clue: Clue, count: int | None = 1) -> Adviser:
+        count = whole_number("count", USUAL_COUNT if count is None else count, 1, limits.HINT_WORDS)
         unfit = offensive_in(self.language) if self._clean else lambda text: False
-        return Adviser(self._policy, position, self._alphabet, count, unfit)
+        vector = self._knowledge.embed_clues([clue])
+        return Adviser(self._policy, position, vector, self._alphabet, count, unfit)
 
-    def _guesses(self, positions: list[Position]) -> list[str]:
+    def _guesses(self, positions: list[Position], clues: list[Clue]) -> list[str]:
+        guesses, pairs = {}, list(zip(positions, clues, strict=True))
+        if rows := [row for row, position in enumerate(positions) if not position.calls]:
+            board = board_of([positions[row] for row in rows], self._alphabet)
+            board = replace(board, clues=self._knowledge.embed_clues([clues[row] for row in rows]))
+            letters = self._alphabet.decode(self._policy(board).tolist())
+            guesses = dict(zip(rows, letters, strict=True))
         # A Board has no place for wrong calls, so those positions are answered one by one.
-        plain = [position for position in positions if not position.calls]
-        codes = self._policy(board_of(plain, self._alphabet)).tolist() if plain else []
-        letters = iter(self._alphabet.decode(codes))
-        return [self._adviser(p, 1).hint().guess if p.calls else next(letters) for p in positions]
+        return [guesses.get(row) or self._adviser(*p).hint().guess for row, p in enumerate(pairs)]
 
 
-def _unaware_of(spare_lives: int, policy: Policy) -> Policy:
-    def guess(board: Board) -> Tensor:
-        return policy(replace(board, lives=(board.lives - spare_lives).clamp(min=1)))
-
-    return guess
-
-
-def _with_warnings(hint: Hint) -> Hint:
-    for message in hint.warnings:
+def _warn(messages: Iterable[str]) -> None:
+    """Each different message once, at the line that called the guesser."""
+    for message in dict.fromkeys(messages):
         warnings.warn(message, HangmanWarning, stacklevel=3)
-    return hint
-
-
-def _changed(settings: Settings, beam: int | None, lookahead: int | None) -> Settings:
-    if beam is not None:
-        beam = whole_number("beam", beam, 1, limits.BEAM)
-    if lookahead is not None:
-        lookahead = whole_number("lookahead", lookahead, 0, limits.ALPHABET_LETTERS)
-    return settings.changed(beam=beam, lookahead=lookahead)
-
-
-def _collection(name: str, given: object) -> Iterable[Any]:
-    if not isinstance(given, Iterable) or isinstance(given, bytes):
-        raise HangmanError(f"{name} must be a collection, not {type(given).__name__}.")
-    return given
-
-
-def _lists(
-    words: Words | None, extra: Words | None, encoding: str | None, column: Column, weights: Column
-) -> tuple[WordList | None, WordList | None]:
-    """The columns are those of `words`, or of `extra` if that is the only file."""
-
-    def read(name: str, given: Words | None, *columns: Column) -> WordList | None:
-        if given is None:
-            return None
-        if isinstance(given, str | os.PathLike):
-            return load_words(given, encoding, *columns)
-        items = given if isinstance(given, Mapping) else list(_collection(name, given))
-        return words_from(items) if items or name == "words" else None
-
-    if encoding is not None and not isinstance(encoding, str):
-        raise HangmanError(f"encoding must be a name such as 'latin-1', not {encoding!r:.40}.")
-    columns_of_extra = () if isinstance(words, str | os.PathLike) else (column, weights)
-    return read("words", words, column, weights), read("extra", extra, *columns_of_extra)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from hangman.engine import Engine
 from hangman.game import Board
@@ -65,12 +66,14 @@ class Adviser:
 
     policy: PhrasePolicy
     position: Position
+    clue: Tensor | None  # [1, D], as `Board.clues` holds it
     alphabet: Alphabet
     count: int  # of the words to show
     unfit: Callable[[str], bool]  # words that are not shown, though they count for the letters
 
     def hint(self, explain: bool = False) -> Hint:
-        engine, board = self.policy.engine, board_of([self.position], self.alphabet)
+        engine, unclued = self.policy.engine, board_of([self.position], self.alphabet)
+        board = replace(unclued, clues=self.clue)
         played, likeliest = self._beliefs(board)
         guess = self.alphabet.letters[int(engine.choose(board, played))]
         words = self._words(likeliest, prefer_listed=engine.expects_listed)
@@ -83,7 +86,7 @@ class Adviser:
             slots=[self._unguessed(chances) if shown == "_" else {} for shown, chances in slots],
             wins=_ranked(self._wins(board, played), first=guess),
             listed=[listed for _, _, listed in words],
-            warnings=[*self.position.warnings, *self._overlooked(board)],
+            warnings=[*self.position.warnings, *self._overlooked(unclued)],
             lives=0 if self.position.lost else self.position.lives,
             stages=self._stages(board, likeliest) if explain else [],
         )

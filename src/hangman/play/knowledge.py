@@ -1,30 +1,36 @@
 """All that a guesser is made from, and the policy that plays by it."""
 
+import os
 import warnings
-from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
+from torch import Tensor
+
+from hangman.clues.encoder import embed_clues
+from hangman.clues.weighting import CLUE_WORDS, SuitingWords, WithClue
 from hangman.engine import Engine, build_engine
-from hangman.errors import HangmanWarning
+from hangman.errors import HangmanError, HangmanWarning
 from hangman.languages.catalogue import ENGLISH, Language
 from hangman.languages.vocabulary import Vocabulary
-from hangman.networks.modelfile import Model
-from hangman.phrases.entries import Entries
+from hangman.networks.modelfile import Model, locate
 from hangman.phrases.pairs import Pairs
 from hangman.phrases.policy import PhrasePolicy
 from hangman.phrases.search import PhraseSearch
-from hangman.play.notation import as_played
-from hangman.search.belief import Source
-from hangman.search.lexicon import LazyWordList, Lexicon
-from hangman.search.listed import WeightedUnion
+from hangman.play.arguments import read_clue
+from hangman.play.lists import Lists, folded, weights_of
 from hangman.search.settings import Settings
 from hangman.search.tables import Tables
+from hangman.storage import shipped
 from hangman.tuning import TUNING
-from hangman.words.alphabet import Alphabet, is_word
+from hangman.words.alphabet import Alphabet
 from hangman.words.wordlist import WordList
+
+GIVE_WORDS = "Give one with words= or --words."
+# A list that names no language passes for English if this share of its entries is plain ASCII.
+ENGLISH_ASCII_SHARE = 0.9
 
 
 @dataclass(frozen=True)
@@ -34,14 +40,58 @@ class Knowledge:
     words: WordList
     model: Model | None
     settings: Settings
-    unseen: bool
+    unseen: bool = False
     extra: WordList | None = None
     language: Language | None = None
     vocabulary: Vocabulary | None = None
+    fold_accents: bool = False  # the player has asked that e show é
+    for_challenge: bool = False  # whose rules allow no knowledge from outside the list
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The tables stay behind: the other process reads them from the cache.
         return type(self), tuple(getattr(self, field.name) for field in fields(self))
+
+    @classmethod
+    def of_model(
+        cls,
+        name: str | os.PathLike[str],
+        model: Model,
+        settings: Settings,
+        given: WordList | None,
+        extra: WordList | None,
+        unseen: bool,
+    ) -> "Knowledge":
+        """The model that `name` stands for, with the `given` list or else its own."""
+        if given and (foreign := model.alphabet.lacks(given.alphabet.letters)):
+            message = (
+                f"The model {name} was trained on another word list, without the letters "
+                f"{''.join(foreign)}. The n-gram search plays alone."
+            )
+            warnings.warn(message, HangmanWarning, stacklevel=3)
+            return cls(given, None, settings, unseen, extra)
+        if not given and model.plays_alone() and model.own_words() is None:
+            if extra:
+                raise HangmanError(f"extra adds to a word list, and {name} has none. {GIVE_WORDS}")
+            return cls(WordList.of([]), model, settings, unseen=True)
+
+        words, path = model.words_to_play(given, str(name), "words= or --words"), locate(name)
+        # A model file holds no words when they are the English list.
+        is_english = (model.words is None and not given) or path in shipped.MODELS.values()
+        is_default = path.samefile(shipped.MODELS["english"]) and not given and not unseen
+        return replace(
+            cls(words, model, settings, unseen, extra),
+            language=ENGLISH if is_english else None,
+            vocabulary=Vocabulary(ENGLISH, words) if is_default else None,
+            for_challenge=path.samefile(shipped.MODELS["challenge"]),
+        )
+
+    @classmethod
+    def of_language(
+        cls, language: Language, settings: Settings, extra: WordList | None, fold_accents: bool
+    ) -> "Knowledge":
+        vocabulary = Vocabulary(language.without_accents() if fold_accents else language)
+        words = vocabulary.commonest()
+        return cls(words, None, settings, False, extra, language, vocabulary, fold_accents)
 
     @cached_property
     def alphabet(self) -> Alphabet:
@@ -51,111 +101,81 @@ class Knowledge:
         letters = "".join(words.with_phrase_words().alphabet.letters for words in lists if words)
         return Alphabet("".join(sorted(set(letters.replace("ς", "σ")))))
 
-    def entries(self) -> dict[str, float]:
-        """The listed words and phrases, with their weights."""
-        entries = _weights(self._spelt(self.vocabulary) if self.vocabulary else self.words)
-        if self.extra:
-            extra, share = _weights(self.extra), self._extra_share()
-            scale = share / (1 - share) * sum(entries.values()) / sum(extra.values())
-            entries |= {text: entries.get(text, 0) + scale * w for text, w in extra.items()}
-        return entries
+    @cached_property
+    def lists(self) -> Lists:
+        return Lists(self.words, self.vocabulary, self.extra, self.alphabet, self.settings.beam)
 
-    def count(self) -> int:
-        """`len(entries())`, without building a vocabulary's words."""
-        if self.vocabulary and not self.extra:
-            return len(self._lexicon)
-        return len(self.entries())
+    def entries(self) -> dict[str, float]:
+        """Every listed word and phrase, with its weight."""
+        return self.lists.weights()
+
+    @cached_property
+    def why_no_clues(self) -> str | None:
+        """The reason that it cannot use a clue, and what to do. None if it can."""
+        if self.for_challenge:
+            return "the challenge allows no knowledge from outside its list. Use the default model."
+        if not self.words:
+            return f"a clue weighs listed words, and this model has no list. {GIVE_WORDS}"
+        if self.unseen:
+            return "a clue weighs listed words, and an unseen secret is not listed. Drop unseen."
+        if self.language and self.language != ENGLISH:
+            return f"clues work in English only, not in {self.language.name}. Leave the clue out."
+        if not self.language and _ascii_share(self.words) < ENGLISH_ASCII_SHARE:
+            return "clues work in English only. If this list is English, give its language as en."
+        return None
+
+    def embed_clues(self, clues: Sequence[object]) -> Tensor | None:
+        """A clue or None for each game, checked and made into `Board.clues`."""
+        texts = list(map(read_clue, clues))
+        if not any(texts):
+            return None
+        if self.why_no_clues:
+            raise HangmanError(f"This guesser cannot use a clue: {self.why_no_clues}")
+        return embed_clues(texts)
 
     def policy(self) -> PhrasePolicy:
-        if self.extra and (foreign := self._unplayable(self.extra)):
-            message = f"Left out {len(foreign):,} of the extra entries, such as {foreign[0]!r}: "
-            warnings.warn(f"{message}the alphabet lacks a letter.", HangmanWarning, stacklevel=4)
+        self._warn_of_unplayable_extras()
         tables = listed = None
         if self.words:
             words = self.words.with_phrase_words()
-            tables = Tables(words if self.model else self._folded(words), self.alphabet)
+            tables = Tables(words if self.model else folded(words, self.alphabet), self.alphabet)
             if self.extra or not (self.model and self.unseen):
-                listed = self._with_extra(self._with_everyday(self._lexicon))
+                listed = WithClue(self.lists.lone_words(), self._suiting_words)
         engine = build_engine(tables, self.settings, self.model, unseen=self.unseen, listed=listed)
-        return PhrasePolicy(engine, partial(self._phrase_search, engine))
+        return PhrasePolicy(engine, cache(partial(self._phrase_search, engine)))
 
     def _phrase_search(self, engine: Engine) -> PhraseSearch:
-        vocabulary, prior = self.vocabulary, TUNING.prior(self.unseen)
-        own, extra = (self._entries(w.phrases) if w else None for w in (self.words, self.extra))
-        phrases = WeightedUnion(extra, own, self._extra_share()) if own and extra else own or extra
-        search = PhraseSearch(engine.believe, prior, phrases)
-        if language := self.language:
-            elisions, endings = map(self._affixes, (language.elisions, language.endings))
-            search = replace(search, elisions=elisions, endings=endings)
+        lists, language, vocabulary = self.lists, self.language, self.vocabulary
         if vocabulary:
-            # The words of a phrase go by their frequency, not by how well they would do alone.
-            words = replace(engine, listed=self._with_extra(self._lexicon)).believe
-            pairs = Pairs(vocabulary, self.alphabet) if vocabulary.language == ENGLISH else None
-            contractions = self._entries(vocabulary.contractions())
-            search = replace(search, words=words, contractions=contractions, pairs=pairs)
-        return search
-
-    @cached_property
-    def _lexicon(self) -> Lexicon:
-        if vocabulary := self.vocabulary:
-            lazy = LazyWordList(vocabulary.key, partial(self._spelt, vocabulary))
-            return Lexicon(lazy, self.alphabet, self.settings.beam)
-        words = self._folded(self.words.with_phrase_words())
-        return Lexicon(words, self.alphabet, self.settings.beam)
-
-    def _spelt(self, vocabulary: Vocabulary) -> WordList:
-        return self._folded(vocabulary.alone()).spelt_with(self.alphabet)
-
-    def _with_everyday(self, listed: Source) -> Source:
-        if not (self.vocabulary and (graded := self.vocabulary.dictionary)):
-            return listed
-        key = self.vocabulary.key + "everyday"
-        words = LazyWordList(key, lambda: graded.where(graded.weights == graded.weights.max()))
-        return WeightedUnion(
-            Lexicon(words, self.alphabet, self.settings.beam), listed, TUNING.everyday_share
+            engine = replace(engine, listed=WithClue(lists.phrase_words(), self._suiting_words))
+        if phrases := lists.phrases():
+            suiting = SuitingWords(self._lists_for_clues.phrases, self.alphabet, self.settings.beam)
+            phrases = WithClue(phrases, suiting)
+        return PhraseSearch(
+            words=engine.believe,
+            prior=TUNING.prior(self.unseen),
+            phrases=phrases,
+            contractions=lists.contractions(),
+            elisions=lists.affixes(language.elisions) if language else None,
+            endings=lists.affixes(language.endings) if language else None,
+            pairs=Pairs(vocabulary, self.alphabet) if vocabulary and language == ENGLISH else None,
         )
 
-    def _with_extra(self, listed: Source) -> Source:
-        played = self._played(_weights(self.extra.with_phrase_words())) if self.extra else {}
-        if words := {text: weight for text, weight in played.items() if is_word(text)}:
-            extra = Lexicon(WordList.of(words), self.alphabet, self.settings.beam)
-            return WeightedUnion(extra, listed, self._extra_share())
-        return listed
+    @cached_property
+    def _lists_for_clues(self) -> Lists:
+        return replace(self.lists, beam=CLUE_WORDS)
 
-    def _extra_share(self) -> float:
-        count = len(self.extra) + len(self.extra.phrases) if self.extra else 0
-        return min(TUNING.extra_share * count, TUNING.most_extra_share)
+    @cached_property
+    def _suiting_words(self) -> SuitingWords:
+        return SuitingWords(self._lists_for_clues.lone_words, self.alphabet, self.settings.beam)
 
-    def _entries(self, phrases: Mapping[str, float]) -> Entries | None:
-        played = self._played(phrases)
-        return Entries(played, self.alphabet, self.settings.beam) if played else None
-
-    def _affixes(self, texts: str) -> Lexicon | None:
-        """A lexicon of elisions or endings, such as l' and 's, each half as likely as the last."""
-        played = self._played({text: 0.5**place for place, text in enumerate(texts.split())})
-        return Lexicon(WordList.of(played), self.alphabet, self.settings.beam) if played else None
-
-    def _played(self, entries: Mapping[str, float]) -> Counter[str]:
-        """The entries as boards show them. Those that no guesses could reveal are left out."""
-        played: Counter[str] = Counter()
-        for text, weight in entries.items():
-            if not self.alphabet.lacks(spelt := as_played(text, self.alphabet)):
-                played[spelt] += weight  # type: ignore[assignment]
-        return played
-
-    def _unplayable(self, words: WordList) -> list[str]:
-        return [text for text in _weights(words) if self.alphabet.lacks(self.alphabet.fold(text))]
-
-    def _folded(self, words: WordList) -> WordList:
-        """With "café" as "cafe", if the alphabet has no é."""
-        text = "\n".join(words.words)
-        if (folded := self.alphabet.fold(text)) == text:
-            return words
-        weights: dict[str, float] = {}
-        for word, weight in zip(folded.split("\n"), words.weights.tolist(), strict=True):
-            weights[word] = weights.get(word, 0) + weight
-        return WordList.of(weights)
+    def _warn_of_unplayable_extras(self) -> None:
+        entries = weights_of(self.extra) if self.extra else {}
+        if foreign := [text for text in entries if self.alphabet.lacks(self.alphabet.fold(text))]:
+            message = f"Left out {len(foreign):,} of the extra entries, such as {foreign[0]!r}: "
+            warnings.warn(f"{message}the alphabet lacks a letter.", HangmanWarning, stacklevel=5)
 
 
-def _weights(words: WordList) -> dict[str, float]:
-    return dict(zip(words.words, words.weights.tolist(), strict=True)) | words.phrases
+def _ascii_share(words: WordList) -> float:
+    entries = [*words.words, *words.phrases]
+    return sum(map(str.isascii, entries)) / len(entries)
