@@ -5,6 +5,8 @@ baseline: null # what the others are compared with; null is ngram, or else the l
 secrets: unseen # listed leaves them in the list; people plays data.test as Guesser.load() would
 language: null # with secrets=people, a code such as de, in place of a model and a list
 lives: 6
+measure: null # win_rate or mean_misses; null is mean_misses if the lives cannot run out
+ablate: false # true also plays neural without its speller, its board network and its lookahead
 games: null # a seeded sample; null plays every test word
 seed: 0
 device: auto # or cpu, cuda
@@ -17,7 +19,9 @@ workers: null # how many play at once; null is one for each core, from 2 to 8
 
 data:
   path: null # null is the model's own list, or else the English one
+  split: test # train or validation plays those words of the list, to show overfitting
   test: null # a file of words to play, in place of the list's test split
+  clues: null # with secrets=people, the column of data.test that holds each secret's clue
   encoding: utf-8
   column: null
   weights: null # the list's column that says how common each word is, or none; null finds it

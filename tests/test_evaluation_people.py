@@ -1,16 +1,14 @@
 """`secrets=people`, and the modes that must never see wordfreq."""
 
-import csv
-import json
 import sys
 from pathlib import Path
 
 import pytest
 import torch
+from reports import evaluated, guesser, lineup_of
 
-from hangman.config.compose import evaluate_config
 from hangman.evaluation.contest import Contest
-from hangman.evaluation.entrants import Lineup
+from hangman.evaluation.entrants import entrant_of
 from hangman.evaluation.people import WordByWord
 from hangman.game import Board
 from hangman.languages.vocabulary import Vocabulary
@@ -18,34 +16,24 @@ from hangman.play.notation import as_played
 from hangman.words.alphabet import Alphabet
 
 SECRETS = ["Pokémon", "brooklyn bridge", "you’re welcome", "jack-o'-lantern", "zxqvish", "cat"]
-SPY = """
-def guess(mask, guessed):
-    print("".join(mask))
-    return next(c for c in "esianrtolcdupmghbyfvkwzxqj" if c not in guessed)
-"""
 
 
-def evaluated(hangman, secrets, *keys):
-    Path("secrets.txt").write_text("\n".join(secrets), "utf-8")
-    result = hangman("evaluate", "secrets=people", "data.test=secrets.txt", "out=out", *keys)
-    assert result.status == 0, result.err
-    with Path("out/games.csv").open(encoding="utf-8") as file:
-        return json.loads(Path("out/report.json").read_text()), list(csv.DictReader(file))
-
-
-def test_people_s_secrets_are_played_as_the_default_guesser_plays_them(hangman, shipped):
-    Path("spy.py").write_text(SPY)
-    report, games = evaluated(hangman, [*SECRETS, "кот"], "guessers=[neural,spy.py:guess]")
+def test_people_s_secrets_are_played_as_the_default_guesser_plays_them(tmp_path, shipped):
+    (tmp_path / "spy.py").write_text(guesser("print(''.join(mask))"))
+    (tmp_path / "secrets.txt").write_text("\n".join([*SECRETS, "кот"]), "utf-8")
+    keys = "secrets=people", "data.test=secrets.txt", "guessers=[neural,spy.py:guess]"
+    done = evaluated(tmp_path, *keys)
+    report = done.report
     played = {
         game["word"]: (game["won"] == "1", int(game["misses"]), game["guesses"])
-        for game in games
+        for game in done.rows("games")
         if game["guesser"] == "neural"
     }
     assert not played.pop("кот")[0] and report["guessers"]["neural"]["unspellable"] == 1
     assert played == {g.word: (g.won, g.misses, g.guesses) for g in shipped.solve_many(SECRETS)}
     assert played["pokémon"][0] and "wordfreq" in report["versions"]
     assert report["data"]["test_words_in_list"] == 1
-    shown = Path("out", report["guessers"]["spy.py:guess"]["log"]).read_text("utf-8").splitlines()
+    shown = done.page(report["guessers"]["spy.py:guess"]["log"]).splitlines()
     assert {"___'__ _______", "____-_'-_______", "___e___"} <= set(shown)
 
 
@@ -70,7 +58,7 @@ def test_a_baseline_is_shown_the_longest_unfinished_word():
         "secrets=people data.path={words} ckpt=challenge",
     ],
 )
-@pytest.mark.filterwarnings("ignore:The model")
+@pytest.mark.filterwarnings("ignore:.*another word list")
 def test_only_the_default_guesser_among_people_knows_wordfreq(
     keys, list_file, words, english, tmp_path, monkeypatch
 ):
@@ -78,10 +66,10 @@ def test_only_the_default_guesser_among_people_knows_wordfreq(
     monkeypatch.delattr(Vocabulary, "key")  # nor its words from the cache
     (tmp_path / "test.txt").write_text("zxqvish")
     given = [key.format(words=list_file) for key in keys.split()]
-    lineup = Lineup(evaluate_config([*given, f"data.test={tmp_path / 'test.txt'}"]))
-    contest = Contest.of(lineup.config, lineup.models)
+    lineup = lineup_of(*given, f"data.test={tmp_path / 'test.txt'}")
+    contest = Contest.of(lineup)
     assert contest.known.words == (words if "path" in keys else english).words
-    assert lineup.entrant(lineup.names[0], contest).bayes
+    assert entrant_of(lineup.names[0], lineup, contest).engine
 
 
 @pytest.mark.parametrize(

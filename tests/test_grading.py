@@ -1,47 +1,30 @@
 """Users' guessers, as a teacher grades them."""
 
-import csv
-import io
+import html
 import json
 import os
-import select
-import signal
-import subprocess
-import sys
-import threading
-import time
+import re
 from collections import Counter
-from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
-import psutil
 import pytest
-from conftest import call
+from browser import CHROMIUM, is_whole, needs_chromium
 from matplotlib.figure import Figure
+from playwright.sync_api import sync_playwright
+from reports import ALPHABET, ORDER, STEADY, evaluated, guesser, lineup_of, terms
 
 from hangman.evaluation import charts
 from hangman.evaluation.leaks import likely_leaks
+from hangman.evaluation.ranking import feedback_files, rank
 from hangman.game import Results
-from hangman.grading import keeper, process
-from hangman.grading.match import FATAL_IN_A_ROW, Match, Terms
+from hangman.grading import keeper
 from hangman.grading.names import find_submissions
-from hangman.words.alphabet import Alphabet
 
 GAMES = 30
-ORDER = "esianrtolcdupmghbyfvkwzxqj"
-ALPHABET = Alphabet("".join(sorted(ORDER)))
-STEADY = f"next(c for c in {ORDER!r} if c not in guessed)"
 ODD_NAME = "esc\x1b[2J\n" if os.name == "posix" else "esc"
 SHOWN_NAME = ascii(ODD_NAME)[1:-1]
-
-
-def guesser(*body, top=""):
-    """A file whose first line is `top`, and whose function's body starts on line 3."""
-    lines = [top, "def guess(mask, guessed, **kwargs):", *(f"    {line}" for line in body)]
-    return "\n".join([*lines, f"    return {STEADY}\n"])
-
+NOTEBOOK = {"cells": [{"cell_type": "code", "source": cell} for cell in ("!ls", guesser())]}
 
 BY_HELPER = guesser("import helper", "return next(c for c in helper.ORDER if c not in guessed)")
 CLASS = {
@@ -51,6 +34,7 @@ CLASS = {
     "bob/helper.py": "ORDER = open('order.txt').read()",
     "bob/order.txt": ORDER[::-1],
     "absent/notes.txt": "",
+    "jupyter/main.ipynb": json.dumps(NOTEBOOK),
     "course/main.py": guesser(
         "return next(c for c in sorted(sorted(counts), key=lambda c: -counts[c])"
         " if c not in guessed)",
@@ -88,43 +72,44 @@ def guess_many(boards):
 """
 
 
-def rows(path):
-    with path.open(encoding="utf-8") as file:
-        return list(csv.DictReader(file))
+class Graded:
+    """The evaluation of CLASS, in which a student goes by the name of their folder."""
+
+    def __init__(self, evaluation):
+        self.folder, self.report = evaluation.folder, evaluation.report
+        self.terminal, self.rows, self.page = evaluation.terminal, evaluation.rows, evaluation.page
+
+    def full(self, name):
+        return next(n for n in self.report["guessers"] if n == name or f"/{name}/" in n)
+
+    def summary(self, name):
+        return self.report["guessers"][self.full(name)]
+
+    def log(self, name):
+        return self.page(self.summary(name)["log"])
+
+    def games(self, name):
+        own = [row for row in self.rows("games") if row["guesser"].lstrip("'") == self.full(name)]
+        return [(game["word"], game["won"], game["misses"], game["guesses"]) for game in own]
+
+
+def write(home, files):
+    for name, text in files.items():
+        (home / name).parent.mkdir(parents=True, exist_ok=True)
+        (home / name).write_text(text)
 
 
 @pytest.fixture(scope="module")
 def graded(tmp_path_factory, list_file, words):
     home = tmp_path_factory.mktemp("course")
-    files = {f"class/{name}": text for name, text in CLASS.items()}
     test = words.part("test").words
     by_length = [[word for word in test if len(word) == n] for n in range(65)]
-    files |= {"class/cheat/secrets.json": json.dumps(by_length), "=many.py": BATCHED}
-    files |= {"lab/mine.py": guesser(top="assert 'training_set' in globals()")}
-    for name, text in files.items():
-        (home / name).parent.mkdir(parents=True, exist_ok=True)
-        (home / name).write_text(text)
-    names = "guessers=[class/*/main.py:guess,lab.mine:guess,=many.py:guess_many,unigram]"
-    keys = ["ckpt=null", f"data.path={list_file}", "lives=26", f"games={GAMES}", "out=out"]
-    with chdir(home), redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
-        assert call("evaluate", names, *keys) == 0, err.getvalue()
-    report, games = json.loads((home / "out/report.json").read_text()), rows(home / "out/games.csv")
-
-    def full(name):
-        return f"class/{name}/main.py:guess" if name.isalpha() or name == SHOWN_NAME else name
-
-    return SimpleNamespace(
-        folder=home / "out",
-        report=report,
-        terminal=out.getvalue() + err.getvalue(),
-        summary=lambda name: report["guessers"][full(name)],
-        log=lambda name: (home / "out" / report["guessers"][full(name)]["log"]).read_text(),
-        games=lambda name: [
-            (game["word"], game["won"], game["misses"], game["guesses"])
-            for game in games
-            if game["guesser"].removeprefix("'") in (name, full(name))
-        ],
-    )
+    write(home, {f"class/{name}": text for name, text in CLASS.items()})
+    write(home, {"class/cheat/secrets.json": json.dumps(by_length), "=many.py": BATCHED})
+    write(home, {"lab/mine.py": guesser(top="assert 'training_set' in globals()")})
+    users = "class/*/main.py:guess,class/*/*.ipynb:guess,lab.mine:guess,=many.py:guess_many"
+    keys = ["ckpt=null", f"data.path={list_file}", "lives=26", f"games={GAMES}"]
+    return Graded(evaluated(home, f"guessers=[{users},random,unigram]", *keys, charts=True))
 
 
 def test_each_student_runs_from_their_own_folder_with_their_own_helper(graded):
@@ -134,7 +119,7 @@ def test_each_student_runs_from_their_own_folder_with_their_own_helper(graded):
 
 
 @pytest.mark.parametrize(
-    "name", ["stateful", "spy", SHOWN_NAME, "lab.mine:guess", "=many.py:guess_many"]
+    "name", ["stateful", "spy", "jupyter", SHOWN_NAME, "lab.mine:guess", "=many.py:guess_many"]
 )
 def test_every_kind_of_sound_guesser_gets_the_same_grade(graded, name):
     assert len(graded.games(name)) == GAMES and graded.games(name) == graded.games("ada")
@@ -166,6 +151,7 @@ def test_the_order_of_games_says_nothing_of_the_secrets(graded):
         ("exits", "crashed", 6, "exited with status 0 (class/exits/main.py, line 2)"),
         ("repeats", "repeated a letter", None, "returned 'e'"),
         ("silent", "returned no letter", None, "returned None"),
+        ("absent", "was not handed in", None, "class/absent has no main.py"),
         ("asks", "raised EOFError", None, "(class/asks/main.py, line 3)"),
     ],
 )
@@ -179,31 +165,118 @@ def test_a_fault_forfeits_its_own_games_and_no_others(graded, name, cause, lengt
 
 
 def test_the_ranking_is_best_first_and_ties_share_a_rank(graded):
-    ranking = rows(graded.folder / "ranking.csv")
-    assert ",".join(ranking[0]) == "rank,guesser,games,wins,win_rate,low,high,mean_misses,forfeits"
-    scores = [(-int(row["wins"]), float(row["mean_misses"])) for row in ranking]
+    ranking = graded.rows("ranking")
+    columns = "rank,guesser,games,wins,win_rate,low,high,mean_misses,forfeits,class_rank"
+    assert ",".join(ranking[0]) == columns
+    scores = [float(row["mean_misses"]) for row in ranking]
     assert scores == sorted(scores) and len(scores) == len(graded.report["guessers"])
     assert [int(row["rank"]) for row in ranking] == [scores.index(s) + 1 for s in scores]
     assert all(int(row["forfeits"]) == GAMES - int(row["wins"]) for row in ranking)
     assert all(float(r["low"]) <= float(r["win_rate"]) <= float(r["high"]) for r in ranking)
-    table = [line.split()[0] for line in graded.terminal.splitlines() if "% to " in line]
+    table = [
+        line.split()[0] for line in graded.terminal.splitlines() if re.search(r"\d to \d", line)
+    ]
     assert table[: len(ranking)] == [row["guesser"].removeprefix("'") for row in ranking]
+
+    assert [row["guesser"] for row in ranking if not row["class_rank"]] == ["unigram", "random"]
+    students = {float(r["mean_misses"]): int(r["class_rank"]) for r in ranking if r["class_rank"]}
+    scores = [float(row["mean_misses"]) for row in ranking if row["class_rank"]]
+    assert students == {score: scores.index(score) + 1 for score in scores}
+
+
+def test_a_few_forfeits_do_not_put_a_student_below_a_random_guesser(graded):
+    student, random = graded.summary("exits"), graded.summary("random")
+    assert student["wins"] < random["wins"] and student["rank"] < random["rank"]
+    assert {each["measure"] for each in graded.report["comparisons"]} == {"mean_misses"}
+    assert rank({"student": student, "random": random}, "win_rate") == {"student": 2, "random": 1}
+
+
+def test_a_students_page_has_their_own_results_and_names_no_other(graded):
+    students = [name for name, each in graded.report["guessers"].items() if each["class_rank"]]
+    assert len(list((graded.folder / "feedback").iterdir())) == len(students)
+    for student in students:
+        page = html.unescape(graded.page(graded.summary(student)["feedback"]))
+        assert [name for name in students if name in page] == [student]
+        assert all(f"{graded.summary(n)['mean_misses']:.2f}" in page for n in (student, "unigram"))
+        assert "leak" not in page and "href" not in page
+    assert "class/raises/helper.py, line 2" in graded.page("feedback/raises.html")
+    worst = max(graded.games("bob"), key=lambda game: int(game[2]))
+    assert f"{worst[0]} (won)" in graded.page("feedback/bob.html")
+
+
+def test_no_two_students_share_a_page():
+    names = [f"class/{name}/main.py:guess" for name in ("Jo Li", "jo_li", "...", "李")]
+    files = feedback_files({"guessers": dict.fromkeys(names, {"class_rank": 1, "forfeits": {}})})
+    assert [Path(file).stem for file in files.values()] == ["Jo_Li", "jo_li_2", "student", "李"]
+
+
+def test_only_logs_that_hold_something_are_linked(graded):
+    linked = set(re.findall('href="(logs/.*?)"', graded.page()))
+    assert graded.summary("raises")["log"] in linked and not graded.log("repeats")
+    assert all(map(graded.page, linked))
+
+
+@pytest.mark.parametrize(
+    "pattern", ["*/src/main.py", "**/main.py", "*/**/*.py", "*/*/main.py", "[a-c]*/src/*.py"]
+)
+def test_every_students_folder_is_found_once(tmp_path, pattern):
+    files = ["ada/src/main.py", "bob/notes.txt", "__MACOSX/a", "a_report/ranking.csv"]
+    write(tmp_path, dict.fromkeys(files, ""))
+    (found,) = find_submissions([f"{tmp_path}/{pattern}:guess"]).values()
+    assert [each.missing and Path(each.missing[0]).name for each in found] == [None, "bob"]
+
+
+def test_a_teachers_own_baseline_is_not_ranked_with_the_class(tmp_path, monkeypatch):
+    write(tmp_path, dict.fromkeys(["class/ada.py", "model.py"], ""))
+    monkeypatch.chdir(tmp_path)
+    lineup = lineup_of("ckpt=null", "guessers=[class/*.py:f,model.py:f]", "baseline=model.py:f")
+    assert lineup.students() == ["class/ada.py:f"]
+
+
+@needs_chromium
+def test_the_pages_fit_a_phone(graded):
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM)
+        page = browser.new_page(viewport={"width": 390, "height": 800})
+        for name in ("feedback/raises.html", "report.html"):
+            page.goto((graded.folder / name).as_uri())
+            assert is_whole(page, "html")
+            row = page.locator(".scores tr", has_text="unigram")
+            ours = graded.summary("unigram")
+            figures = (
+                f"{ours['mean_misses']:.2f}",
+                "{:.2f} to {:.2f}".format(*ours["misses_interval"]),
+            )
+            assert row.inner_text().split()[-7:] == [
+                "unigram",
+                *" ".join(figures).split(),
+                "100.0%",
+                "0",
+            ]
+        scrolling = (
+            "nodes => nodes.filter(node => getComputedStyle(node).overflowY != 'visible').length"
+        )
+        assert not page.locator(".warnings, .warnings *").evaluate_all(scrolling)
+        assert page.locator(".warnings li:visible").count() == len(graded.report["warnings"])
+        for width in page.locator("img").evaluate_all("images => images.map(each => each.width)"):
+            assert charts.STYLE["font.size"] / 72 * width / charts.WIDTH >= 12  # pixels
 
 
 def test_what_users_wrote_stays_text_and_out_of_the_terminal(graded):
     assert "\x1b" not in graded.terminal and "xxx" not in graded.terminal
     assert keeper.LOG_BYTES / 2 < len(graded.log(SHOWN_NAME)) <= keeper.LOG_BYTES
-    page = (graded.folder / "report.html").read_text("utf-8")
-    assert "&lt;script&gt;" in page and "<script>" not in page
-    for table in ("ranking.csv", "games.csv"):
-        assert "'=many.py:guess_many" in {row["guesser"] for row in rows(graded.folder / table)}
+    for page in (graded.page(), graded.page("feedback/raises.html")):
+        assert "&lt;script&gt;" in page and "<script>" not in page
+    for table in ("ranking", "games"):
+        assert "'=many.py:guess_many" in {row["guesser"] for row in graded.rows(table)}
 
 
 def test_a_leak_and_a_missing_file_are_pointed_out(graded):
     leaks = [warning for warning in graded.report["warnings"] if "likely leak" in warning]
     assert [warning.split()[0] for warning in leaks] == ["class/cheat/main.py:guess"]
     assert "search" not in graded.report["guessers"]
-    assert "class/absent has no main.py, and was not graded." in graded.report["warnings"]
+    missing = [warning for warning in graded.report["warnings"] if " has no " in warning]
+    assert missing == ["class/absent has no main.py, and forfeits every game."]
 
 
 def test_a_leak_is_far_above_search_and_not_merely_above_it():
@@ -223,7 +296,7 @@ def test_the_charts_of_a_class_show_every_length_and_a_whole_legend(graded):
     axes, lengths = figure.axes[0], sorted({len(game[0]) for game in graded.games("ada")})
     assert len(axes.lines) == len(graded.report["guessers"])
     assert all(list(line.get_xdata()) == lengths for line in axes.lines)
-    labels = [text.get_text().strip() for text in axes.get_legend().texts]
+    labels = [text.get_text().strip() for text in figure.legends[0].texts]
     assert labels[0] == "cheat (leak?)" and labels[-1] == f"the other {len(axes.lines) - 7}"
 
 
@@ -239,111 +312,3 @@ def test_the_charts_of_a_class_show_every_length_and_a_whole_legend(graded):
 def test_a_name_that_matches_nothing_is_refused(hangman, name, cause):
     assert hangman("evaluate", f"guessers=[ngram,{name}]", "out=out").refused(cause)
     assert not Path("out").exists()
-
-
-def terms(secrets, seed=0, timeout=60, load_timeout=60):
-    return Terms(secrets, ALPHABET, b"[]", 26, seed, timeout, load_timeout)
-
-
-def played(folder, source, secrets=("cat",), **limits):
-    (folder / "mine.py").write_text(source)
-    (submission,) = find_submissions(f"{folder / 'mine.py'}:guess")
-    match = Match(submission, terms(secrets, **limits), folder / "log", threading.Event())
-    match.play()
-    return match
-
-
-def test_an_endless_loop_is_stopped_after_a_few_games(tmp_path):
-    match = played(tmp_path, guesser("import time", "time.sleep(600)"), ["cat"] * 9, timeout=0.3)
-    assert list(match.forfeits.values()) == [FATAL_IN_A_ROW, 9 - FATAL_IN_A_ROW]
-    assert match.forfeits["timed out"] and "Timeout" in match.first_error
-
-
-def test_loading_has_a_limit_and_says_where_it_was(tmp_path):
-    match = played(tmp_path, "import time\ntime.sleep(600)", ["cat", "dog"], load_timeout=2)
-    assert match.forfeits == {"could not be loaded": 2}
-    assert match.first_error.endswith("mine.py, line 2)")
-
-
-def test_a_seed_repeats_a_guesser_that_leaves_things_to_chance(tmp_path):
-    source = guesser(
-        "import numpy",
-        f"left = list(set({ORDER!r}) - guessed)",
-        "return random.choice(numpy.random.choice(left, 2))",
-        top="import random",
-    )
-    first, again, other = (played(tmp_path, source, seed=s).games[0].guesses for s in (1, 1, 2))
-    assert first == again != other
-
-
-PARENT_OF_TWO = """
-import os, subprocess, sys, time
-sleep = [sys.executable, "-c", "import time; time.sleep(600)"]
-children = [subprocess.Popen(sleep, start_new_session=own).pid for own in (False, True)]
-with open("partial", "w") as file:
-    print(os.getppid(), os.getpid(), *children, file=file)
-os.replace("partial", "pids")
-"""
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
-def survivors(folder):
-    pids = set(map(int, (folder / "pids").read_text().split()))
-    running = (each for each in psutil.process_iter() if each.pid in pids)
-    return list(filter(keeper._is_alive, running))
-
-
-# On a system with no process groups and no subreaper, as Windows is.
-PLAIN_KEEPER = """
-import os, runpy, sys, psutil
-del os.killpg
-sys.platform, sys.argv = "plain", sys.argv[1:]
-runpy.run_path(sys.argv[0], run_name="__main__")
-"""
-
-
-@pytest.mark.parametrize("ending", ["pass", "os._exit(1)", "time.sleep(600)"])
-def test_a_guessers_children_end_with_it(tmp_path, ending):
-    played(tmp_path, PARENT_OF_TWO + guesser(ending), timeout=0.5 if "sleep" in ending else 60)
-    assert not survivors(tmp_path)
-
-
-@pytest.mark.skipif(os.name != "posix", reason="it is the real thing there")
-def test_they_end_too_on_a_system_without_process_groups_or_poll(tmp_path, monkeypatch):
-    def popen(command, real=subprocess.Popen, **options):
-        script = command.index(str(process.HERE / "keeper.py"))
-        return real([*command[:script], "-c", PLAIN_KEEPER, *command[script:]], **options)
-
-    monkeypatch.setattr(subprocess, "Popen", popen)
-    monkeypatch.delattr(os, "killpg")
-    monkeypatch.delattr(select, "poll")
-    assert played(tmp_path, PARENT_OF_TWO + guesser()).results().won.all()
-    eventually(lambda: not survivors(tmp_path))
-
-
-@pytest.mark.skipif(os.name != "posix", reason="Windows has no such signals")
-@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
-def test_nothing_outlives_an_evaluation_that_is_stopped(tmp_path, list_file, name):
-    # Two at once, and each in a call that never lets another thread of its process run.
-    folders = [tmp_path / "ada", tmp_path / "bob"]
-    for folder in folders:
-        folder.mkdir()
-        stuck = "import ctypes; ctypes.PyDLL(None).sleep(600)"
-        (folder / "main.py").write_text(PARENT_OF_TWO + stuck)
-    keys = ["ckpt=null", f"data.path={list_file}", "guessers=*/main.py:guess"]
-    command = [sys.executable, "-m", "hangman", "evaluate", *keys]
-    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as evaluation:
-        try:
-            eventually(lambda: all((folder / "pids").exists() for folder in folders))
-            assert len(survivors(folders[0])) == 4
-            evaluation.send_signal(signal.Signals[name])
-            assert "Traceback" not in evaluation.communicate(timeout=60)[1]
-        finally:
-            evaluation.kill()
-    eventually(lambda: not any(map(survivors, folders)))

@@ -1,11 +1,11 @@
-"""evaluate: the table and the verdicts."""
+"""The `evaluate` command, which prints the ranking, the verdicts and the warnings."""
 
 from typing import Any
 
 from hangman.cli import keys
 from hangman.cli.output import progress_bar, say, show_table
 
-MOST_VERDICTS = 12  # a class's would push the table off the screen
+MOST_VERDICTS = 15  # a class's would push the table off the screen
 
 
 def evaluate(
@@ -27,6 +27,8 @@ def evaluate(
         return
     config = evaluate_config(arguments, sources)
     from hangman.evaluation.about import settings_text
+    from hangman.evaluation.outputs import written_logs
+    from hangman.evaluation.ranking import is_users
     from hangman.evaluation.run import evaluate
 
     report, folder = evaluate(config, progress_bar())
@@ -38,33 +40,38 @@ def evaluate(
             say(f"{name}: {settings_text(summary)}", "dim")
     comparisons = report["comparisons"]
     if len(comparisons) > MOST_VERDICTS:
-        say(f"The report compares each guesser with {report['baseline']}.")
+        say(f"The report has {len(comparisons)} comparisons, among them each with the baseline.")
     else:
         for comparison in comparisons:
             say(comparison["verdict"])
     for warning in report["warnings"]:
         say(f"Warning: {warning}", "yellow")
-    if any("log" in summary for summary in report["guessers"].values()):
-        say(f"The ranking is {folder / 'ranking.csv'}, and the logs are in {folder / 'logs'}")
+    if any(map(is_users, report["guessers"].values())):
+        say(f"The ranking is {folder / 'ranking.csv'}")
+    if any("feedback" in summary for summary in report["guessers"].values()):
+        say(f"A page for each guesser of yours is in {folder / 'feedback'}")
+    if written_logs(report, folder):
+        say(f"What they printed is in {folder / 'logs'}")
     say(f"The report is {folder / 'report.html'}")
 
 
 def _show_ranking(report: dict[str, Any]) -> None:
-    from hangman.evaluation.ranking import best_first, forfeited
+    from hangman.evaluation.measures import measure_of
+    from hangman.evaluation.ranking import best_first, forfeited, is_users
 
-    ranked = best_first(report)
+    ranked, measure = best_first(report), measure_of(report)
     # A user's guesser is timed with its pipes, and what its owner wants to know is the forfeits.
-    graded = any("forfeits" in summary for summary in ranked.values())
+    graded = any(map(is_users, ranked.values()))
     rows = (
         [
             name,
-            f"{summary['win_rate']:.1%}",
-            "{:.1%} to {:.1%}".format(*summary["interval"]),
-            f"{summary['mean_misses']:.2f}",
+            measure.score(summary),
+            measure.interval(summary),
+            measure.other.score(summary),
             *([] if graded else [f"{summary['games']:,}"]),
             f"{forfeited(summary) if graded else summary['games'] / summary['seconds']:,.0f}",
         ]
         for name, summary in ranked.items()
     )
     last = ["Forfeits"] if graded else ["Games", "Games/s"]
-    show_table(["Guesser", "Win rate", "95% interval", "Mean misses", *last], rows)
+    show_table(["Guesser", measure.title, "95% interval", measure.other.title, *last], rows)

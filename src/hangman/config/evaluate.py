@@ -8,6 +8,7 @@ from hangman.config.shared import MANY, SEEDS, Data
 from hangman.errors import HangmanError, require_choice, require_range
 from hangman.languages.catalogue import ENGLISH, language_of
 from hangman.search.settings import Settings
+from hangman.words.wordlist import SPLIT
 
 SHORTEST_TIMEOUT = 0.001
 MOST_WORKERS = 256
@@ -16,6 +17,8 @@ MOST_WORKERS = 256
 @dataclass
 class TestData(Data):
     test: str | None
+    split: str = "test"
+    clues: str | None = None
 
 
 @dataclass
@@ -36,11 +39,16 @@ class EvaluateConfig:
     load_timeout: float | None
     workers: int | None
     language: str | None
+    measure: str | None = None
+    ablate: bool = False
 
     def __post_init__(self) -> None:
         self.ckpt, self.guessers = _names(self.ckpt), _names(self.guessers)
         require_choice("secrets", self.secrets, ("unseen", "listed", "people"))
         require_choice("device", self.device, ("auto", "cpu", "cuda"))
+        require_choice("data.split", self.data.split, tuple(SPLIT))
+        if self.measure is not None:
+            require_choice("measure", self.measure, ("win_rate", "mean_misses"))
         require_range("lives", self.lives, 1, limits.LIVES)
         require_range("games", self.games, 1, MANY)
         require_range("seed", self.seed, *SEEDS)
@@ -48,16 +56,23 @@ class EvaluateConfig:
         require_range("load_timeout", self.load_timeout, SHORTEST_TIMEOUT, MANY)
         require_range("workers", self.workers, 1, MOST_WORKERS)
         Settings().changed(**self.search)
-        if self.secrets == "people" and self.data.test is None:
-            raise HangmanError("secrets=people needs a file of secrets: give one with data.test=.")
-        without_a_file = (None,) if self.secrets == "people" else (None, "none")
-        if self.data.path is None and self.data.weights not in without_a_file:
-            raise HangmanError("data.weights= picks a column of the list: give it with data.path=.")
+        self._check_data()
         if self.language is not None:
             self._take_language(self.language)
 
     def seconds_to_load(self) -> float:
         return self.load_timeout or max(60, 10 * self.timeout)
+
+    def _check_data(self) -> None:
+        if self.data.split != "test" and self.data.test is not None:
+            raise HangmanError("data.split= and data.test= both choose the secrets: give only one.")
+        if self.data.clues is not None and self.secrets != "people":
+            raise HangmanError("data.clues= needs secrets=people, and a file in data.test=.")
+        if self.secrets == "people" and self.data.test is None:
+            raise HangmanError("secrets=people needs a file of secrets: give one with data.test=.")
+        without_a_file = (None,) if self.secrets == "people" else (None, "none")
+        if self.data.path is None and self.data.weights not in without_a_file:
+            raise HangmanError("data.weights= picks a column of the list: give it with data.path=.")
 
     def _take_language(self, code: str) -> None:
         if self.secrets != "people":

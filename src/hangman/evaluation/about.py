@@ -1,7 +1,8 @@
-"""What each guesser is and how it played, in words for a reader who has not seen the docs."""
+"""What was played and what each guesser is, in words for a reader who has not seen the docs."""
 
-from hangman.evaluation.entrants import Lineup
-from hangman.evaluation.ranking import Report
+from hangman.evaluation.contest import Contest
+from hangman.evaluation.lineup import Lineup, brings_no_list
+from hangman.evaluation.measures import Report
 
 BUILT_IN = {
     "random": "Any letter that it has not tried.",
@@ -14,14 +15,54 @@ BUILT_IN = {
     "search": "The listed words that fit the board, and a beam search for unlisted spellings "
     "under Kneser-Ney letter models. It uses no network.",
 }
+PART_NAMES = {"speller": "speller", "network": "board network", "lookahead": "lookahead"}
+SPLIT_NOTES = {
+    "train": "The secrets are training words: the networks learnt from them, and the baselines and "
+    "the search's tables are made from them. A lead over the test split is what was memorised.",
+    "validation": "No network learnt from the secrets, but training chose its best model by them, "
+    "so the test split is the fairer one.",
+}
+
+
+def description(lineup: Lineup, contest: Contest) -> str:
+    """The sentences at the top of the report."""
+    config, data = lineup.config, lineup.config.data
+    source = data.test or f"the {data.split} split of {contest.name}"
+    lives = "1 life" if config.lives == 1 else f"{config.lives} lives"
+    sentences = [f"{secrets_text(contest)} from {source}, with {lives}."]
+    if contest.name is None:
+        sentences.append("The guessers play with no word list.")
+    else:
+        known = contest.name if data.test else "that list"
+        sentences.append(f"The guessers know {len(contest.known):,} words of {known}.")
+    if data.split in SPLIT_NOTES:
+        sentences.append(SPLIT_NOTES[data.split])
+    for ckpt in dict.fromkeys(lineup.networks.values()):
+        model = lineup.models[ckpt]
+        if not data.test and model.digest != contest.words.digest and brings_no_list(model):
+            sentences.append(
+                f"The model {ckpt} learnt from another list, which may hold some of these words."
+            )
+    return " ".join(sentences)
+
+
+def secrets_text(contest: Contest) -> str:
+    """Such as "2,000 unseen secrets"."""
+    config, count = contest.config, len(contest.secrets)
+    kind = {"people": "people's", "listed": "listed"}.get(config.secrets)
+    return f"{count:,} {kind or ('unseen' if contest.is_unseen else 'training')} secrets"
 
 
 def about(name: str, lineup: Lineup, summary: Report) -> str:
     if submission := lineup.submissions.get(name):
+        if submission.missing:
+            return "A student's folder that lacks the file."
         manner = "many games at once" if submission.batched else "one game at a time"
         return f"A user's function, which played {manner} from a process of its own."
     if name in BUILT_IN:
         return BUILT_IN[name]
+    if ablation := lineup.ablations.get(name):
+        return f"As {ablation.of}, without its {PART_NAMES[ablation.part]}."
     ckpt = lineup.networks[name]
     model = lineup.models[ckpt]
     tuned = f" It was fine-tuned from {model.origin['name']}." if model.origin else ""

@@ -1,4 +1,4 @@
-"""Whether a letter that is given a chance of 70% is in the word 70% of the time."""
+"""Checks whether a letter that is given a chance of 70% is in the word 70% of the time."""
 
 from typing import Any
 
@@ -6,27 +6,28 @@ import numpy as np
 import torch
 
 from hangman.engine import Engine
-from hangman.evaluation.entrants import Entrant
-from hangman.game import Games, rollout
+from hangman.game import Games, Results
 
 GAMES = 1000
 BINS = 10
 
 
-def calibration(entrant: Entrant, engine: Engine, words: list[str], lives: int) -> dict[str, Any]:
-    """Over every unguessed letter of every board, in an even sample of the games played."""
-    alphabet, device = entrant.alphabet, entrant.device
-    rows = np.linspace(0, len(words) - 1, min(GAMES, len(words))).astype(int)
-    secrets = torch.from_numpy(alphabet.encode([words[row] for row in rows]))
-    letters = torch.arange(len(alphabet), device=device)
+def calibration(engine: Engine, results: Results, rows: list[int], lives: int) -> dict[str, Any]:
+    """Over every unguessed letter of every board, in an even sample of the games in `rows`."""
+    alphabet = results.alphabet
+    sample = np.array(rows)[np.linspace(0, len(rows) - 1, min(GAMES, len(rows))).astype(int)]
+    secrets = torch.from_numpy(alphabet.encode([results.words[row] for row in sample]))
+    games, letters = Games.deal(secrets, len(alphabet), lives), torch.arange(len(alphabet))
+    guesses = torch.from_numpy(results.letters[sample]).long()
     said, happened = [], []
-
-    def watch(games: Games) -> None:
+    # The recorded guesses bring the boards back, so that no guess is worked out twice.
+    while len(playing := (~games.over()).nonzero()[:, 0]):
+        games, guesses = games.take(playing), guesses[playing]
         unguessed = ~games.board.guessed
-        said.append(engine.chances(games.board)[unguessed].cpu())
-        happened.append((games.secrets[..., None] == letters).any(1)[unguessed].cpu())
+        said.append(engine.chances(games.board)[unguessed])
+        happened.append((games.secrets[..., None] == letters).any(1)[unguessed])
+        games, guesses = games.step(guesses[:, 0]), guesses[:, 1:]
 
-    rollout(entrant.policy, Games.deal(secrets.to(device), len(letters), lives), watch)
     chances, truths = torch.cat(said).double().numpy(), torch.cat(happened).numpy()
     places = (chances * BINS).astype(int).clip(0, BINS - 1)
     bins = [
@@ -38,4 +39,4 @@ def calibration(entrant: Entrant, engine: Engine, words: list[str], lives: int) 
         for inside in (places == place for place in np.unique(places))
     ]
     error = sum(each["letters"] * abs(each["said"] - each["seen"]) for each in bins) / len(chances)
-    return {"games": len(rows), "expected_error": error, "bins": bins}
+    return {"games": len(sample), "expected_error": error, "bins": bins}

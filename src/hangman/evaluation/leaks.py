@@ -1,10 +1,11 @@
-"""Which users' guessers did too well on unseen words to have learnt from the list alone."""
+"""Finds users' guessers that did too well on unseen words to have learnt from the list alone."""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from hangman.evaluation.statistics import Comparison
+from hangman import limits
+from hangman.evaluation.statistics import t_test
 from hangman.game import Results
 
 # Of search's misses. A list that holds the secrets makes 0.8 to 0.86 of them.
@@ -25,7 +26,7 @@ def _far_above(played: Results, reference: Results) -> bool:
     # A word that our alphabet cannot spell costs us every life, and shows nothing.
     fair = np.array([not reference.alphabet.lacks(word) for word in reference.words])
     ours, theirs = reference.misses[fair].astype(int), played.misses[fair].astype(int)
-    if len(ours) < 2 or theirs.sum() >= LEAK_SHARE * ours.sum():
+    if theirs.sum() >= LEAK_SHARE * ours.sum():
         return False
-    extra = theirs - ours
-    return not np.ptp(extra) or Comparison.by_misses("", "", extra).p_value < LEAK_SIGNIFICANCE
+    _, p_value = t_test(theirs - ours, -limits.LIVES, limits.LIVES)
+    return p_value < LEAK_SIGNIFICANCE

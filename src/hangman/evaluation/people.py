@@ -1,4 +1,4 @@
-"""`secrets=people`: guessers made as `Guesser` makes them, and baselines that cope with phrases."""
+"""For `secrets=people`: what a player's guesser knows, and how a baseline plays a phrase."""
 
 from dataclasses import dataclass, replace
 from typing import Any

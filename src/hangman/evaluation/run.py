@@ -7,10 +7,11 @@ from rich.progress import Progress
 
 from hangman.config.evaluate import EvaluateConfig
 from hangman.evaluation.contest import Contest
-from hangman.evaluation.entrants import Entrant, Lineup
+from hangman.evaluation.entrants import Entrant, entrant_of
 from hangman.evaluation.leaks import likely_leaks
+from hangman.evaluation.lineup import Lineup
+from hangman.evaluation.measures import Report
 from hangman.evaluation.outputs import write_outputs
-from hangman.evaluation.ranking import Report
 from hangman.evaluation.report import assemble, summarise, summarise_match
 from hangman.game import Results, play
 from hangman.grading.pool import play_all
@@ -22,14 +23,14 @@ WARM_UP_GAMES = 4
 
 def evaluate(config: EvaluateConfig, bar: Progress) -> tuple[Report, Path]:
     lineup = Lineup(config)
-    contest = Contest.of(config, lineup.models)
+    contest = Contest.of(lineup)
     folder = claim_folder(config.out, "reports")
     results, summaries = {}, {}
 
     def results_of(name: str) -> Results:
         """Plays one of ours. Its tables are freed before the next one's are read."""
         if name not in results:
-            entrant, asked = lineup.entrant(name, contest), name in lineup.names
+            entrant, asked = entrant_of(name, lineup, contest), name in lineup.names
             label = name if asked else f"{name}, to look for leaks"
             results[name] = _play(entrant, label, contest.spelt, config.lives, bar)
             if asked:
@@ -41,9 +42,12 @@ def evaluate(config: EvaluateConfig, bar: Progress) -> tuple[Report, Path]:
         for name in lineup.names:
             if name not in lineup.submissions:
                 results_of(name)
-        matches = play_all(list(lineup.submissions.values()), contest, config, folder, bar)
+        matches = {}
+        if submissions := list(lineup.submissions.values()):
+            matches = play_all(submissions, contest.terms(), config.workers, folder, bar)
         users = {name: match.results() for name, match in matches.items()}
-        leaks = likely_leaks(users, results_of) if config.secrets == "unseen" else set()
+        can_leak = contest.is_unseen and lineup.has_list
+        leaks = likely_leaks(users, results_of) if can_leak else set()
     for name, played in users.items():
         results[name] = played
         summaries[name] = summarise_match(matches[name], played, folder)
@@ -56,8 +60,8 @@ def evaluate(config: EvaluateConfig, bar: Progress) -> tuple[Report, Path]:
 
 def _play(entrant: Entrant, label: str, words: list[str], lives: int, bar: Progress) -> Results:
     task = bar.add_task(label, total=len(words))
-    rules = entrant.alphabet, lives, entrant.device
+    rules = entrant.alphabet, lives
     played = [word if word.isalpha() else as_played(word, entrant.alphabet) for word in words]
     play(entrant.policy, played[:WARM_UP_GAMES], *rules)  # so that compiling is not timed as play
-    results = play(entrant.policy, played, *rules, lambda games: bar.advance(task, games))
+    results = play(entrant.policy, played, *rules, advance=lambda games: bar.advance(task, games))
     return replace(results, words=words)

@@ -1,15 +1,25 @@
-"""Intervals, and the paired tests of two guessers on the same words."""
+"""95% intervals, and the paired tests of two guessers on the same words.
+
+A comparison's interval holds the differences that its own test does not reject, so it leaves out
+zero exactly when p < 0.05.
+"""
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from itertools import count
 
 import numpy as np
-from scipy.stats import binomtest, norm, ttest_1samp
+from scipy.optimize import brentq
+from scipy.special import betainc, betaincinv
+from scipy.stats import binomtest
+from scipy.stats import t as student
 
 from hangman.game import Results
 
 SIGNIFICANCE = 0.05
+TAIL = SIGNIFICANCE / 2
+# Evenly spaced quantiles. The mean over them stands in for an integral over a distribution.
+QUANTILES = (np.arange(500) + 0.5) / 500
 
 
 def wilson(wins: int, games: int) -> list[float]:
@@ -17,11 +27,55 @@ def wilson(wins: int, games: int) -> list[float]:
     return [float(interval.low), float(interval.high)]
 
 
+def t_test(misses: np.ndarray, low: float, high: float) -> tuple[list[float], float]:
+    """The interval of a mean that must lie from `low` to `high`, and the p that it is zero."""
+    games, mean = len(misses), float(misses.mean())
+    if games < 2:
+        return [float(low), float(high)], 1.0
+    # Equal values prove no certainty: give them the spread of one game that differs by one miss.
+    error = math.sqrt(max(misses.var(ddof=1), 1 / games) / games)
+    reach = float(student.isf(TAIL, games - 1)) * error
+    p_value = float(2 * student.sf(abs(mean) / error, games - 1))
+    return [max(float(low), mean - reach), min(float(high), mean + reach)], p_value
+
+
+def mcnemar_test(gained: int, lost: int, games: int) -> tuple[list[float], float]:
+    """The interval of a difference in win rates, and the p of McNemar's exact test.
+
+    `gained` games were won by the first guesser alone, and `lost` by the second. The interval is
+    that of Fay and Lumbard (Statistics in Medicine 40, 2021), which was made to match this test.
+    """
+    p_value = float(binomtest(gained, gained + lost).pvalue) if gained + lost else 1.0
+    return [_lower_limit(gained, lost, games), -_lower_limit(lost, gained, games)], p_value
+
+
+def _lower_limit(gained: int, lost: int, games: int) -> float:
+    """A quantile of `differing * (2 * ours - 1)`, where both have Clopper and Pearson's betas.
+
+    `differing` is the share of games that one guesser alone wins, and `ours` the first guesser's
+    share of those.
+    """
+    split, same = gained + lost, games - gained - lost
+    if not gained:
+        return -float(betaincinv(split + 1, same, 1 - TAIL)) if same else -1.0
+    # Take the cautious side of `differing`: its lower for a proven lead, and otherwise its upper.
+    if betainc(gained, lost + 1, 0.5) < TAIL:
+        differing = betaincinv(split, same + 1, QUANTILES)
+    else:
+        differing = betaincinv(split + 1, same, QUANTILES) if same else np.ones(1)
+
+    def excess(difference: float) -> float:
+        ours = np.clip((1 + difference / differing) / 2, 0, 1)
+        return float(betainc(gained, lost + 1, ours).mean()) - TAIL
+
+    return float(brentq(excess, -1, 1))
+
+
 @dataclass(frozen=True)
 class Comparison:
     guesser: str
     against: str
-    measure: Literal["win_rate", "mean_misses"]
+    measure: str  # win_rate or mean_misses
     words_better: int  # by that measure
     words_worse: int
     difference: float
@@ -29,37 +83,28 @@ class Comparison:
     p_value: float
 
     @classmethod
-    def of(cls, guesser: str, ours: Results, against: str, theirs: Results) -> "Comparison":
-        """By wins, unless both won every game, as with 26 lives: only misses part them then."""
-        extra = ours.misses - theirs.misses
-        if ours.won.all() and theirs.won.all() and np.ptp(extra):
-            return cls.by_misses(guesser, against, extra)
-        return cls.by_wins(guesser, ours.won, against, theirs.won)
+    def of(
+        cls, guesser: str, against: str, played: dict[str, Results], measure: str, lives: int
+    ) -> "Comparison":
+        first, second = played[guesser], played[against]
+        if measure == "win_rate":
+            return cls.by_wins(guesser, first.won, against, second.won)
+        return cls.by_misses(guesser, against, first.misses - second.misses, lives)
 
     @classmethod
     def by_wins(
         cls, guesser: str, won: np.ndarray, against: str, other: np.ndarray
     ) -> "Comparison":
-        """McNemar's exact test."""
         gained, lost = int((won & ~other).sum()), int((~won & other).sum())
-        p_value = float(binomtest(gained, gained + lost).pvalue) if gained + lost else 1.0
-        # Agresti and Min's interval: half a game more in each cell keeps small samples honest.
-        games = len(won) + 2
-        centre = (gained - lost) / games
-        error = math.sqrt(gained + lost + 1 - games * centre**2) / games
-        reach = float(norm.ppf(1 - SIGNIFICANCE / 2)) * error
-        interval = [max(-1.0, centre - reach), min(1.0, centre + reach)]
-        difference = (gained - lost) / len(won)
-        return cls(guesser, against, "win_rate", gained, lost, difference, interval, p_value)
+        test = mcnemar_test(gained, lost, len(won))
+        return cls(guesser, against, "win_rate", gained, lost, (gained - lost) / len(won), *test)
 
     @classmethod
-    def by_misses(cls, guesser: str, against: str, extra: np.ndarray) -> "Comparison":
-        """A paired t-test of the guesser's `extra` misses on each word."""
-        test = ttest_1samp(extra.astype(float), 0)
-        interval = list(map(float, test.confidence_interval(1 - SIGNIFICANCE)))
+    def by_misses(cls, guesser: str, against: str, extra: np.ndarray, lives: int) -> "Comparison":
+        """`extra` holds the guesser's misses on each word, less the other's."""
         better, worse = int((extra < 0).sum()), int((extra > 0).sum())
-        difference, p_value = float(extra.mean()), float(test.pvalue)
-        return cls(guesser, against, "mean_misses", better, worse, difference, interval, p_value)
+        test = t_test(extra, -lives, lives)
+        return cls(guesser, against, "mean_misses", better, worse, float(extra.mean()), *test)
 
     @property
     def real(self) -> bool:
@@ -67,14 +112,25 @@ class Comparison:
 
     def verdict(self) -> str:
         by_wins = self.measure == "win_rate"
-        size, low, high = (
-            f"{100 * value:+z.1f}" if by_wins else f"{value:+z.2f}"
-            for value in (self.difference, *self.interval)
-        )
-        unit = "points" if by_wins else "misses a game"
-        p_value = "p < 0.0001" if self.p_value < 1e-4 else f"p = {self.p_value:.2g}"
-        figures = f"{size} {unit} (95% interval {low} to {high}, {p_value})"
+        scale, places, unit = (100, 1, "points") if by_wins else (1, 2, "misses a game")
+        size = f"{scale * self.difference:+z.{places}f}"
+        low, high = (_limit_text(scale * limit, places) for limit in self.interval)
+        figures = f"{size} {unit} (95% interval {low} to {high}, {_p_text(self.p_value)})"
         if not self.real:
             return f"{self.guesser} against {self.against}: {figures}, which could be chance."
         verb = "beat" if (self.difference > 0) == by_wins else "lost to"
         return f"{self.guesser} {verb} {self.against}: {figures}. The difference is real."
+
+
+def _limit_text(limit: float, places: int) -> str:
+    """With more places where rounding would hide which side of zero it is on."""
+    places = next(n for n in count(places) if round(limit, n) or not limit)
+    return f"{limit:+.{places}f}"
+
+
+def _p_text(p_value: float) -> str:
+    """With more places where rounding would hide which side of 0.05 it is on."""
+    if p_value < 1e-4:
+        return "p < 0.0001"
+    texts = (f"{p_value:.{digits}g}" for digits in range(2, 18))
+    return f"p = {next((text for text in texts if float(text) != SIGNIFICANCE), SIGNIFICANCE)}"

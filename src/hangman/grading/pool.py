@@ -1,10 +1,8 @@
-"""Every user's guesser, several at once."""
+"""Plays every user's guesser, several at once."""
 
-import json
 import os
 import re
 import signal
-import string
 import sys
 import threading
 from collections.abc import Iterator
@@ -14,11 +12,8 @@ from pathlib import Path
 
 from rich.progress import Progress
 
-from hangman.config.evaluate import EvaluateConfig
-from hangman.evaluation.contest import Contest
 from hangman.grading.match import Match, Terms
 from hangman.grading.names import Submission
-from hangman.words.alphabet import Alphabet, is_letter
 
 LOGS = "logs"  # in the report's folder
 USUAL_WORKERS = 8  # at most, since each holds a guesser's tables
@@ -27,22 +22,20 @@ PULSE_SECONDS = 0.1
 
 def play_all(
     submissions: list[Submission],
-    contest: Contest,
-    config: EvaluateConfig,
+    terms: Terms,
+    workers: int | None,
     folder: Path,
     bar: Progress,
 ) -> dict[str, Match]:
-    if not submissions:
-        return {}
     (folder / LOGS).mkdir()
-    terms, interrupted = _terms(contest, config), threading.Event()
+    interrupted = threading.Event()
     matches = [
         Match(submission, terms, folder / LOGS / _log_name(number, submission), interrupted)
         for number, submission in enumerate(submissions, 1)
     ]
     label = submissions[0].name if len(matches) == 1 else f"{len(matches)} guessers"
     task = bar.add_task(label, total=len(matches) * len(terms.secrets))
-    with _sigterm_as_exit(), ThreadPoolExecutor(config.workers or _usual_workers()) as pool:
+    with _sigterm_as_exit(), ThreadPoolExecutor(workers or _usual_workers()) as pool:
         try:
             futures = [pool.submit(match.play) for match in matches]
             while wait(futures, PULSE_SECONDS).not_done:
@@ -54,21 +47,6 @@ def play_all(
         future.result()  # raises a fault of ours; a guesser's is in its match
     bar.update(task, completed=sum(match.finished for match in matches))
     return {match.submission.name: match for match in matches}
-
-
-def _terms(contest: Contest, config: EvaluateConfig) -> Terms:
-    # A letter that the list happens to lack is a miss, not a fault.
-    letters = {*string.ascii_lowercase, *contest.alphabet.letters}
-    letters |= set(filter(is_letter, set(contest.folding.fold("".join(contest.test.words)))))
-    return Terms(
-        contest.spelt,
-        Alphabet("".join(sorted(letters))),
-        json.dumps(contest.known.words).encode(),
-        config.lives,
-        config.seed,
-        config.timeout,
-        config.seconds_to_load(),
-    )
 
 
 def _usual_workers() -> int:

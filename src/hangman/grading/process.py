@@ -32,6 +32,7 @@ class Fault(Exception):
     def __init__(self, cause: str, detail: str, place: str | None, fatal: bool = False) -> None:
         super().__init__(f"{detail} ({place})" if place else detail)
         self.cause = cause  # completes "it lost because it ..."
+        self.place = place  # such as "ada/main.py, line 3"
         self.fatal = fatal  # whether the process is of no more use
 
 

@@ -9,13 +9,16 @@ import faulthandler
 import importlib.util
 import inspect
 import json
+import linecache
 import os
 import random
+import runpy
 import sys
 import threading
 import time
 import traceback
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from importlib.machinery import ModuleSpec, PathFinder
 from operator import attrgetter
 from pathlib import Path
@@ -24,7 +27,9 @@ from typing import Any
 
 Message = dict[str, Any]
 
+HERE = Path(__file__).parent
 LONGEST_TEXT = 200
+FORKS_TO_A_SWEEP = 100
 PULSE_SECONDS = 0.1
 SEEDERS: dict[str, Callable[[ModuleType, int], object]] = {
     "random": lambda module, seed: module.seed(seed),
@@ -58,6 +63,31 @@ class Seeder:
         return spec
 
 
+class Forks:
+    """Ends each copy of this process that comes back from a guesser that called `os.fork()`.
+
+    A copy shares our pipes. If it answered too, every later answer would go to the wrong board.
+    """
+
+    def __init__(self) -> None:
+        self.original, self.count = os.getpid(), 0
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_parent=self._add)
+
+    def end_copies(self, status: object = 0) -> None:
+        if os.getpid() != self.original:
+            os._exit(status if isinstance(status, int) else int(status is not None))
+        # Ended copies that nobody waits for would use up the machine's process ids.
+        if self.count >= FORKS_TO_A_SWEEP:
+            self.count = 0
+            with suppress(ChildProcessError):
+                while os.waitpid(-1, os.WNOHANG)[0]:
+                    pass
+
+    def _add(self) -> None:
+        self.count += 1
+
+
 class Worker:
     def __init__(self) -> None:
         # The pipes move out of the guesser's way: it prints to the log, and input() finds nothing.
@@ -70,6 +100,7 @@ class Worker:
         self.home = Path(self.orders["folder"])
         self.function: Any = None
         self.logged: set[tuple] = set()
+        self.forks = Forks()
 
     def serve(self) -> None:
         threading.Thread(target=self._tell_where, daemon=True).start()
@@ -105,8 +136,11 @@ class Worker:
 
     def _attempt(self, task: Callable[[Any], Message], argument: Any) -> Message:
         try:
-            return task(argument)
+            reply = task(argument)
+            self.forks.end_copies()
+            return reply
         except BaseException as error:  # exit() and KeyboardInterrupt are the guesser's faults too
+            self.forks.end_copies(error.code if isinstance(error, SystemExit) else 1)
             steps = _lines(traceback.walk_tb(error.__traceback__))
             if isinstance(error, SyntaxError) and error.filename and error.lineno:
                 steps.append((error.filename, error.lineno))
@@ -129,7 +163,7 @@ class Worker:
             os.write(2, text.encode(errors="backslashreplace"))
 
     def _tell_where(self) -> None:
-        """A guesser that is killed for taking too long cannot say where it was, so say it ahead."""
+        """Keeps sending the line that is running: a guesser killed for a timeout cannot say it."""
         main = threading.main_thread()
         while True:
             time.sleep(PULSE_SECONDS)
@@ -162,6 +196,8 @@ def _import(source: str, is_file: bool, training_set: list[str]) -> ModuleType:
         # Under its own name where that is free, so that pickle and its helpers find it.
         stem = Path(source).stem
         name = f"guesser_{stem}" if stem in sys.stdlib_module_names | {"__main__"} else stem
+        if source.endswith(".ipynb"):
+            return _run_notebook(source, name, training_set)
         spec = importlib.util.spec_from_file_location(name, source)
     else:
         spec = importlib.util.find_spec(source)
@@ -175,8 +211,21 @@ def _import(source: str, is_file: bool, training_set: list[str]) -> ModuleType:
     return module
 
 
+def _run_notebook(path: str, name: str, training_set: list[str]) -> ModuleType:
+    code_cells = runpy.run_path(str(HERE / "notebook.py"))["code_cells"]
+    module = sys.modules[name] = ModuleType(name)
+    vars(module).update(training_set=training_set, display=print, __file__=path)
+    for number, source in code_cells(path):
+        # The cell stands in for the file's name, so that every error and traceback names it.
+        cell = f"{path}, cell {number}"
+        linecache.cache[cell] = (len(source), None, source.splitlines(keepends=True), cell)
+        exec(compile(source, cell, "exec"), vars(module))
+    return module
+
+
 def _is_users(file: str) -> bool:
-    return file != __file__ and not file.startswith("<")  # as in <frozen importlib._bootstrap>
+    """Whether a frame is neither ours nor one such as <frozen importlib._bootstrap>."""
+    return Path(file).parent != HERE and not file.startswith("<")
 
 
 def _lines(frames: Iterable[tuple[FrameType, int]]) -> list[tuple[str, int]]:

@@ -1,0 +1,69 @@
+"""What the tests of evaluation share."""
+
+import csv
+import io
+import json
+from contextlib import chdir, redirect_stderr, redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+from unittest.mock import patch
+
+from conftest import call
+
+from hangman.config.compose import evaluate_config
+from hangman.evaluation import outputs
+from hangman.evaluation.contest import Contest
+from hangman.evaluation.lineup import Lineup
+from hangman.grading.match import Terms
+from hangman.words.alphabet import Alphabet
+
+ORDER = "esianrtolcdupmghbyfvkwzxqj"
+ALPHABET = Alphabet("".join(sorted(ORDER)))
+STEADY = f"next(c for c in {ORDER!r} if c not in guessed)"
+NO_CHARTS = dict.fromkeys(["win_rate", "by_length", "misses"], b"")
+
+
+@dataclass
+class Evaluation:
+    folder: Path
+    terminal: str
+    report: dict
+
+    def rows(self, table):
+        with (self.folder / f"{table}.csv").open(encoding="utf-8") as file:
+            return list(csv.DictReader(file))
+
+    def page(self, name="report.html"):
+        return (self.folder / name).read_text("utf-8")
+
+    def pairs(self):
+        return [(each["guesser"], each["against"]) for each in self.report["comparisons"]]
+
+
+def evaluated(home, *keys, charts=False):
+    """Runs the command in `home`. Charts are slow to draw, so a test must ask for them."""
+    folder = home / f"out{len(list(home.glob('out*')))}"
+    draw = outputs.draw if charts else lambda report: NO_CHARTS
+    printed = io.StringIO()
+    with chdir(home), redirect_stdout(printed), redirect_stderr(printed):  # noqa: SIM117
+        with patch.object(outputs, "draw", draw):
+            assert call("evaluate", "device=cpu", *keys, f"out={folder}") == 0, printed.getvalue()
+    return Evaluation(folder, printed.getvalue(), json.loads((folder / "report.json").read_text()))
+
+
+def lineup_of(*keys):
+    return Lineup(evaluate_config(["device=cpu", *keys]))
+
+
+def contest_of(*keys):
+    return Contest.of(lineup_of(*keys))
+
+
+def guesser(*body, top=""):
+    """A user's file whose first line is `top`, and whose function's body starts on line 3."""
+    lines = [top, "def guess(mask, guessed, **kwargs):", *(f"    {line}" for line in body)]
+    return "\n".join([*lines, f"    return {STEADY}\n"])
+
+
+def terms(secrets, lives=26, seed=0, timeout=60, load_timeout=60):
+    return Terms(secrets, ALPHABET, b"[]", lives, seed, timeout, load_timeout)
