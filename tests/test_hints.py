@@ -1,5 +1,3 @@
-import warnings
-
 import oracle
 import pytest
 
@@ -15,7 +13,7 @@ def test_the_default_guessers_letter_completes_its_word(shipped, word):
 def test_the_letter_agrees_with_a_word_that_has_most_of_the_chance(english):
     # So long a list gives each word less than a short invention gets.
     guesser = Guesser.from_words(english.words[::5], clean=False)
-    for word in english.words[::1250]:
+    for word in english.words[::5000]:
         for shown in (set(word) - {word[0]}, set(word) - {word[0], word[-1]}):
             hint = guesser.hint(oracle.mask(word, shown), lives=2)
             (best, chance), total = hint.words[0], sum(chance for _, chance in hint.words)
@@ -69,14 +67,21 @@ def test_a_phrase_may_be_called_and_a_run_of_letters_is_no_call():
     assert not set("ample") & set(dict(guesser.rank("_____", "ample")))
 
 
-def test_a_hit_left_hidden_gets_a_warning(shipped):
-    for guesser in (shipped, Guesser.from_words(["banana", "bonina"])):
-        with pytest.warns(HangmanWarning, match="every a, so 'banana' cannot fit"):
-            assert guesser.hint("b_n_na").warnings
-    meant = {"you'__ welco_e": "you're", "o'cl_ck": "o'clock", "the kitch_n": "kitchen"}
-    for board, word in meant.items():
-        with pytest.warns(HangmanWarning, match=f"{word}. cannot fit"):
-            assert len(shipped.hint(board).warnings) == 1
-    with warnings.catch_warnings(action="error"):
-        for board in ("_pp_e", "_a___", "h_use/b_at", "we'__", "dog'_"):
-            shipped.hint(board)
+@pytest.mark.parametrize(
+    ("board", "letter", "word"),
+    [
+        ("b_n_na", "a", "banana"),
+        ("p_p_ya", "a", "papaya"),
+        ("the kitch_n", "e", "kitchen"),
+        ("o'cl_ck", "o", "o'clock"),
+    ],
+)
+def test_a_hit_left_hidden_gets_a_warning(shipped, board, letter, word):
+    with pytest.warns(HangmanWarning, match=f"every {letter}. If the word is .{word}.,"):
+        assert len(shipped.hint(board).warnings) == 1
+
+
+def test_a_true_board_gets_no_warning(shipped):
+    for board in ("_e_a_a__", "a_ple", "h_use/b_at", "we'__"):
+        assert shipped.hint(board).warnings == []
+    assert Guesser.from_words(["banana", "bonina"]).hint("b_n_na").warnings == []

@@ -87,9 +87,9 @@ def test_a_game_that_cannot_be_played_is_refused(options):
 
 def test_the_guesser_takes_every_board_without_a_warning():
     guesser = Guesser.from_words(["the", "quick", "brown", "fox", "jumps", "lazy", "dog"], beam=8)
-    for secret in ("a b c", "Who?", "Öl: Café (5)", "you"):
+    for secret in ("a b c", "Who?", "you", "Öl: Café (5)", "loose-vine"):
         game = Round(secret)
-        for guess in ("aeiou", "eau", "v"):
+        for guess in ("aeiou", "eau", "o", "l", "v"):
             game.guess(guess)
         with warnings.catch_warnings(action="error"):
             hint = guesser.hint(game.board, game.misses, game.lives)

@@ -106,11 +106,7 @@ class Adviser:
     def _overlooked(self, board: Board) -> list[str]:
         if self.position.exact:
             return []
-        return [
-            f"A hit shows every {letter}, so {word!r} cannot fit."
-            for word, letter in overlooked(self.policy, board, self.alphabet).items()
-            if not self.unfit(word)
-        ]
+        return overlooked(self.policy, board, self.alphabet, self.unfit)
 
     def _wins(self, board: Board, belief: Belief) -> dict[str, float]:
         engine = self.policy.engine

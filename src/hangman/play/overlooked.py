@@ -1,62 +1,61 @@
-"""Words that a board's writer may have meant, had they left a hit's twin hidden."""
+"""Warns of a common slip: a hit written in one of its places and not the rest, as in b_n_na."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cache, partial
-
-from torch import Tensor
 
 from hangman.game import Board
 from hangman.phrases.policy import PhrasePolicy
 from hangman.phrases.search import open_words
-from hangman.search.belief import Belief, Source, presence
+from hangman.search.belief import Source
 from hangman.words.alphabet import APOSTROPHE, Alphabet, with_final_sigmas
 
-# How much likelier than all that fit a word must be, to be named. True boards often rule out a
-# contraction's kin (we're, we'll), or a common word by a hit in another word, so those need more.
-ODDS, LONG_ODDS = 0.85, 100
+# Most true boards rule out some common word. So a word is named only if it is this many times as
+# likely as all that fit together, and twice that for each blank that the slip does not explain.
+ODDS = 200
 
 
-def overlooked(policy: PhrasePolicy, board: Board, alphabet: Alphabet) -> dict[str, str]:
-    """One such word at most for each on the board, with the letter that would have been shown."""
+def overlooked(
+    policy: PhrasePolicy, board: Board, alphabet: Alphabet, unfit: Callable[[str], bool]
+) -> list[str]:
+    """A warning for each word of one board that looks like such a slip. It names no unfit word."""
     engine, words = policy.engine, open_words(board)
     if not engine.listed or not engine.expects_listed or not len(words):
-        return {}
+        return []
     words, _ = words.distinct()
-    signed, hits = (words.slots == APOSTROPHE).any(1), board.shown().any(1)
-    plain, contracted = (words.take(rows.nonzero()[:, 0]) for rows in (~signed, signed))
-    found: dict[tuple[int, ...], tuple[str, str]] = {}
-    if len(plain):
-        own, fitting = plain.shown().any(1), cache(partial(engine.believe, plain))
-        found |= _likelier(plain, own, engine.listed, fitting, ODDS, alphabet)
-        if (own != hits).any():
-            found |= _likelier(plain, hits, engine.listed, fitting, LONG_ODDS, alphabet)
-    if len(contracted) and (listed := policy.search.contractions):
-        found |= _likelier(
-            contracted, hits, listed, partial(listed, contracted), LONG_ODDS, alphabet
-        )
-    return dict(found.values())
+    hits = board.shown().any(1)
+    lax = replace(words, guessed=words.guessed & ~hits)  # as if a hit could stand in a blank
+    has_apostrophe = (words.slots == APOSTROPHE).any(1)
+    slips: list[tuple[str, str]] = []
+    for chosen, listed, fitting in (
+        (~has_apostrophe, engine.listed, engine.believe),
+        (has_apostrophe, policy.search.contractions, policy.search.contractions),
+    ):
+        if listed and fitting and len(rows := chosen.nonzero()[:, 0]):
+            slips += _slips(words.take(rows), lax.take(rows), listed, fitting, alphabet)
+    return [
+        f"Did you fill in every {letter}? "
+        f"If the word is {word!r}, the letter {letter} goes in a blank too."
+        for word, letter in dict.fromkeys(slips)
+        if not unfit(word)
+    ]
 
 
-def _likelier(
-    words: Board,
-    hits: Tensor,
-    listed: Source,
-    fitting: Callable[[], Belief],
-    odds: float,
-    alphabet: Alphabet,
-) -> Iterator[tuple[tuple[int, ...], tuple[str, str]]]:
-    """Each word's slots, with what would fit them better if `hits` could stand in blanks."""
-    lax = listed(replace(words, guessed=words.guessed & ~hits))
-    twins = presence(lax.spellings, words.hidden(), len(alphabet)) & words.guessed[:, None]
-    chances, places = (lax.weights * twins.any(2)).max(1)
-    if not chances.any():
+def _slips(
+    words: Board, lax: Board, listed: Source, fitting: Source, alphabet: Alphabet
+) -> Iterator[tuple[str, str]]:
+    """Each listed word that fits `lax` but not `words`, with the hit that was left hidden."""
+    meant, blanks = listed(lax), words.hidden()[:, None]
+    # [B, W, L]: the blanks in which a spelling has a letter that was already guessed.
+    left_hidden = words.guessed[0][meant.spellings.long()] & blanks
+    slipped, other_blanks = left_hidden.any(2), (blanks & ~left_hidden).sum(2)
+    scores, places = (meant.weights * slipped / (ODDS * 2.0**other_blanks)).max(1)
+    # The listed words that fit settle most boards, and spare the whole engine a second run.
+    if not (scores > (meant.weights * ~slipped).sum(1)).any():
         return
-    likelier = (chances.log() + lax.log_mass - fitting().log_mass).exp() > odds
+    likelier = scores.log() + meant.log_mass > fitting(words).log_mass
     for row in likelier.nonzero()[:, 0].tolist():
-        spelling = lax.spellings[row, places[row], : words.lengths()[row]]
-        slots = tuple(words.slots[row].tolist())
-        letters = zip(alphabet.decode(spelling.tolist()), slots, strict=False)
-        word = "".join("'" if slot == APOSTROPHE else letter for letter, slot in letters)
-        twin = alphabet.letters[int(twins[row, places[row]].nonzero()[0])]
-        yield slots, (with_final_sigmas(word), twin)
+        spelling, hidden = meant.spellings[row, places[row]], left_hidden[row, places[row]]
+        letters = alphabet.decode(spelling[: words.lengths()[row]].tolist())
+        slots = zip(letters, words.slots[row].tolist(), strict=False)
+        word = "".join("'" if slot == APOSTROPHE else letter for letter, slot in slots)
+        yield with_final_sigmas(word), alphabet.letters[int(spelling[hidden][0])]
