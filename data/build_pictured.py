@@ -22,7 +22,7 @@ from simplemma.strategies import DefaultDictionaryFactory
 
 from hangman.languages.catalogue import ENGLISH, LANGUAGES, Language
 from hangman.languages.offensive import is_offensive
-from hangman.languages.sources import LEMMA_CODES, LOCALES, place_names
+from hangman.languages.sources import LEMMA_CODES, LOCALES, cldr_names
 from hangman.wordfiles.reader import load_words
 from hangman.words.alphabet import Alphabet
 from hangman.words.phrase import words_in
@@ -127,7 +127,7 @@ def common_base_forms(words: Iterable[str], language: Language) -> Iterator[str]
     lemmas = None
     if lemma_code := LEMMA_CODES.get(code):
         lemmas = DefaultDictionaryFactory(0).get_dictionary(lemma_code)
-    names = {alphabet.lower(name) for name in place_names(language)}
+    names = {alphabet.lower(name) for kind in cldr_names(language) for name in kind}
     stems = {name[:NAME_STEM] for name in names if len(name) >= NAME_STEM and name.isalpha()}
     for given in words:
         word = alphabet.lower(given)

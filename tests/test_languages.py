@@ -1,14 +1,27 @@
 import subprocess
 import sys
+import unicodedata
 
 import pytest
 import wordfreq
 
 from hangman import Guesser, HangmanError
-from hangman.languages import vocabulary
+from hangman.languages import others, sources, vocabulary
 from hangman.languages.catalogue import LANGUAGES, language_of
 from hangman.play.notation import replay
 from hangman.words.alphabet import Alphabet
+
+
+@pytest.fixture
+def abridged(monkeypatch):
+    """Languages of a few thousand words, which start at once."""
+    inputs = others.cache_inputs
+    monkeypatch.setattr(others, "cache_inputs", lambda language: [*inputs(language), "abridged"])
+    monkeypatch.setattr(sources, "MOST_WORDS", 5000)
+    monkeypatch.setattr(others, "base_forms", lambda language: [])
+    monkeypatch.setattr(others.english, "familiar_things", list)
+    lists = wordfreq.available_languages("small")
+    monkeypatch.setattr(wordfreq, "available_languages", lambda: lists)
 
 
 def test_every_alphabetic_language_of_wordfreq_is_offered():
@@ -24,17 +37,85 @@ def test_a_languages_letters_spell_its_commonest_words(code):
     assert sum(not alphabet.lacks(alphabet.fold(word)) for word in own) > 0.99 * len(own)
 
 
-@pytest.mark.parametrize("code", ["ja", "xx", "", None])
+@pytest.mark.parametrize("code", ["ja", "Japanese", "xx", "", None, "\ud800", "German" * 99])
 def test_another_language_is_refused_with_those_that_work(code):
     with pytest.raises(HangmanError, match="ar, bg, .* vi"):
         Guesser.from_language(code)
 
 
-def test_a_language_goes_by_its_code_its_locale_or_its_name():
-    assert {language_of(text).code for text in ("de", "DE", "de_AT", "de-CH", "German")} == {"de"}
+def test_a_language_goes_by_its_code_its_locale_or_any_name():
+    names = {
+        "de": ["de", " DE ", "de_AT", "de-CH", "de_DE.UTF-8", "deu", "ger", "German", "Deutsch"],
+        "nb": ["no", "Norwegian", "norsk", "Norwegian Bokmål"],
+        "sh": ["Serbian", "Croatian", "Serbo-Croatian", "hrvatski"],
+        "fr": ["français", "francais"],
+        "ru": ["русский"],
+        "ms": ["Malay", "Bahasa Melayu"],
+    }
+    for code, given in names.items():
+        assert {language_of(name).code for name in given} == {code}
 
 
-def test_turkish_has_two_letters_i():
+@pytest.mark.parametrize(
+    ("code", "text", "played"),
+    [
+        ("fr", "français élève", "francais eleve"),
+        ("es", "pingüino niño árbol", "pinguino niño arbol"),
+        ("el", "κόσμοσ", "κοσμοσ"),
+        ("vi", "tiếng việt đẹp", "tiêng viêt đep"),
+        ("da", "blåbær", "blåbær"),
+        ("pl", "żółw", "żółw"),
+        ("de", "größe", "größe"),
+    ],
+)
+def test_without_accents_a_language_keeps_its_own_letters(code, text, played):
+    language = LANGUAGES[code]
+    plain = language.without_accents()
+    assert Alphabet(plain.letters).fold(text) == played
+    shares_a_cache = vocabulary.Vocabulary(plain).key == vocabulary.Vocabulary(language).key
+    assert shares_a_cache == (text == played)
+
+
+def test_every_accented_letter_has_a_letter_that_shows_it():
+    for language in LANGUAGES.values():
+        plain = Alphabet(language.without_accents().letters)
+        assert not plain.lacks(plain.fold(language.accented))
+
+
+def test_base_forms_things_and_countries_are_likelier_than_they_are_written():
+    malay = LANGUAGES["ms"]
+    chances, written = others.chances(malay), sources.word_frequencies(malay)
+
+    def boost(word):
+        return chances[word] / written[word] ** sources.POWER
+
+    inflected = boost("rumahnya")
+    assert boost("keadaannya") == pytest.approx(inflected)
+    assert min(map(boost, ["adil", "zirafah", "maghribi"])) > 2 * inflected
+    assert set(sources.base_forms(malay)) - written.keys() < chances.keys()
+    assert "parsnip" not in written and 0 < chances["parsnip"] < chances["zirafah"] / 10
+
+
+@pytest.mark.parametrize(
+    ("code", "texts", "word"),
+    [
+        ("el", [unicodedata.normalize("NFD", "πρωτεΐνη"), "πρωτεΐνη".casefold()], "πρωτεΐνη"),
+        ("uk", ["м'яч", "м’яч", "мʼяч"], "м'яч"),
+        ("ca", ["col·legi", "coŀlegi"], "col·legi"),
+        ("fa", ["می\u200cشود", "میشود"], "میشود"),
+    ],
+)
+def test_every_spelling_of_a_word_is_read_as_one(code, texts, word):
+    assert sources.spelt_in(LANGUAGES[code], [*texts, "a·b", "1st"]) == [word] * len(texts)
+
+
+def test_a_word_with_a_sign_inside_is_known(abridged):
+    assert Guesser.from_language("ca").likeliest_words("col·l_g_")[0][0] == "col·legi"
+    ukrainian = vocabulary.Vocabulary(LANGUAGES["uk"])
+    assert "п'ять" in ukrainian.contractions() and "'" not in "".join(ukrainian.alone().words)
+
+
+def test_turkish_has_two_letters_i(abridged):
     turkish = Guesser.from_language("tr")
     games = turkish.solve_many(["IŞIK", "İzmir"], lives=9)
     assert [(game.word, game.won) for game in games] == [("ışık", True), ("izmir", True)]
@@ -46,7 +127,7 @@ def test_turkish_has_two_letters_i():
     )
 
 
-def test_greek_has_one_letter_sigma():
+def test_greek_has_one_letter_sigma(abridged):
     for greek in (Guesser.from_language("el"), Guesser.from_words(["κόσμος", "σώμα", "φως"])):
         hint = greek.hint("ΚΌΣ_ΟΣ")
         assert (hint.board, hint.guess, hint.words[0][0]) == ("κόσ_ος", "μ", "κόσμος")
@@ -71,7 +152,7 @@ def test_greek_has_one_letter_sigma():
     ],
 )
 def test_german_gets_back_the_sharp_s_that_wordfreq_folds(word):
-    assert vocabulary.SHARP_S.sub("ß", word.casefold()) == word
+    assert sources.SHARP_S.sub("ß", word.casefold()) == word
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""What is known of English beyond its words' frequencies. docs/languages.md has the sources."""
+"""How likely a person is to pick each English word. docs/languages.md has the sources."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -8,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
+from hangman.languages.catalogue import ENGLISH
+from hangman.languages.sources import POWER, word_frequencies
 from hangman.words.wordlist import WordList
 
 # WordNet's nouns for things, and its entries of several words.
@@ -19,15 +21,21 @@ BOOK_PAIRS = "frequency_bigramdictionary_en_243_342.txt"
 INFLECTED = re.compile(r"(?<![sui])s$|ed$|ing$|ly$")
 AWKWARD = frozenset("jqxz")
 FAMILIARITY_POWER = 0.1  # of a word's grade in the dictionary
+FLOOR = 1e-8  # added to every frequency, for the dictionary's words that wordfreq lacks
 
 
-def sources() -> list[object]:
+def cache_inputs() -> list[object]:
     """Whatever, by changing, would change this module's results."""
     return [Path(__file__).read_bytes(), WORDNET.stat().st_size, distribution("symspellpy").version]
 
 
 def things() -> list[str]:
     return list(filter(str.isalpha, WORDNET.read_text("ascii").splitlines()))
+
+
+def familiar_things() -> list[str]:
+    """The things that books often name."""
+    return sorted(set(_symspell(BOOK_WORDS).split()).intersection(things()))
 
 
 def set_pairs() -> Iterator[tuple[str, str]]:
@@ -42,7 +50,16 @@ def book_pairs() -> tuple[list[str], list[str], np.ndarray]:
     return cells[::3], cells[1::3], np.array(cells[2::3], float)
 
 
-def appeal(words: list[str], dictionary: WordList, contractions: Collection[str]) -> np.ndarray:
+def chances(dictionary: WordList) -> dict[str, float]:
+    """A weight for each word and contraction. `dictionary` has grades of familiarity."""
+    written = word_frequencies(ENGLISH)
+    contractions = {text: written.pop(text) ** POWER for text in list(written) if "'" in text}
+    words = WordList.of(dict.fromkeys([*dictionary.words, *things()], 0.0) | written)
+    weights = (words.weights + FLOOR) ** POWER * _appeal(words.words, dictionary, contractions)
+    return dict(zip(words.words, weights.tolist(), strict=True)) | contractions
+
+
+def _appeal(words: list[str], dictionary: WordList, contractions: Collection[str]) -> np.ndarray:
     """[N]: how much likelier people are to pick each word than its frequency says."""
     signs = (
         (3.5, set(_symspell(BOOK_WORDS).split()).__contains__),  # a real word or name, and no typo
