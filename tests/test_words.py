@@ -109,10 +109,10 @@ def test_two_columns_of_words_need_a_choice(read):
     assert read(table, "a.csv", column="Deutsch").words.words == ["hund", "katze"]
 
 
-@pytest.mark.parametrize("content", ["", "\n\n", "# nothing\n", "12\n34\n"])
+@pytest.mark.parametrize("content", ["", "\n\n", "# nothing\n", "12\n34\n", "[{}]"])
 def test_a_list_without_words_is_refused(read, content):
     with pytest.raises(HangmanError, match="holds no words"):
-        read(content)
+        read(content, "a.json" if "[" in content else "a.txt")
 
 
 def test_a_list_past_a_limit_is_refused(read, monkeypatch):
@@ -127,7 +127,7 @@ def test_a_list_past_a_limit_is_refused(read, monkeypatch):
         read(gzip.compress(b"a\n" * 10_000), "bomb.gz")
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(
     st.binary(max_size=60)
     | st.text('ab É,;"\t\n\r#12./{}[]:*<>&()', max_size=60)

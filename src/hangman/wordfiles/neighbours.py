@@ -15,7 +15,7 @@ TRAITS = (" ", r"\d", f"^{CAPITAL}", f"^{CAPITAL}+$")
 NOTE = re.compile(r"(?<=\w)( ?\([^()]*\)| ?\[[^]]*\]| /[^/]+/|,? (n|v|adj|adv)\.| ?\*|\t.*){1,4}$")
 LABEL = re.compile(r"(?i)(week|unit|lesson|list|level|page|chapter) (\d+|one|two|three|[a-d])$")
 # Odd in any list. Longer brackets are usually part of a title.
-REMARK = re.compile(r"\(.{1,7}\)$| (noun|verb|adjective|adverb)$|\t")
+REMARK = re.compile(r"\(.{1,7}\)$| (noun|verb|adjective|adverb)$|[\t\n]")
 # Odd among words, unlike the signs of ice cream, it's, R&B, col·legi and AC/DC.
 SIGN = re.compile(r'[\d.,:;!?()"“”„«»$%+]| [-/]+ |  |/[a-z]|[a-z]/[A-Z]+$| [Ww]ords$')
 

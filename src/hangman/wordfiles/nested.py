@@ -125,13 +125,13 @@ class _Found:
         if self.column in (KEYS, EVERY_CELL) or not all(map(_is_texts, lists)):
             return self.column == KEYS
         size = median(map(len, lists))
-        few = len(lists) > size if size <= FEW_HINTS else len(lists) >= 2 * size
-        if not few or "".join(value).isdecimal():
+        short, many_keys = size <= FEW_HINTS, len(lists) > max(FEW_HINTS, 2 * size)
+        if not (many_keys or (short and len(lists) > size)) or "".join(value).isdecimal():
             return False
         texts = (text for texts in cells.sample(lists) for text in texts)
         are_hints = share(" " in text and not text.istitle() for text in texts) >= 0.5
-        are_words = size <= FEW_HINTS and len(value) > (2 if are_hints else MANY_TOPICS)
-        if are_hints or (size <= FEW_HINTS and len(lists) > max(FEW_HINTS, 2 * size)):
+        are_words = short and len(value) > (2 if are_hints else MANY_TOPICS)
+        if are_hints or (short and many_keys):
             self.doubts.append(
                 f"its keys ({examples(value)}) were taken for "
                 f"{'words' if are_words else 'topics'}. With {COLUMN_OPTION}, say {KEYS} if they "

@@ -52,7 +52,7 @@ def entries_in_rows(rows: Sequence[Row], choice: Choice, spreadsheet: bool = Fal
 
 
 def entries_in_table(rows: Sequence[Row], headings: Row, choice: Choice) -> Entries:
-    if not rows:
+    if not any(rows):
         return Entries([])
     rows, margins = _without_margins(rows)
     columns = _columns(rows, headings)
