@@ -99,10 +99,13 @@ class Engine:
         if count == 1:
             return letters, chances
         chances[:, 1:].masked_fill_(chances[:, :1] >= self.tuning.sure, -1)
-        weighed, bonuses = chances >= 0, self.tuning.hit_bonus * chances
+        weighed = chances >= 0
+        # Beside its wins, a letter is worth its chance of a hit, and what its answer would tell.
+        telling = self.tuning.information * belief.information(board).gather(1, letters)
+        bonuses = self.tuning.hit_bonus * (chances + telling)
         wins = win_chances(board, belief, letters.where(weighed, -1), bonuses, best_only)
-        most = belief.weights.sum(1, keepdim=True) + self.tuning.hit_bonus
-        return letters, ((wins + bonuses) / most).where(weighed, -1)
+        most = belief.weights.sum(1) + self.tuning.hit_bonus * (1 + telling.amax(1))
+        return letters, ((wins + bonuses) / most[:, None]).where(weighed, -1)
 
     def __call__(self, board: Board) -> Tensor:
         """[B]: a guess for each board of a batch of any size."""

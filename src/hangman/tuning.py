@@ -34,6 +34,9 @@ class Tuning:
     sure: float = 0.97
     # What a hit is worth beside the lookahead's wins, for the secrets that the beam missed.
     hit_bonus: float = 0.1
+    # What a nat of information is worth beside a hit. It decides the opening, when the beam holds
+    # too few of the spellings for the lookahead to tell letters apart.
+    information: float = 0.6
     # A word with this share of the listed words' chance is the favourite. The guess is then one
     # of its letters, since a hint that shows one word and guesses against it looks broken.
     favourite_share: float = 0.5

@@ -94,6 +94,11 @@ class Belief:
         slots, letters = self.slots.lerp(slots, each[..., None]), self.letters.lerp(letters, each)
         return replace(self, slots=slots, letters=letters)
 
+    def information(self, board: Board) -> Tensor:
+        """[B, A]: the nats that each letter's answer would give, if the blanks were independent."""
+        chances = (self.slots * board.hidden()[..., None]).clamp(0, 1)
+        return (torch.special.entr(chances) + torch.special.entr(1 - chances)).sum(1)
+
     def entropy(self) -> Tensor:
         return torch.special.entr(self.weights).sum(1)
 
