@@ -48,9 +48,9 @@ def policies(words, run):
 @pytest.mark.parametrize("name", NAMES)
 def test_every_guesser_keeps_the_contract(name, policies, words):
     def checked(board):
-        before = [field.clone() for field in vars(board).values()]
+        before = [field.clone() for field in board.fields()]
         guess = policies[name](board)
-        assert all(map(torch.equal, before, vars(board).values()))
+        assert all(map(torch.equal, before, board.fields()))
         assert guess.shape == (len(board),) and guess.dtype == torch.int64
         assert not board.guessed.gather(1, guess[:, None]).any()
         return guess

@@ -112,7 +112,7 @@ def test_the_speller_learns_to_beat_its_ngrams(run):
         return [e.value for e in EventAccumulator(str(folder)).Reload().Scalars("val/speller_nats")]
 
     # An untrained speller, which averages its n-gram models, is 0.06 ahead of the best one.
-    assert nats(run)[-1] < nats(run / "ngram")[-1] - 0.12
+    assert nats(run / "neural")[-1] < nats(run / "ngram")[-1] - 0.12
 
 
 @pytest.fixture(scope="module")

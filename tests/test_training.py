@@ -22,8 +22,8 @@ from hangman.training.validation import Validation
 from hangman.words.wordlist import WordList
 
 
-def scalars(folder, tag):
-    return {e.step: e.value for e in EventAccumulator(str(folder)).Reload().Scalars(tag)}
+def scalars(folder, tag, line="neural"):
+    return {e.step: e.value for e in EventAccumulator(str(folder / line)).Reload().Scalars(tag)}
 
 
 def weights(folder):
@@ -184,6 +184,7 @@ def test_the_model_with_the_lowest_loss_is_kept(hangman, tiny, tmp_path, monkeyp
 def test_a_time_budget_sets_the_whole_schedule(hangman, tiny, tmp_path, monkeypatch):
     monkeypatch.setattr("hangman.training.budget.time", SimpleNamespace(monotonic=count().__next__))
     budget = ["trainer.max_steps=null", "trainer.max_time=10", "trainer.log_every_n_steps=1"]
+    budget.append("validation.checks=1")
     assert hangman("train", *tiny[:-1], *budget, "optimizer.warmup_steps=0", "out=a").status == 0
     rates = list(scalars(tmp_path / "a", "train/learning_rate").values())
     shares = [rate / rates[0] for rate in rates]  # a step takes a second here
@@ -191,7 +192,7 @@ def test_a_time_budget_sets_the_whole_schedule(hangman, tiny, tmp_path, monkeypa
 
 
 def test_the_dashboard_has_every_chart(run):
-    events = EventAccumulator(str(run)).Reload()
+    events = EventAccumulator(str(run / "neural")).Reload()
     expected = "val/win_rate val/loss val/accuracy val/mean_misses baseline/ngram train/loss"
     expected += " win_rate_by_length/08-09 train/learning_rate train/boards_per_second"
     assert set(expected.split()) <= set(events.Tags()["scalars"])
@@ -200,7 +201,7 @@ def test_the_dashboard_has_every_chart(run):
     assert list(scalars(run, "train/loss")) == [5, 10, 15, 20]
     assert list(scalars(run, "val/loss")) == [10, 20]
     for name in ("ngram", "search"):  # runs of their own, which TensorBoard gives other colours
-        assert scalars(run / name, "val/win_rate") == scalars(run, f"baseline/{name}")
+        assert scalars(run, "val/win_rate", name) == scalars(run, f"baseline/{name}")
 
 
 def test_a_run_is_never_overwritten(hangman, tiny, run):
@@ -213,6 +214,7 @@ def test_a_folder_that_cannot_be_made_is_refused(hangman, tiny, list_file):
 
 def test_a_gpu_always_scales_its_loss(monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr("hangman.devices.gpu.gpu_fault", lambda index: None)
     trainer = train_config([]).trainer
     assert hardware(trainer)["precision"] == "16-mixed"
     with pytest.warns(HangmanWarning, match="uses 16-mixed"):

@@ -14,15 +14,19 @@ from hangman.config.launch import Sources, brief_errors, flatten, launch
 from hangman.config.overrides import key_of, literal
 from hangman.config.train import LossConfig, OptimizerConfig, TrainConfig, TrainerConfig
 from hangman.errors import HangmanError, HangmanWarning
-from hangman.networks.modelfile import load_model
+from hangman.networks.modelfile import LAST, load_model
 from hangman.networks.outside import require_trust
 from hangman.storage.files import expand
 
 Config = TypeVar("Config")
 
 SAVED = "config.yaml"  # in a run's folder
-MOVABLE = ("trainer", "data", "logger", "callbacks")  # what a resumed run may change
-FIXED = ("data.sampled", "data.speller", "data.teacher")  # except these
+MOVABLE: tuple[str, ...] = ("trainer", "data", "logger", "callbacks")  # a resume may change these
+# So may the keys that a device can refuse, or run out of memory for.
+MOVABLE += ("simulator.games", "simulator.beam", "simulator.folds", "speller.words")
+MOVABLE += ("validation.games", "optimizer.foreach", "optimizer.fused", "optimizer.capturable")
+MOVABLE += ("optimizer.differentiable",)
+FIXED = ("data.sampled", "data.speller", "data.teacher")  # but never these
 # What a run had that was saved before a key existed, where that is not the key's default.
 ABSENT = {"speller": {"enabled": False}}
 # Sections that take keys of the user's, which their dataclass holds in `extra`.
@@ -104,6 +108,8 @@ def _resumed(asked: TrainConfig, run: str, given: set[str]) -> TrainConfig:
     with launch("train", SHIPPED) as session:
         default = session.values([])
     saved, wanted = _load(folder), to_tree(asked)
+    # A run whose optimizer refused its first step has learnt nothing yet.
+    movable = MOVABLE if (folder / LAST).exists() else (*MOVABLE, "optimizer.")
     with brief_errors():
         # Keys added since the run was saved take their defaults.
         tree: Any = OmegaConf.merge(_literals(default), ABSENT, saved)
@@ -115,7 +121,7 @@ def _resumed(asked: TrainConfig, run: str, given: set[str]) -> TrainConfig:
         usual, before, recorded = map(flatten, (to_tree(_from_tree(default)), kept, saved))
         for key, value in flatten(wanted).items():
             by_recipe = key in recorded and value != usual.get(key)
-            fixed = key in FIXED or not key.startswith((*MOVABLE, *UNSAVED))
+            fixed = key in FIXED or not key.startswith((*movable, *UNSAVED))
             if fixed and (key in named or by_recipe) and value != before.get(key):
                 raise HangmanError(
                     f"{key} is {before.get(key)} in {folder}; resuming cannot change it."
@@ -123,7 +129,7 @@ def _resumed(asked: TrainConfig, run: str, given: set[str]) -> TrainConfig:
         # From what was checked: a saved interpolation could turn into a class with the changes.
         tree, changes = (OmegaConf.create(_literals(each)) for each in (kept, wanted))
         for key in sorted(given):
-            if key.startswith(MOVABLE):
+            if key.startswith(movable):
                 OmegaConf.update(tree, key, _literals(OmegaConf.select(changes, key)), merge=False)
         config = _from_tree(_resolved(tree))
     return replace(config, out=None, resume=str(folder), trust_code=asked.trust_code)

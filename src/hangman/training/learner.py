@@ -142,14 +142,20 @@ class Learner(LightningModule):
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["pools"] = gather([field.cpu() for field in self.simulator.pool.fields()])
+        checkpoint["folds"] = self.config.simulator.folds
         content = bytearray(self.model().to_bytes())
         checkpoint[CHECKPOINT_KEY] = torch.frombuffer(content, dtype=torch.uint8)
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         format1.upgrade(checkpoint, [name for name, _ in self.named_parameters()])
-        # A rank that the saved run did not have keeps its fresh games.
+        # A rank that the saved run did not have keeps its fresh games, as do all after a change
+        # of simulator.games or simulator.folds.
+        config = self.config.simulator
+        if checkpoint.get("folds", config.folds) != config.folds:
+            return
         for fields in checkpoint["pools"][self.global_rank : self.global_rank + 1]:
-            self.simulator.pool = Pool.of([f.to(self.simulator.codes.device) for f in fields])
+            if len(fields[0]) == config.games:
+                self.simulator.pool = Pool.of([f.to(self.simulator.codes.device) for f in fields])
 
     def _reseed(self, step: int, batch: int = 0) -> None:
         """Random numbers follow from these four alone: ranks differ, and a resume is exact."""
