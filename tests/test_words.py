@@ -175,6 +175,13 @@ def test_phrases_move_neither_the_digest_nor_the_split():
         words_from(["Star Wars"]).require_parts("train")
 
 
+def test_words_in_memory_are_doubted_unless_each_has_a_count(recwarn):
+    assert words_from(dict.fromkeys([*FRUIT, "set 2"], 3)).phrases == {"set 2": 3}
+    assert not recwarn
+    with pytest.warns(HangmanWarning, match="'set 2'"):
+        words_from([*FRUIT, "set 2"])
+
+
 def test_the_english_list_and_its_split_never_change(english):
     # Shipped models know the list by this hash.
     assert english.digest == "419b8b7f4c21a27f06509cbd1bc8ac8d6c96377ef33f8e82ea2319e292304a6a"

@@ -126,7 +126,7 @@ class _Found:
             return self.column == KEYS
         size = median(map(len, lists))
         short, many_keys = size <= FEW_HINTS, len(lists) > max(FEW_HINTS, 2 * size)
-        if not (many_keys or (short and len(lists) > size)) or "".join(value).isdecimal():
+        if len(lists) < (size + 1 if short else 2 * size) or "".join(value).isdecimal():
             return False
         texts = (text for texts in cells.sample(lists) for text in texts)
         are_hints = share(" " in text and not text.istitle() for text in texts) >= 0.5

@@ -103,7 +103,8 @@ def words_from(items: Iterable[str] | Mapping[str, float]) -> WordList:
     except (TypeError, ValueError, OverflowError) as error:
         raise HangmanError(f"A mapping of words must give each a count: {error}.") from None
     try:
-        reading = reading_of(Entries(texts, counts, column="each item"))
+        # Whoever gave each entry a count meant each as a secret.
+        reading = reading_of(Entries(texts, counts, column="each item", vouched=bool(counts)))
     except HangmanError as error:
         raise HangmanError(f"The word list {error}") from None
     reading.warn("The word list")
