@@ -2,12 +2,17 @@
 # The recipe of the shipped models. A step budget, so that it gives the same model on any clock.
 store_words: false # the English list ships beside them, and the challenge's may not be passed on
 speller:
-  dropout: 0.05 # it starts to overfit after three epochs
+  dropout: 0.1 # it would start to overfit after three epochs, and this is eight
 simulator:
   games: 128
+  beam: 64 # as in play
+search:
+  order: 9 # the speller needs these tables anyway
+optimizer:
+  weight_decay: 0.08
 validation:
   games: null
   checks: 1
 trainer:
   max_time: null
-  max_steps: 4000
+  max_steps: 6500

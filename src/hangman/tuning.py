@@ -14,9 +14,10 @@ class Tuning:
     late: int = 7
     # Lives count up to this many, so that a game for the fewest misses has late boards too.
     most_lives: int = 3
-    # Weighing more spellings, or lighter ones, takes half as long again and wins no more.
-    shortlist: int = 32
-    least_weight: float = 0.01
+    # A letter, or a win, that is this likely is seldom overturned by the speller.
+    settled: float = 0.9
+    # Weighing lighter spellings too takes half as long again, and wins no more.
+    least_weight: float = 0.025
     # The share of the speller's correction that the board network has made already.
     overlap: float = 0.5
 
@@ -30,7 +31,7 @@ class Tuning:
     least_listed_share: float = 0.8
 
     # The choice.
-    # A letter, or a win, that is this likely leaves nothing to decide.
+    # A letter that is this likely is played without looking ahead.
     sure: float = 0.97
     # What a hit is worth beside the lookahead's wins, for the secrets that the beam missed.
     hit_bonus: float = 0.1

@@ -35,3 +35,5 @@ class Settings:
 
 
 QUICK = Settings(beam=48, lookahead=0)
+# What a new model plays with. Its networks mend the ranking, so a wider beam wins no more.
+NEURAL = Settings(beam=64)

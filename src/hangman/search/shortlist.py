@@ -26,13 +26,14 @@ class Shortlist:
         """`belief` must hold each spelling once."""
         lives = board.lives.clamp(max=tuning.most_lives)
         late = board.hidden().sum(1) + lives <= tuning.late
-        unsure = belief.letters.masked_fill(board.guessed, 0).amax(1) < tuning.sure
+        unsure = belief.letters.masked_fill(board.guessed, 0).amax(1) < tuning.settled
         rows = (late & unsure).nonzero()[:, 0]
-        weights, places = belief.weights[rows].topk(min(tuning.shortlist, belief.weights.shape[1]))
+        most = min(int(1 / tuning.least_weight), belief.weights.shape[1])
+        weights, places = belief.weights[rows].topk(most)
         weights = weights * (weights >= tuning.least_weight)
         # Each miss rules a spelling out, so as many of them as there are lives are all won.
         won = (weights * (torch.arange(weights.shape[1]) < lives[rows, None])).sum(1)
-        is_open = (won < tuning.sure) & ((weights > 0).sum(1) > 1)
+        is_open = (won < tuning.settled) & ((weights > 0).sum(1) > 1)
         rows, places = rows[is_open], places[is_open]
         short = replace(belief.take(rows).at(places), weights=weights[is_open])
         padded = short.spellings.masked_fill((board.slots[rows] == PAD)[:, None], PAD)
