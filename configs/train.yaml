@@ -47,6 +47,7 @@ search:
   lookahead: null
   speller: null # false plays without the speller, which is quicker
   network: null # false plays without the board network, to show what that adds
+  least_weight: null # the speller weighs the spellings with this chance or more
 
 loss:
   slots: 1.0 # the cross-entropy of each hidden slot's letter

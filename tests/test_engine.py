@@ -11,11 +11,14 @@ from oracle import spelt
 from torch.testing import assert_close
 
 from hangman.engine import Engine, build_engine
+from hangman.game import play
 from hangman.networks.features import Evidence
 from hangman.networks.modelfile import load_model
+from hangman.networks.speller import Speller
 from hangman.search.belief import mix
 from hangman.search.lexicon import Lexicon
 from hangman.search.listed import WeightedUnion, bayes_rule
+from hangman.search.memory import ScoreMemory
 from hangman.search.settings import Settings
 from hangman.search.shortlist import Shortlist
 from hangman.search.tables import Tables
@@ -112,7 +115,7 @@ def test_the_network_moves_the_letters_by_its_share(engine, board, stages):
 def test_the_speller_parts_the_shortlists_weight_by_its_blend(engine, stages, words, row):
     alphabet, length = words.alphabet, len(POSITIONS[row][0])
     before, after = (spelt(stages[s], row, alphabet, length) for s in ("network", "speller"))
-    short = {word: p for word, p in before.items() if p >= TUNING.least_weight}
+    short = {word: p for word, p in before.items() if p >= SETTINGS.least_weight}
 
     def odds(word):
         read = engine.ngrams.read(torch.from_numpy(alphabet.encode([word])))
@@ -131,7 +134,7 @@ def test_the_speller_reads_late_boards_however_many_lives_are_left(engine, words
     board = oracle.boards(words.alphabet, *[("_a__er", "stio")] * 4, ("_a_____", "stioe"))
     board = replace(board, lives=torch.tensor([2, 6, 12, 22, 22]))
     belief = Engine(SETTINGS, engine.search).believe(board)
-    assert Shortlist.of(board, belief, TUNING).rows.tolist() == [0, 1, 2, 3]
+    assert Shortlist.of(board, belief, 0.01, TUNING).rows.tolist() == [0, 1, 2, 3]
 
 
 def test_each_network_can_be_turned_off(tables, model, board):
@@ -150,3 +153,50 @@ def test_a_board_is_answered_alike_alone_and_in_any_batch(engine, words):
     alone = torch.cat([engine.chances(one) for one in itertools.islice(many.chunks(1), 20)])
     assert_close(alone, together[:20], atol=1e-4, rtol=0)
     assert torch.equal(engine.chances(many), together)
+
+
+def test_a_turn_recalls_earlier_turns_scores_each_in_its_own_place():
+    memory, asked = ScoreMemory(), []
+
+    def score(spellings):
+        asked.append(" ".join(map(ABC.decode, spellings.tolist())))
+        return spellings[:, :2].float()
+
+    for turn in (["ab ca", "ca"], ["bc ca abc ab"], ["ab bc"]):
+        for text in turn:
+            spellings = torch.from_numpy(ABC.encode(text.split()))
+            assert torch.equal(memory.scores(score, spellings), spellings[:, :2].float())
+        memory.end_turn()
+    assert asked == ["ab ca", "ca", "bc abc"]
+
+
+def test_the_loop_of_play_remembers_scores_and_the_engine_does_not(
+    tables, model, words, monkeypatch
+):
+    engine, scored, score = (
+        build_engine(tables, SETTINGS, model, unseen=True),
+        [],
+        Speller.log_chances,
+    )
+
+    def counted(self, ngrams, spellings):
+        scored[-1] += len(spellings)
+        return score(self, ngrams, spellings)
+
+    def letters(policy):
+        scored.append(0)
+        return play(policy, [word[::-1] for word in words.words[::200]], words.alphabet, 6).letters
+
+    monkeypatch.setattr(Speller, "log_chances", counted)
+    first, again, forgetful = map(letters, (engine, engine, lambda board: engine(board)))
+    assert (first == again).all() and (first == forgetful).all()
+    assert 0 < scored[0] == scored[1] < scored[2]
+
+
+def test_of_two_equal_hits_the_one_that_tells_more_is_chosen():
+    # Each is in half of the words, but a is always first, and the place of b tells three apart.
+    weights = dict.fromkeys(["acc", "add", "aee", "bff", "gbg", "hhb"], 1 / 6)
+    alphabet = Alphabet("abcdefgh")
+    board, belief = oracle.boards(alphabet, ("___", "")), oracle.belief(alphabet, weights)
+    assert belief.information(board)[0, 0].item() == pytest.approx(math.log(2))
+    assert [Engine(Settings(lookahead=n)).choose(board, belief).item() for n in (0, 2)] == [0, 1]

@@ -20,9 +20,9 @@ STOP += ["+callbacks.stop.monitor=val/loss"]
 
 @pytest.fixture
 def mine(tmp_path):
-    """The page's encoder, saved as its reader would."""
+    """The page's encoder and loss, saved as its reader would."""
     (tmp_path / "mine.py").write_text(
-        re.search("```python\n(.*?)```", PAGE.read_text("utf-8"), re.S)[1]
+        "".join(re.findall("```python\n(.*?)```", PAGE.read_text("utf-8"), re.S))
     )
     yield tmp_path / "mine.py"
     sys.modules.pop("mine", None)
@@ -51,6 +51,21 @@ def test_an_own_encoder_trains_and_opens_only_with_trust(hangman, tiny, mine, tm
     mine.write_text(mine.read_text().replace("self.conv", "self.convolution"))
     with pytest.raises(HangmanError, match="do not fit mine.Conv"):
         load_model(tmp_path / "a", trust_code=True)
+
+
+def test_an_own_loss_trains_and_resumes_only_with_trust(hangman, tiny, mine, tmp_path):
+    keys = [*tiny, "speller.enabled=false", "trainer.max_steps=1", "loss._target_=mine.Loss"]
+    assert hangman("train", *keys, "+loss.power=40", "out=a").status == 0
+    assert scalars(tmp_path / "a", "train/loss")[1] < 1  # the usual loss starts above 3
+    del sys.modules["mine"]
+    assert hangman("train", "resume=a").refused("mine.Loss. If you trust it")
+    assert load_model(tmp_path / "a") and "mine" not in sys.modules
+    assert hangman("train", "resume=a", "trust_code=true", "trainer.max_steps=2").status == 0
+
+    assert hangman("train", *tiny, "+loss.power=2").refused("loss.power")
+    mine.write_text("Loss = lambda: lambda predicted, target: predicted.letters")
+    del sys.modules["mine"]
+    assert hangman("train", *keys, "out=b").refused("must return one number")
 
 
 def test_a_callback_stops_a_run_and_needs_trust_to_resume(hangman, tiny, tmp_path):

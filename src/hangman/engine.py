@@ -62,7 +62,8 @@ class Engine:
         yield "network", belief
 
         # 3. Late in a game, the speller judges which of the likeliest spellings look like words.
-        if self.speller and self.ngrams and (late := Shortlist.of(board, belief, self.tuning)):
+        if self.speller and self.ngrams:
+            late = Shortlist.of(board, belief, self.settings.least_weight, self.tuning)
             score = partial(self.speller.log_chances, self.ngrams)
             scores = late.scores(partial(self.memory.scores, score) if self.memory else score)
             # The letters move by the part of the correction that the network has not made.

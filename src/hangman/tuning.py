@@ -14,10 +14,11 @@ class Tuning:
     late: int = 7
     # Lives count up to this many, so that a game for the fewest misses has late boards too.
     most_lives: int = 3
-    # A letter, or a win, that is this likely is seldom overturned by the speller.
-    settled: float = 0.9
-    # Weighing lighter spellings too takes half as long again, and wins no more.
-    least_weight: float = 0.025
+    # A letter, or a win, is settled when it lacks less than this many of the lightest spellings
+    # that the speller weighs (`search.least_weight`). The speller would seldom overturn it.
+    settled_margin: int = 3
+    # The most spellings that it weighs for one board. More win no more.
+    shortlist: int = 32
     # The share of the speller's correction that the board network has made already.
     overlap: float = 0.5
 

@@ -26,7 +26,7 @@ class ScoreMemory:
             for place, row in zip(unknown, score(spellings[unknown]).tolist(), strict=True):
                 rows[place] = row
                 self._new.append((keys[place], row))
-        return torch.tensor(rows)
+        return torch.tensor(rows) if rows else score(spellings)
 
     def end_turn(self) -> None:
         # Sorted, since two threads may have rounded one spelling's scores differently.

@@ -1,7 +1,7 @@
 """How hard the search works. A model file records these, and `search.*` keys change them."""
 
 from dataclasses import asdict, dataclass, replace
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 from hangman import limits
@@ -15,6 +15,7 @@ class Settings:
     lookahead: int = 5  # letters whose games are played out; 0 plays the likeliest
     speller: bool = True  # whether a model that has a speller uses it
     network: bool = True  # whether it uses its board network
+    least_weight: float = 0.01  # the speller weighs the spellings with this chance or more
 
     def __post_init__(self) -> None:
         for name in ("order", "beam", "lookahead"):
@@ -23,6 +24,9 @@ class Settings:
         require_range("search.order", self.order, 2, 12)
         require_range("search.beam", self.beam, 1, limits.BEAM)
         require_range("search.lookahead", self.lookahead, 0, limits.ALPHABET_LETTERS)
+        if not isinstance(self.least_weight, Real):
+            raise HangmanError(f"search.least_weight must be a number, not {self.least_weight!r}.")
+        require_range("search.least_weight", self.least_weight, 0, 0.25)
         for name in ("speller", "network"):
             if (value := getattr(self, name)) not in (True, False):
                 raise HangmanError(f"search.{name} must be true or false, not {value!r}.")
@@ -35,5 +39,5 @@ class Settings:
 
 
 QUICK = Settings(beam=48, lookahead=0)
-# What a new model plays with. Its networks mend the ranking, so a wider beam wins no more.
-NEURAL = Settings(beam=64)
+# What a new model plays with. A wider beam and lighter spellings take time, and win no more.
+NEURAL = Settings(beam=64, least_weight=0.025)

@@ -22,25 +22,22 @@ class Shortlist:
     padded: Tensor  # [R, C, L] the spellings, with PAD after their ends
 
     @classmethod
-    def of(cls, board: Board, belief: Belief, tuning: Tuning) -> "Shortlist":
+    def of(cls, board: Board, belief: Belief, least_weight: float, tuning: Tuning) -> "Shortlist":
         """`belief` must hold each spelling once."""
         lives = board.lives.clamp(max=tuning.most_lives)
         late = board.hidden().sum(1) + lives <= tuning.late
-        unsure = belief.letters.masked_fill(board.guessed, 0).amax(1) < tuning.settled
+        settled = 1 - tuning.settled_margin * least_weight
+        unsure = belief.letters.masked_fill(board.guessed, 0).amax(1) < settled
         rows = (late & unsure).nonzero()[:, 0]
-        most = min(int(1 / tuning.least_weight), belief.weights.shape[1])
-        weights, places = belief.weights[rows].topk(most)
-        weights = weights * (weights >= tuning.least_weight)
+        weights, places = belief.weights[rows].topk(min(tuning.shortlist, belief.weights.shape[1]))
+        weights = weights * (weights >= least_weight)
         # Each miss rules a spelling out, so as many of them as there are lives are all won.
         won = (weights * (torch.arange(weights.shape[1]) < lives[rows, None])).sum(1)
-        is_open = (won < tuning.settled) & ((weights > 0).sum(1) > 1)
+        is_open = (won < settled) & ((weights > 0).sum(1) > 1)
         rows, places = rows[is_open], places[is_open]
         short = replace(belief.take(rows).at(places), weights=weights[is_open])
         padded = short.spellings.masked_fill((board.slots[rows] == PAD)[:, None], PAD)
         return cls(rows, places, short, padded)
-
-    def __len__(self) -> int:
-        return len(self.rows)
 
     def filled(self) -> Tensor:
         """[R, C]: the places that hold a spelling."""
@@ -56,6 +53,8 @@ class Shortlist:
 
     def reweigh(self, belief: Belief, logits: Tensor, letters_share: float) -> Belief:
         """`belief`, once each board's spellings have parted their weight by `logits` [R, C]."""
+        if not len(self.rows):
+            return belief
         before = self.belief.weights
         shares = logits.masked_fill(before == 0, -torch.inf).softmax(1)
         after = self.belief.reweighed(shares * before.sum(1, keepdim=True), letters_share)

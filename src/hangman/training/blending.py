@@ -18,6 +18,7 @@ from hangman.words.alphabet import PAD
 
 # A fit counts for half with this many words. So a tiny list plays as the search does.
 HALF_TRUST_WORDS = 100
+LEAST_WEIGHT = 0.01  # lighter spellings than play weighs, which gives the fit more to go by
 RIDGE = 1.0  # the scores nearly repeat each other, which leaves their differences loose
 NEWTON_STEPS = 30
 
@@ -43,7 +44,7 @@ class Trial:
         truth = presence(games.secrets[:, None], games.secrets != PAD, guessed.shape[1])[:, 0]
         change, error = (letters - search.letters) * ~guessed, truth.float() - search.letters
 
-        late = Shortlist.of(games.board, search, TUNING)
+        late = Shortlist.of(games.board, search, LEAST_WEIGHT, TUNING)
         is_secret = (late.padded == games.secrets[late.rows, None]).all(2) & late.filled()
         found, scores = is_secret.any(1), late.scores(partial(speller.log_chances, ngrams))
         choices = scores[found], late.filled()[found], is_secret[found].byte().argmax(1)
