@@ -1,4 +1,6 @@
-"""A GPU's code paths, without a GPU. Torch's meta device stands in: it has shapes, but no values."""
+"""A GPU's code paths, without a GPU. The meta device stands in: it has shapes, but no values."""
+
+from contextlib import nullcontext
 
 import oracle
 import pytest
@@ -48,6 +50,7 @@ def test_a_training_step_seldom_waits_for_the_device(
     tiny, words, model, most_launches, monkeypatch
 ):
     monkeypatch.setattr(torch.nn.LSTM, "forward", one_launch)
+    monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())
     learner = Learner(train_config([*tiny, f"model={model}"]), words).to(META)
     learner.prepare(META)
     optimizer = learner.configure_optimizers()

@@ -55,7 +55,7 @@ def test_an_own_encoder_trains_and_opens_only_with_trust(hangman, tiny, mine, tm
 
 def test_an_own_loss_trains_and_resumes_only_with_trust(hangman, tiny, mine, tmp_path):
     keys = [*tiny, "speller.enabled=false", "trainer.max_steps=1", "loss._target_=mine.Loss"]
-    assert hangman("train", *keys, "+loss.power=40", "out=a").status == 0
+    assert hangman("train", *keys, "+loss.power=9", "out=a").status == 0
     assert scalars(tmp_path / "a", "train/loss")[1] < 1  # the usual loss starts above 3
     del sys.modules["mine"]
     assert hangman("train", "resume=a").refused("mine.Loss. If you trust it")
