@@ -1,7 +1,13 @@
 """The method, from a board to a guess. docs/how-it-works.md follows one board through it.
 
+1. Search: a beam search from each end of the word finds the likeliest unlisted spellings.
+2. Board network: a BiLSTM reads the board and the search, and corrects the letters' chances.
+3. Speller: late in a game, a second LSTM judges which of those spellings look like words.
+4. Listed words: Bayes' rule weighs the listed words that fit against all of the above.
+5. Lookahead: of the likeliest few letters, the one that wins most games is the guess.
+
 Each stage hands the next a `Belief`: weighted spellings, and from them each letter's chance.
-Nothing is kept between calls, so a board's answer depends on that board alone.
+A board's answer depends on that board alone.
 """
 
 from collections.abc import Iterator
@@ -11,6 +17,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from hangman.errors import HangmanError
 from hangman.game import CPU, Board
 from hangman.networks.board import Network
 from hangman.networks.features import Evidence
@@ -46,7 +53,6 @@ class Engine:
 
     def stages(self, board: Board) -> Iterator[tuple[str, Belief]]:
         """The belief as each stage leaves it. A stage that does not act hands on the same one."""
-        # 1. A beam search from each end of the word finds the likeliest unlisted spellings.
         directions, belief = [], Belief.blank(board, 1)
         if self.search:
             directions = self.search(board, self.settings.beam)
@@ -54,67 +60,66 @@ class Engine:
             belief = with_letter_frequency(belief, board, self.search.frequencies, self.tuning)
         yield "search", belief
 
-        # 2. The board network reads the board and the search, and corrects the letters' chances.
         if self.network:
             evidence = Evidence.of(directions) if self.network.shape.evidence else None
             slots, letters = self.network.chances(board, evidence)
             belief = belief.moved_toward(slots, letters, self.network_share)
         yield "network", belief
 
-        # 3. Late in a game, the speller judges which of the likeliest spellings look like words.
         if self.speller and self.ngrams:
             late = Shortlist.of(board, belief, self.settings.least_weight, self.tuning)
             score = partial(self.speller.log_chances, self.ngrams)
             scores = late.scores(partial(self.memory.scores, score) if self.memory else score)
             # The letters move by the part of the correction that the network has not made.
-            letters_share = 1 - self.tuning.overlap * self.network_share * bool(self.network)
-            belief = late.reweigh(belief, self.speller.blend(scores), letters_share)
+            already_made = self.tuning.overlap * self.network_share if self.network else 0
+            belief = late.reweigh(belief, self.speller.blend(scores), 1 - already_made)
         yield "speller", belief
 
-        # 4. Bayes' rule weighs the listed words that fit against all of the above.
         if self.listed:
             belief = bayes_rule(self.listed(board), belief, self.listed_prior, self.tuning)
         yield "listed", belief
 
     def believe(self, board: Board) -> Belief:
-        """What every stage together makes of the secrets."""
+        """The belief after the last stage."""
         *_, (_, belief) = self.stages(board)
         return belief
 
     def choose(self, board: Board, belief: Belief) -> Tensor:
-        """[B]: the guess. 5. Of the likeliest few letters, it is the one that wins most games."""
+        """[B]: the letter that does best in the lookahead."""
         letters, scores = self.look_ahead(board, belief, best_only=True)
         return letters.gather(1, scores.argmax(1, keepdim=True))[:, 0]
 
     def look_ahead(self, board: Board, belief: Belief, best_only: bool) -> tuple[Tensor, Tensor]:
-        """The K likeliest letters, and each one's chance of winning, both as [B, K].
+        """The K likeliest letters, and each one's estimated chance of winning, both as [B, K].
 
         A letter that is not worth weighing scores -1. With `best_only`, the losers may score low.
         """
         if self.expects_listed:
             board = restrict_to_favourite(board, belief, self.tuning)
-        chances = belief.letters.masked_fill(board.guessed, -1)
-        chances, letters = chances.sort(descending=True, stable=True)
+        unguessed = belief.letters.masked_fill(board.guessed, -1)
         count = max(1, self.settings.lookahead)
-        chances, letters = chances[:, :count], letters[:, :count]
+        chances, letters = (f[:, :count] for f in unguessed.sort(descending=True, stable=True))
         if count == 1:
             return letters, chances
-        chances[:, 1:].masked_fill_(chances[:, :1] >= self.tuning.sure, -1)
         weighed = chances >= 0
-        # Beside its wins, a letter is worth its chance of a hit, and what its answer would tell.
-        telling = self.tuning.information * belief.information(board).gather(1, letters)
-        bonuses = self.tuning.hit_bonus * (chances + telling)
+        weighed[:, 1:] &= chances[:, :1] < self.tuning.sure
+
+        # The beam misses some secrets, so a hit and a telling answer count beside the wins.
+        information = self.tuning.information * belief.information(board).gather(1, letters)
+        bonuses = self.tuning.hit_bonus * (chances + information)
         wins = win_chances(board, belief, letters.where(weighed, -1), bonuses, best_only)
-        most = belief.weights.sum(1) + self.tuning.hit_bonus * (1 + telling.amax(1))
-        return letters, ((wins + bonuses) / most[:, None]).where(weighed, -1)
+        full_marks = belief.weights.sum(1) + self.tuning.hit_bonus * (1 + information.amax(1))
+        return letters, ((wins + bonuses) / full_marks[:, None]).where(weighed, -1)
 
     def __call__(self, board: Board) -> Tensor:
         """[B]: a guess for each board of a batch of any size."""
         # A network that decides alone needs no spellings. Only a hint shows them.
         engine = replace(self, search=None) if self.network_decides else self
-        guesses = in_chunks(
-            lambda b: engine.choose(b, engine.believe(b)), board, self.settings.beam
-        )
+
+        def guess(chunk: Board) -> Tensor:
+            return engine.choose(chunk, engine.believe(chunk))
+
+        guesses = in_chunks(guess, board, self.settings.beam)
         if self.memory:
             self.memory.end_turn()
         return guesses
@@ -154,6 +159,8 @@ def build_engine(
     network_share = float(speller.board_share) if speller else 1.0
     network = network.to(device) if network and settings.network and network_share else None
     speller = speller.to(device) if speller and settings.speller else None
+    if not tables and not network:
+        raise HangmanError("Without its network, this model needs a word list to play.")
     search = tables.search(settings.order) if tables else None
     is_plain = network and not network.shape.evidence
     if tables is None or (is_plain and unseen and not listed):

@@ -37,12 +37,14 @@ class Shape:
         check_encoder(self.encoder, self.width)
 
     def least_weights(self) -> int:
-        """Fewer than such a network has."""
+        """A lower bound on the number of its weights, by which a damaged file is refused."""
         body = self.width if TARGET in self.encoder else self.blocks * self.width**2
         return body + self.windows
 
 
 class Network(nn.Module):
+    """Embeds each slot, lets the slots inform each other, and predicts the hidden letters."""
+
     def __init__(self, letters: int, shape: Shape) -> None:
         super().__init__()
         self.shape = shape

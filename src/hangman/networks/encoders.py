@@ -14,6 +14,8 @@ from hangman.networks.outside import TARGET, instantiate
 
 
 class RecurrentBlock(nn.Module):
+    """A residual bidirectional LSTM or GRU, and then an MLP."""
+
     def __init__(self, cell: type[nn.LSTM | nn.GRU], width: int, dropout: float) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(width)

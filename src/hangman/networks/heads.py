@@ -28,6 +28,8 @@ def noisy_or_logit(slot_logs: Tensor, inputs: Inputs) -> Tensor:
 
 
 class Heads(nn.Module):
+    """Two outputs: a distribution for each slot, and a hit's chance for each letter."""
+
     LETTER_AXES = dict.fromkeys(
         ["slot_head.weight", "slot_head.bias", "board_head.weight", "board_head.bias"],
         LetterAxis(0),

@@ -5,7 +5,7 @@ from torch import nn
 
 
 def small_embedding(count: int, width: int) -> nn.Embedding:
-    """Several are summed, so each starts below unit variance."""
+    """An embedding that starts below unit variance, since several are summed."""
     embedding = nn.Embedding(count, width)
     nn.init.normal_(embedding.weight, std=0.3)
     return embedding
@@ -22,7 +22,7 @@ def zero_init_linear(inputs: int, outputs: int, first_bias: float = 0) -> nn.Lin
 
 
 def feed_forward(width: int) -> nn.Sequential:
-    """The second half of a residual block."""
+    """The MLP in the second half of a residual block."""
     return nn.Sequential(
         nn.LayerNorm(width),
         nn.Linear(width, 2 * width),

@@ -48,6 +48,8 @@ NETWORKS: dict[str, tuple[Any, Any]] = {
 
 @dataclass(frozen=True)
 class Model:
+    """A model file's contents: its networks, and how and on which list they play."""
+
     network: Network
     alphabet: Alphabet
     settings: Settings

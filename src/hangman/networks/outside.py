@@ -13,7 +13,7 @@ TARGET = "_target_"
 
 
 class OutsideCodeError(HangmanError):
-    """The code is not trusted, not found or at fault. The file that names it may be sound."""
+    """A user's class is not trusted, not found or at fault. The file that names it may be sound."""
 
 
 def targets(tree: Any) -> Iterator[str]:
@@ -36,7 +36,7 @@ def require_trust(tree: Any, source: Path, trust_code: bool) -> None:
 
 
 def instantiate(tree: Any, *arguments: Any, **keys: Any) -> Any:
-    """As Hydra's function, which playing a model must not have to import."""
+    """Build the objects that `tree` names, as Hydra does. Playing must not need to import Hydra."""
     if isinstance(tree, list):
         return [instantiate(branch) for branch in tree]
     if not isinstance(tree, Mapping):
@@ -48,7 +48,7 @@ def instantiate(tree: Any, *arguments: Any, **keys: Any) -> Any:
         sys.path.append(str(Path.cwd()))
     try:
         build = partial(pkgutil.resolve_name(name), *arguments, *own.pop("_args_", []))
-        deferred = own.pop("_partial_", False)
-        return partial(build, **keys | own) if deferred else build(**keys | own)
+        is_partial = own.pop("_partial_", False)
+        return partial(build, **keys | own) if is_partial else build(**keys | own)
     except Exception as error:  # the user's code may raise anything
         raise OutsideCodeError(f"Cannot build {name}: {type(error).__name__}: {error}") from error

@@ -37,11 +37,13 @@ class SpellerShape:
             require_range("Each of speller.orders", order, 2, 12)
 
     def least_weights(self) -> int:
-        """Fewer than such a network has."""
+        """A lower bound on the number of its weights, by which a damaged file is refused."""
         return self.blocks * self.width**2
 
 
 class Block(nn.Module):
+    """A residual LSTM and MLP, over a tree of prefixes."""
+
     def __init__(self, width: int, dropout: float) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(width)
@@ -69,7 +71,7 @@ class Block(nn.Module):
 
 
 class Reader(nn.Module):
-    """One direction: each prefix's chances for the next symbol, as [P, A + 1]."""
+    """The speller of one direction. It gives each prefix's next symbol's chances, as [P, A + 1]."""
 
     def __init__(self, letters: int, shape: SpellerShape) -> None:
         super().__init__()

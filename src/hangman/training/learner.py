@@ -33,6 +33,8 @@ log = logging.getLogger(__name__)
 
 
 class Learner(LightningModule):
+    """Trains the board network on the simulator's games, and the speller on whole words."""
+
     def __init__(self, config: TrainConfig, words: WordList, start: Model | None = None) -> None:
         """`start` is the model to go on from: that of `init=`, or a resumed run's own."""
         super().__init__()
@@ -158,6 +160,6 @@ class Learner(LightningModule):
                 self.simulator.pool = Pool.of([f.to(self.simulator.codes.device) for f in fields])
 
     def _reseed(self, step: int, batch: int = 0) -> None:
-        """Random numbers follow from these four alone: ranks differ, and a resume is exact."""
+        """Seed torch from the seed, rank, step and batch: ranks differ, and a resume is exact."""
         entropy = np.random.SeedSequence([self.config.seed, self.global_rank, step, batch])
         torch.manual_seed(int(entropy.generate_state(1, np.uint64)[0]))

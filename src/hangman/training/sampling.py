@@ -21,7 +21,7 @@ FEWEST_NEW = 0.01  # of a round; a tiny alphabet runs out of new words
 
 
 def speller_for(config: TrainConfig, words: WordList) -> Speller:
-    """One that learnt from this list's train split, and so has seen none of its other words."""
+    """A speller that learnt from this list's train split, and has seen none of its other words."""
     name = config.data.speller
     for model in (load_model(each, config.trust_code) for each in ([name] if name else MODELS)):
         if model.speller and model.digest == words.digest and not model.origin:
