@@ -64,7 +64,7 @@ def base_letter(letter: str) -> str:
 
 def _with_one_accent(letter: str) -> list[str]:
     """ạ and â for ậ. Vietnamese without its tones keeps â as a letter."""
-    base, *accents = unicodedata.normalize("NFD", letter)
+    base, *accents = list(unicodedata.normalize("NFD", letter))
     return [unicodedata.normalize("NFC", base + accent) for accent in accents]
 
 
