@@ -4,6 +4,8 @@ import re
 import shutil
 import threading
 from contextlib import contextmanager
+from dataclasses import replace
+from unittest.mock import patch
 
 import pytest
 import uvicorn
@@ -14,13 +16,33 @@ from hangman.web.server import listen
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 needs_chromium = pytest.mark.skipif(not CHROMIUM, reason="the page needs chromium on the PATH")
-PHONE = {"width": 360, "height": 640}
+PHONE = {"width": 390, "height": 640}
 PATIENCE = 60_000  # milliseconds; a wait ends as soon as its state is reached
 
 
-def speaking(language, words, **options):
+def speaking(language, words, kind=Guesser, **options):
     """A guesser that stands for a language, and is ready at once."""
-    return type("Speaker", (Guesser,), {"language": language}).from_words(words, **options)
+    return type("Speaker", (kind,), {"language": language}).from_words(words, **options)
+
+
+class ClueReader(Guesser):
+    """Stands in for the sentence model. Its hint warns of the clue, and it notes a race's."""
+
+    takes_clues = True
+    raced_with = "nothing yet"
+
+    def hint(self, *board, clue=None):
+        hint = super().hint(*board)
+        return replace(hint, warnings=[f"Told {clue}"]) if clue else hint
+
+    def solve(self, *game, clue=None):
+        self.raced_with = clue
+        return super().solve(*game)
+
+
+def dealing(*secrets):
+    """Makes every server deal these, in place of its guesser's secrets."""
+    return patch("hangman.play.deck.deal_secrets", lambda *_, **__: iter(secrets))
 
 
 @contextmanager
@@ -47,6 +69,15 @@ def press(page, *keys):
     for key in keys:
         page.keyboard.press(key)
         idle(page)
+
+
+def type_at_once(page, keys):
+    """With no pause between them, and also those that Playwright's US keyboard lacks."""
+    page.evaluate(
+        "keys => [...keys].forEach(key => document.activeElement.dispatchEvent("
+        "new KeyboardEvent('keydown', {key, bubbles: true})))",
+        keys,
+    )
 
 
 def click(page, selector):
@@ -84,6 +115,14 @@ def stalled(page, pattern):
     waiting.clear()
     for route in held:
         route.continue_()
+
+
+@contextmanager
+def stopped(page, pattern="**/api/**"):
+    """A server that refuses the connection until the block ends."""
+    page.route(pattern, lambda route: route.abort())
+    yield
+    page.unroute(pattern)
 
 
 def on_screen(page, *selectors):

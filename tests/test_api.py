@@ -3,24 +3,37 @@ import mimetypes
 import re
 import signal
 import socket
+import string
 import subprocess
 import sys
 import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
-from browser import speaking
+from browser import ClueReader, dealing, speaking
 from fastapi.testclient import TestClient
 
 from hangman import Guesser, HangmanError
-from hangman.play.race import Race
-from hangman.storage.shipped import CLASSROOM_WORDS
+from hangman.languages.classroom import classroom_topics
+from hangman.languages.identify import likeliest_language
+from hangman.play.deck import Deck
+from hangman.play.pick import Secret
 from hangman.web.api import create_app
 from hangman.web.languages import OTHER_LANGUAGES
 from hangman.web.server import listen
 
 pytestmark = pytest.mark.filterwarnings("ignore::hangman.HangmanWarning")  # as the server does
+
+
+@pytest.fixture(scope="module")
+def small(words):
+    return Guesser.from_words(words.words[::8])
+
+
+def post(client, route, **body):
+    return client.post(f"/api/{route}", json=body).json()
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +58,7 @@ def test_twenty_clients_get_the_answers_of_one(client):
 
 def test_every_route_is_described(client):
     routes = set(client.get("/openapi.json").json()["paths"])
-    assert routes == {"/api/info", "/api/hint", "/api/turn", "/api/race"}
+    assert routes == {"/api/info", "/api/hint", "/api/turn", "/api/round", "/api/race"}
 
 
 TWICE = [{"letter": letter, "slots": [0]} for letter in "ab"]
@@ -66,7 +79,9 @@ TWICE = [{"letter": letter, "slots": [0]} for letter in "ab"]
         ("turn", {"shape": "three"}, 400, "number of letters"),
         ("turn", {"length": 3, "language": "de"}, 400, "no other language"),
         ("turn", {"length": 3, "answers": TWICE}, 400, "contradicts"),
-        ("race", {"number": 1, "guesses": "é"}, 400, "é"),
+        ("turn", {"length": 3, "clue": "a" * 501}, 400, "500"),
+        ("race", {"number": 1, "guesses": "ж"}, 400, "ж"),
+        ("round", {"number": 1, "guesses": ["7"]}, 400, "one letter"),
     ],
 )
 def test_a_bad_request_is_told_its_cause(client, route, body, status, cause):
@@ -86,7 +101,90 @@ def test_a_race_hides_the_secret_until_it_is_over(client, small):
 
 
 def test_english_races_use_the_classroom_words(shipped):
-    assert set(Race(shipped, 6).secrets) <= set(CLASSROOM_WORDS.read_text().split())
+    listed = {(text, topic.name) for topic in classroom_topics("en") for text in topic.secrets}
+    assert {(secret.text, secret.topic) for secret in Deck(shipped, {}).secrets} <= listed
+
+
+def test_every_miss_costs_a_life_and_a_lost_game_has_no_chance_to_win():
+    client = TestClient(create_app(Guesser.from_words(["base", "case", "vase", "fudge"])))
+
+    def hint(guessed, **lives):
+        reply = post(client, "hint", pattern="_ase", guessed=guessed, **lives)
+        return reply["lives"], reply["misses"], bool(reply["wins"])
+
+    assert hint("xyqjb") == hint("bcdfg") == (1, 5, True)  # the list has no x, y, q or j
+    assert hint("xyqjbw") == (0, 6, False)
+    assert hint("xyqjbw", starting_lives=8) == hint("xyqjbw", lives=2) == (2, 6, True)
+
+
+def test_a_hint_in_a_round_is_a_letter_that_is_there(small):
+    with dealing(Secret("jazz")):
+        client = TestClient(create_app(small))
+        assert post(client, "round", number=0)["hint"] is None
+    guesses = ""
+    while hint := (reply := post(client, "round", number=0, guesses=guesses, hint=True))["hint"]:
+        assert reply["secret"] is None and hint not in guesses
+        guesses += hint
+    assert (reply["status"], reply["you"]["misses"], guesses[0]) == ("won", 0, "a")
+
+
+@pytest.fixture
+def served(hangman, monkeypatch, words):
+    """Runs `hangman serve` on a file, and gives a client of it and the guesser that races."""
+    rival = ClueReader.from_words(words.words[::8])
+    monkeypatch.setattr(Guesser, "from_language", staticmethod(lambda code, **_: rival))
+
+    def serve(text, *flags):
+        started = []
+        monkeypatch.setattr("hangman.web.server.run", lambda *arguments: started.extend(arguments))
+        Path("week3.csv").write_text(text, "utf-8")
+        assert hangman("serve", "--port", 0, "--words", "week3.csv", *flags).status == 0
+        guesser, lives, _, prepare, hosted = started
+        return TestClient(create_app(guesser, lives, prepare, hosted)), rival
+
+    return serve
+
+
+@pytest.mark.parametrize(
+    ("text", "flags"),
+    [
+        ("Word,Hint\nJazz Café,Live music\n", []),
+        ("front,back\nLive music,jazz café\n", ["--clues", "front"]),
+    ],
+)
+def test_a_teachers_list_is_raced_by_a_guesser_that_has_the_clue_and_not_the_list(
+    served, text, flags
+):
+    client, rival = served(text, *flags)
+    assert client.get("/api/info").json()["keyboard"] == string.ascii_lowercase
+    assert post(client, "round", number=0)["clue"] == "Live music"
+    race = post(client, "race", number=0, guesses="xjazcfe")
+    assert (race["secret"], race["winner"], race["you"]["misses"]) == ("jazz café", "you", 1)
+    assert rival.raced_with == "Live music" and race["clue_shared"]
+
+
+def test_a_race_goes_on_where_the_clue_or_a_letter_is_beyond_the_guesser(served, monkeypatch):
+    def solve(guesser, *game, clue=None):
+        if clue:
+            raise HangmanError("The model cannot be downloaded.")
+        return Guesser.solve(guesser, *game)
+
+    monkeypatch.setattr(ClueReader, "solve", solve)
+    client, _ = served("word,clue\notter,Swims\nёж,Prickly\n", "--language", "en")
+    races = [post(client, "race", number=number, guesses="qxzjvk") for number in (0, 1)]
+    assert {race["secret"] for race in races} == {"otter", "ёж"}
+    assert not any(race["clue_shared"] for race in races)
+
+
+def test_clues_need_a_list(hangman):
+    assert hangman("serve", "--clues", "meaning").refused("--words")
+
+
+@pytest.mark.parametrize(
+    ("text", "code"), [("käse schule apfel", "de"), ("кошка дом яблоко", "ru"), ("კატა", None)]
+)
+def test_a_list_tells_its_language(text, code):
+    assert getattr(likeliest_language(text.split()), "code", None) == code
 
 
 def test_a_port_in_use_is_named():
@@ -120,22 +218,22 @@ def test_hints_and_races_are_clean_unless_told_otherwise(clean):
     guesser = Guesser.from_words(["bitch", "witch"], clean=clean)
     hint = TestClient(create_app(guesser)).post("/api/hint", json={"pattern": "_itch"}).json()
     expected = {"witch"} if clean else {"bitch", "witch"}
-    assert set(hint["words"]) == set(Race(guesser, 6).secrets) == expected
+    assert set(hint["words"]) == {s.text for s in Deck(guesser, {}).secrets} == expected
 
 
 def test_races_in_a_row_give_every_secret_once():
     words = ["apple", "grape", "lemon", "mango", "melon", "peach", "star fruit"]
     guesser = Guesser.from_words(words)
-    race = Race(guesser, 26)
-    assert sorted(race.standing(n, guesser.alphabet).secret for n in range(40, 47)) == words
+    deck = Deck(guesser, {})
+    assert sorted(deck[number].text for number in range(40, 47)) == words
 
 
 def test_a_base_letter_shows_an_accent_in_a_race(small):
-    race = Race(small, 6)
-    race.secrets = ["café au lait"]
-    early = race.standing(0, "E")
-    assert early.you.board == "___é __ ____" and early.guesser.board[4] == " "
-    assert race.standing(0, "ecafulit").you.board == "café au lait"
+    client = TestClient(create_app(small))
+    with dealing(Secret("café au lait")):
+        early = post(client, "race", number=0, guesses="E")
+    assert early["you"]["board"] == "___é __ ____" and early["guesser"]["board"][4] == " "
+    assert post(client, "race", number=0, guesses="ecafulit")["you"]["board"] == "café au lait"
 
 
 def test_a_greek_word_ends_in_a_final_sigma():
@@ -186,7 +284,7 @@ def test_a_language_is_prepared_once_while_others_play_on(small):
     [
         ([], True),
         (["--language", "de", "--no-clean"], True),
-        (["--words", "mine.txt"], False),
+        (["--words", "mine.txt", "--language", "en"], False),
         (["--model", "challenge"], False),
         (["--unseen"], False),
     ],
@@ -195,11 +293,14 @@ def test_other_languages_are_offered_unless_a_list_or_a_model_was_chosen(
     hangman, monkeypatch, small, flags, offers
 ):
     served = []
+    Path("mine.txt").write_text("otter")
     monkeypatch.setattr("hangman.cli.options.GuesserOptions.guesser", lambda _: small)
-    monkeypatch.setattr(Guesser, "from_language", staticmethod(lambda code, clean: (code, clean)))
+    monkeypatch.setattr(
+        Guesser, "from_language", staticmethod(lambda code, clean, **_: (code, clean))
+    )
     monkeypatch.setattr("hangman.web.server.run", lambda *arguments: served.extend(arguments))
     assert hangman("serve", "--port", 0, *flags).status == 0
-    prepare = served[-1]
+    prepare = served[3]
     assert prepare("fr") == ("fr", "--no-clean" not in flags) if offers else prepare is None
 
 

@@ -1,14 +1,18 @@
 """The page, in real Chromium, at a phone's size unless a test says otherwise."""
 
+import json
 import re
+from contextlib import contextmanager
 
 import pytest
 from browser import (
     CHROMIUM,
     PATIENCE,
     PHONE,
+    ClueReader,
     asked,
     click,
+    dealing,
     idle,
     is_whole,
     marked,
@@ -21,16 +25,21 @@ from browser import (
     speaking,
     stalled,
     start,
+    stopped,
+    type_at_once,
 )
 from playwright.sync_api import expect, sync_playwright
 
+from hangman.languages.catalogue import ENGLISH
+from hangman.play.pick import Secret
 from hangman.web.api import create_app
+from hangman.web.host import HostedList
 
 pytestmark = [needs_chromium, pytest.mark.filterwarnings("ignore::hangman.HangmanWarning")]
 
 GERMAN = {"größe": 9, "grüße": 3, "apfel": 2, "birne": 2, "katze": 5, "schule": 4, "eis": 1}
 OTHERS = {
-    "en": {"banana": 900, "bonina": 1},
+    "en": {"banana": 900, "bonina": 1, "halogen": 1, "isn't": 1, "ill": 1},
     "nl": ["onafhankelijkheid"],
     "tr": ["ışık", "kişi"],
     "he": ["שלום"],
@@ -38,11 +47,23 @@ OTHERS = {
 }
 
 
+WEEK = {"ice cream": "<b>Cold</b> & sweet"}
+
+
 @pytest.fixture(scope="module")
 def address():
-    own = speaking("de", GERMAN)
+    own = speaking("de", GERMAN, ClueReader)
     own.hint("____")  # compiles the kernels
     with serving(create_app(own, prepare=lambda code: speaking(code, OTHERS[code]))) as address:
+        yield address
+
+
+@pytest.fixture(scope="module")
+def classroom():
+    """The address of a teacher's list of one phrase."""
+    rival = speaking("en", ["the quick brown fox jumps over a lazy dog"])
+    hosted = HostedList(WEEK, ENGLISH, lambda code: rival)
+    with serving(create_app(speaking(None, list(WEEK)), hosted=hosted)) as address:
         yield address
 
 
@@ -50,26 +71,73 @@ def address():
 def context(address):
     expect.set_options(timeout=PATIENCE)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM)
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu"])
         context = browser.new_context(viewport=PHONE, base_url=address, reduced_motion="reduce")
         context.set_default_timeout(PATIENCE)
         yield context
 
 
-@pytest.fixture
-def page(context):
-    page, faults = context.new_page(), []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("request", lambda r: r.url.startswith("http://127.0.0.1:") or faults.append(r.url))
+@contextmanager
+def watched(page):
+    """Fails on a script's error, a request to the network, or a page that scrolls sideways."""
+    faults = []
+
+    def note(request):
+        if not request.url.startswith("http://127.0.0.1:"):
+            faults.append(request.url)
+
+    def note_error(error):
+        faults.append(error)
+
+    page.on("request", note)
+    page.on("pageerror", note_error)
     yield page
-    whole = is_whole(page, "html")
-    page.close()
-    assert whole and not faults
+    page.remove_listener("request", note)
+    page.remove_listener("pageerror", note_error)
+    assert is_whole(page, "html") and not faults
 
 
-def visit(page, place=""):
-    page.goto(f"/{place}")
+@pytest.fixture(scope="module")
+def shared_tab(context):
+    return context.new_page()
+
+
+@pytest.fixture
+def page(shared_tab):
+    """One tab serves most tests, since opening a tab or a page costs more than playing on it."""
+    with watched(shared_tab):
+        yield shared_tab
+        shared_tab.unroute_all(behavior="ignoreErrors")
+
+
+@pytest.fixture
+def own_page(context):
+    """For a test that changes the browser itself."""
+    with context.new_page() as page, watched(page):
+        yield page
+
+
+def visit(page, place="/"):
+    """Load the page anew, with no game kept."""
+    page.evaluate("try { sessionStorage.clear() } catch {}")
+    if page.goto(place) is None:  # only the mode changed
+        page.evaluate("sessionStorage.clear()")
+        page.reload()
     idle(page)
+
+
+def enter(page, mode):
+    """Show a mode in the server's own language, on the page that is open if it is that one."""
+    if page.evaluate("document.querySelector('#language')?.value") != "de":
+        visit(page)
+    page.dispatch_event(f"#tab-{mode}", "click")
+    idle(page)
+
+
+def begin(page, shape):
+    enter(page, "guess")
+    page.dispatch_event("#guess-new", "click")
+    start(page, shape)
 
 
 def type_board(page, board, misses=""):
@@ -88,8 +156,7 @@ def mark(page, secret):
 
 
 def test_it_guesses_a_word_from_the_keyboard_and_more_presses_keep_the_verdict(page):
-    visit(page)
-    start(page, "5")
+    begin(page, "5")
     while "Is there" in page.inner_text("#guess-question"):
         press(page, *(str(n) for n, c in enumerate("grüße", 1) if c == asked(page)), "Enter")
     press(page, "Enter", "Space")
@@ -98,8 +165,7 @@ def test_it_guesses_a_word_from_the_keyboard_and_more_presses_keep_the_verdict(p
 
 
 def test_it_guesses_a_phrase_and_a_double_click_on_the_last_answer_keeps_the_verdict(page):
-    visit(page)
-    start(page, "3 3")
+    begin(page, "3 3")
     expect(page.locator("#guess-board .word")).to_have_count(2)
     while "Is there" in page.inner_text("#guess-question"):
         mark(page, "eis eis")
@@ -111,15 +177,18 @@ def test_it_guesses_a_phrase_and_a_double_click_on_the_last_answer_keeps_the_ver
         page.mouse.down(click_count=2)  # a slow second click, after the reply is drawn
         page.mouse.up(click_count=2)
         idle(page)
+    page.locator("#guess-undo").evaluate("button => button.style = ''")
     assert page.inner_text("#guess-question") == "Your phrase is “eis eis”."
 
 
-def test_enter_on_undo_undoes_and_never_answers(page):
-    visit(page)
-    start(page, "5")
+def test_enter_on_undo_undoes_but_after_a_click_on_it_answers(page):
+    begin(page, "5")
     first, drawn = asked(page), page.locator("#guess .drawn")
     press(page, "Enter", "Enter")
-    expect(drawn).to_have_count(2)
+    click(page, "#guess-undo")
+    assert drawn.count() == 1
+    press(page, "Enter")
+    assert drawn.count() == 2
     page.focus("#guess-undo")
     for left in (1, 0, 0):
         press(page, "Enter")
@@ -128,8 +197,7 @@ def test_enter_on_undo_undoes_and_never_answers(page):
 
 
 def test_enter_answers_with_the_slots_that_were_clicked_or_tabbed_to(page):
-    visit(page)
-    start(page, "5")
+    begin(page, "5")
     turns = sent(page, "turn")
     page.locator("#guess-board button").nth(4).dblclick()
     press(page, "Enter")
@@ -139,8 +207,7 @@ def test_enter_answers_with_the_slots_that_were_clicked_or_tabbed_to(page):
 
 
 def test_presses_while_it_thinks_answer_nothing_and_it_looks_busy(page):
-    visit(page)
-    start(page, "5")
+    begin(page, "5")
     turns = sent(page, "turn")
     with stalled(page, "**/turn"):
         for key in ("Enter", "Enter", "2", "Space", "Backspace"):
@@ -153,8 +220,7 @@ def test_presses_while_it_thinks_answer_nothing_and_it_looks_busy(page):
 
 
 def test_a_burst_of_presses_or_a_held_key_is_one_answer_however_fast_the_server(page):
-    visit(page)
-    start(page, "5")
+    begin(page, "5")
     turns = sent(page, "turn")
     # The page's clock stands still, so these presses are a burst however slow the machine is.
     page.evaluate("() => { const now = performance.now(); performance.now = () => now; }")
@@ -165,13 +231,13 @@ def test_a_burst_of_presses_or_a_held_key_is_one_answer_however_fast_the_server(
     page.evaluate("delete performance.now")
     idle(page)
     page.keyboard.down("Enter")  # still held
+    page.keyboard.up("Enter")
     idle(page)
     assert len(turns) == 1
 
 
 def test_slots_from_ten_up_are_marked_by_the_numbers_on_them(page):
-    visit(page)
-    start(page, "5 8")
+    begin(page, "5 8")
     assert page.locator("#guess-board button").all_inner_texts() == list(map(str, range(1, 14)))
     for keys, slots in [
         ("12", [12]),
@@ -182,30 +248,45 @@ def test_slots_from_ten_up_are_marked_by_the_numbers_on_them(page):
     ]:
         for expected in (slots, []):
             # In one go, so that a slow machine puts no pause between the digits.
-            page.evaluate(
-                "keys => [...keys].forEach(key => document.activeElement.dispatchEvent("
-                "new KeyboardEvent('keydown', {key, bubbles: true})))",
-                f"{keys} ",
-            )
+            type_at_once(page, f"{keys} ")
             assert marked(page) == expected
     turns = sent(page, "turn")
     press(page, "6", "Space", "Enter")
     assert [turn["answers"][-1]["slots"] for turn in turns] == [[6]]  # the gap is slot 5
 
 
-def test_a_long_word_stays_on_one_line_and_errors_show_on_a_phone(page):
-    visit(page)
-    start(page, "five")
-    expect(page.locator("#trouble")).to_contain_text("number of letters")
+def test_shapes_are_read_as_people_type_them_and_a_long_word_stays_on_one_line(page):
+    begin(page, "five")
+    expect(page.locator("#guess-error")).to_contain_text("number of letters")
+    example = re.search(r"(\S+) for “isn't”", page.inner_text("#guess-examples"))[1]
+    for shape, slots in [(example, "123'4"), ("3’1", "123'4"), ("7.", "1234567")]:
+        start(page, shape)
+        assert page.text_content("#guess-board") == slots
+        click(page, "#guess-new")
     start(page, "24")
     assert rows_of(page, "#guess-board .slot") == 1 and is_whole(page, "#guess-board")
     on_screen(page, "#guess-question", "#guess-board", "#guess-answer", "#guess-lives")
-    page.route("**/turn", lambda route: route.abort())
-    page.evaluate("scrollTo(0, 9999)")
-    press(page, "3", "Enter")
-    expect(page.locator("#trouble")).to_contain_text("does not answer")
-    on_screen(page, "#trouble")
-    assert marked(page) == [3]
+
+
+def test_a_clue_reaches_the_guesser_as_text_and_the_wait_for_it_shows(page):
+    clue = "<i>Obst</i>"
+    visit(page)
+    page.fill("#guess-clue", clue)
+    with stalled(page, "**/turn"):
+        page.keyboard.press("Enter")
+        expect(page.locator("#guess .working")).to_have_text("Reading the clue…")
+    idle(page)
+    press(page, "Enter")
+    assert page.inner_text("#guess-warnings") == f"Told {clue}"
+    assert page.inner_text("#guess-given bdi") == clue
+    click(page, "#tab-hints")
+    page.fill("#hints-clue", clue)
+    type_board(page, "gr_ße")
+    assert page.inner_text("#hints-warnings") == f"Told {clue}"
+    page.select_option("#language", "he")  # whose guesser takes no clue
+    expect(page.locator("#hints-guess")).to_have_text("No hint")
+    assert "clue" in page.inner_text("#hints-note")
+    page.fill("#hints-clue", "")
 
 
 # Hints
@@ -214,7 +295,7 @@ def test_a_long_word_stays_on_one_line_and_errors_show_on_a_phone(page):
 def test_hints_start_empty_and_follow_the_typing(page):
     visit(page)
     page.focus("#tab-guess")
-    press(page, "ArrowRight")
+    press(page, "ArrowLeft")
     assert page.input_value("#hints-board") == "" and page.is_hidden("#hints-results")
     type_board(page, "gr_ße")
     expect(page.locator("#hints-words li").first).to_contain_text("größe")
@@ -229,19 +310,47 @@ def test_hints_start_empty_and_follow_the_typing(page):
     expect(page.locator("#hints-note")).to_contain_text("<b>x<")
 
 
+def test_hints_count_the_lives_which_can_be_set_and_say_when_the_game_is_lost(page):
+    def lives():
+        return page.input_value("#hints-lives"), page.inner_text("#hints-guess")
+
+    enter(page, "hints")
+    type_board(page, "gr_ße", "xyqjb")  # of which the list has only the b
+    assert lives() == ("1", "Guess “ö”")
+    on_screen(page, "#hints-lives", "#hints-note")
+    type_board(page, "gr_ße", "xyqjbw")
+    assert lives() == ("0", "The game is lost") and page.is_hidden("#hints-wins")
+    page.fill("#hints-lives", "3")
+    idle(page)
+    type_board(page, "gr_ße", "xyqjbwv")
+    assert lives() == ("2", "Guess “ö”") and page.is_visible("#hints-wins")
+    page.fill("#hints-lives", "")
+    type_board(page, "gr_ße")
+    assert lives() == ("6", "Guess “ö”")
+
+
+def test_an_l_is_named_and_a_foreign_letter_points_to_the_menu(page):
+    visit(page, "/?language=en#/hints")
+    type_board(page, "hä_ogen")
+    assert page.inner_text("#hints-guess") == "Guess “l” (L)"
+    assert page.evaluate("[...document.fonts].some(font => font.status === 'loaded')")
+    assert re.search("ä is read as a.*menu", page.inner_text("#hints-warnings"))
+    on_screen(page, "#hints-warnings")
+
+
 def test_a_guess_that_is_not_the_likeliest_letter_is_explained(page):
     def other_odds(route):
         odds = {"guess": "ü", "letters": [["ü", 0.4], ["ö", 0.6]], "wins": [["ü", 0.9], ["ö", 0.8]]}
         route.fulfill(json=route.fetch().json() | odds)
 
-    visit(page, "#/hints")
+    enter(page, "hints")
     page.route("**/hint", other_odds)
     type_board(page, "gr_ße")
     assert "“ü” wins more games: 90% against 80%" in page.inner_text("#hints-note")
 
 
 def test_a_doubtful_board_gets_its_warning(page):
-    visit(page, "?language=en#/hints")
+    visit(page, "/?language=en#/hints")
     type_board(page, "b_n_na")
     expect(page.locator("#hints-warnings")).to_contain_text("banana")
     type_board(page, "b_n_n_")
@@ -255,74 +364,102 @@ def test_a_doubtful_board_gets_its_warning(page):
 
 
 def test_the_heat_map_is_whole_at_every_width(page):
-    visit(page, "?language=ru#/hints")
+    visit(page, "/?language=ru#/hints")
     type_board(page, "б____")
-    for width, compact in [(1200, 0), (700, 1), (360, 1)]:
-        page.set_viewport_size({"width": width, "height": 800})
+    for width, compact in [(1200, 0), (700, 1), (360, 1), (390, 1)]:
+        page.set_viewport_size(PHONE | {"width": width})
         expect(page.locator("#hints-heat.compact")).to_have_count(compact)
         assert page.locator("#hints-heat [scope=col]").count() == 33
         assert is_whole(page, "div:has(> #hints-heat)")
 
 
 def test_an_old_hint_never_passes_for_the_current_one(page):
-    visit(page, "#/hints")
+    enter(page, "hints")
     type_board(page, "gr_ße")
     with stalled(page, "**/hint"):
         page.fill("#hints-board", "k_tze")
         on_screen(page, "#hints .working")
     idle(page)
-    page.route("**/hint", lambda route: route.abort())
-    type_board(page, "b_rne")
-    assert page.inner_text("#hints-guess") == "No hint" and page.is_hidden("#hints-results")
-    on_screen(page, "#trouble")
-    page.unroute("**/hint")
-    press(page, "Enter")
+    with stopped(page):
+        page.fill("#hints-board", "b_rne")
+        on_screen(page, "#trouble", "#hints .working")
+    page.dispatch_event("#trouble-retry", "click")
+    idle(page)
     assert page.inner_text("#hints-guess") == "Guess “i”" and page.is_hidden("#trouble")
 
 
-# Races
+# You guess, and races
+
+
+def test_a_pupil_plays_a_teachers_list_with_its_clue_a_hint_and_a_call(page, classroom):
+    replies = []
+    page.on("response", lambda reply: "/api/" in reply.url and replies.append(reply))
+    visit(page, classroom)
+    assert page.inner_text("#play-clue bdi") == WEEK["ice cream"] and page.is_hidden("#language")
+    expect(page.locator("#play-keys button")).to_have_count(26)
+    on_screen(page, "#play-clue", "#play-board", "#play-keys", "#play-new")
+    click(page, "#play-keys button:text-is('z')")
+    click(page, "#play-hint")
+    press(page, page.inner_text("#play-keys .hinted"))
+    assert page.inner_text("#play-lives") == "5 lives left" and page.is_hidden("#play-unchecked")
+    for call in ("ice water", "Ice Cream"):
+        assert not any("cream" in reply.text() for reply in replies)
+        click(page, "#play-call")
+        page.keyboard.insert_text(call)
+        press(page, "Enter")
+    press(page, "Enter")
+    assert page.inner_text("#play-note") == "You found “ice cream” with 2 misses and 1 hint."
+    page.goto(f"{classroom}?language=fr")
+    expect(page.locator("#address-error")).to_contain_text("offers no other language")
+
+
+def test_an_unchecked_secret_says_so_and_a_lost_one_is_shown(page):
+    with (
+        dealing(Secret("ışık", checked=False)),
+        serving(create_app(speaking("tr", ["ışıkbc"]), 2)) as at,
+    ):
+        visit(page, f"{at}#/play")
+        on_screen(page, "#play-unchecked")
+        press(page, "I", "b", "c")
+    assert page.text_content("#play-board") == "ışık"
+    assert page.locator("#play-board .miss").all_inner_texts() == ["ş", "k"]
 
 
 def finish_race(page, letters="eabcfghiklnprstuzöüß"):
-    for letter in letters:  # Playwright sends no key for a letter that a US keyboard lacks
-        page.dispatch_event("#race-title", "keydown", {"key": letter})
+    type_at_once(page, letters)
     idle(page)
     return re.search("was “(.+)”", page.inner_text("#race-note"))[1]
 
 
 def test_a_race_ends_with_both_games_and_more_presses_keep_them(page):
-    visit(page, "#/race")
+    enter(page, "race")
     click(page, "#race-new")
     click(page, "#race-keys button:text-is('ö')")
     secret = finish_race(page)
     press(page, "Enter", "Space")
     assert secret in page.inner_text("#race-note")
     on_screen(page, "#race-title", "#race-note")
-    expect(page.locator("#race-you .moves li").first).to_contain_text("ö")
-    expect(page.locator("#race-guesser .moves li").last).to_contain_text(secret)
+    expect(page.locator("#race-you-moves li").first).to_contain_text("ö")
+    expect(page.locator("#race-guesser-moves li").last).to_contain_text(secret)
 
 
 def test_races_repeat_no_secret_even_in_a_new_tab(page):
-    secrets = []
-    visit(page, "#/race")
-    for race in range(len(GERMAN)):
-        secrets.append(finish_race(page))
-        if race == 2:
-            page.evaluate("sessionStorage.clear()")
-            page.reload()
-            idle(page)
-        else:
-            click(page, "#race-new")
-    assert sorted(secrets) == sorted(GERMAN)
+    enter(page, "race")
+    races = sent(page, "race")
+    click(page, "#race-new")
+    click(page, "#race-new")
+    visit(page, "/#/race")
+    first, *later = dict.fromkeys(race["number"] for race in races)
+    assert later == [first + 1, first + 2]  # and numbers in a row give every secret once
 
 
 def test_a_race_fits_a_phone_and_loses_no_letter_to_a_slow_server(page):
-    visit(page, "?language=nl#/race")
-    with stalled(page, "**/race"):
+    visit(page, "/?language=nl#/race")
+    with stalled(page, "**/race"):  # the guesser ponders, and the visitor goes on
         page.keyboard.type("onna")
-        on_screen(page, "#race .working")
-    idle(page)
-    assert page.locator("#race-you .board").text_content() == "onaan"
+        expect(page.locator("#race-you .board")).to_have_text("onaan")
+        expect(page.locator("#race-guesser p")).to_have_text("getting ready…")
+    expect(page.locator("#race-guesser p")).to_have_text("0 misses of 6")
     assert rows_of(page, "#race-you .slot") == 1 and is_whole(page, "#race-you .board")
     page.select_option("#language", "ru")
     expect(page.locator("#race-keys button")).to_have_count(33)
@@ -355,17 +492,81 @@ def test_a_reload_keeps_each_mode_and_back_and_forward_move_between_them(page):
     assert page.locator("#race-keys :is(.hit, .miss)").all_inner_texts() == ["e", "z"]
 
 
-def test_a_browser_that_forbids_storage_still_plays(page):
+@pytest.mark.parametrize("mode", ["guess", "play"])  # a race keeps its game as play does
+def test_a_game_outlives_a_stopped_server_and_a_press_of_new(page, mode):
+    def game():
+        return page.text_content(f"#{mode}-board"), page.text_content(f"#{mode}-lives")
+
+    begin(page, "5") if mode == "guess" else enter(page, "play")
+    press(page, "Enter" if mode == "guess" else "p")
+    before = game()
+    with stopped(page, "**/api/{turn,round}"):
+        page.reload()
+        on_screen(page, "#trouble-retry")
+    page.dispatch_event("#trouble-retry", "click")
+    idle(page)
+    assert game() == before
+    click(page, f"#{mode}-new")
+    page.dispatch_event(f"#{mode}-new", "click")  # by mistake again
+    idle(page)
+    assert page.is_visible("#guess-start") if mode == "guess" else game() != before
+    click(page, f"#{mode}-back")
+    assert game() == before and page.is_visible(f"#{mode}-board")
+
+
+def test_a_request_that_is_never_answered_gets_a_message_and_is_sent_again(own_page):
+    page = own_page
+    page.clock.install()
+    visit(page)
+    page.route("**/turn", lambda route: None, times=2)
+    with page.expect_request("**/turn"):
+        page.press("#guess-length", "Enter")
+    page.clock.fast_forward("10")
+    expect(page.locator("#trouble")).to_contain_text("slow")
+    with page.expect_request("**/turn"):
+        page.clock.fast_forward("55")
+    expect(page.locator("#trouble")).to_contain_text("does not answer")
+    click(page, "#trouble-retry")
+    assert asked(page) and page.is_hidden("#trouble")
+
+
+def test_games_that_the_released_page_kept_still_open(own_page):
+    page = own_page
+    info = page.request.get("/api/info").json()
+    name = f"de {info['alphabet']} {info['words']} 6 true"
+    kept = {
+        f"hangman guess {name}": {
+            "shape": "5",
+            "answers": [{"letter": "e", "slots": [4]}],
+            "marked": [0],
+        },
+        f"hangman race {name}": {"number": 3, "guesses": "ze"},
+        "hangman hints": {"board": "gr_ße", "misses": "ö"},
+    }
+    page.add_init_script(
+        f"for (const [key, game] of Object.entries({json.dumps(kept)}))"
+        " sessionStorage.setItem(key, JSON.stringify(game))"
+    )
+    visit(page)
+    assert page.text_content("#guess-board").endswith("234e") and marked(page) == [1]
+    click(page, "#tab-race")
+    assert page.locator("#race-keys :is(.hit, .miss)").all_inner_texts() == ["e", "z"]
+    click(page, "#tab-hints")
+    assert page.inner_text("#hints-guess") == "Guess “ü”"
+
+
+def test_a_browser_that_forbids_storage_still_plays(own_page):
+    page = own_page
     page.add_init_script(
         "for (const name of ['localStorage', 'sessionStorage'])"
         " Object.defineProperty(window, name, { get() { throw new Error('denied'); } })"
     )
-    visit(page, "#/race")
+    visit(page, "/#/race")
     assert finish_race(page) in GERMAN
 
 
 def test_another_language_is_prepared_in_sight_and_keeps_the_first_ones_game(page):
-    visit(page, "#/race")
+    visit(page, "/#/race")
     press(page, "e")
     with stalled(page, "**/info?*"):
         page.select_option("#language", label="Turkish")
@@ -380,15 +581,23 @@ def test_another_language_is_prepared_in_sight_and_keeps_the_first_ones_game(pag
     assert page.input_value("#language") == "de"
 
 
-def test_hebrew_runs_from_the_right(page):
-    visit(page, "?language=he")
+def test_keys_that_search_the_language_menu_are_no_guesses(page):
+    visit(page, "/#/race")
+    races = sent(page, "race")
+    page.focus("#language")
+    page.keyboard.type("Du")
+    expect(page.locator("#race-keys button")).to_have_count(len(set(*OTHERS["nl"])))
+    idle(page)
+    press(page, "o", "Enter", "k")  # no language begins with o
+    assert {"".join(race["guesses"]) for race in races} == {"", "k"}
+
+
+def test_the_address_takes_any_name_of_a_language_and_hebrew_runs_from_the_right(page):
+    visit(page, "/?language=HE")
+    assert page.input_value("#language") == "he" and page.url.endswith("=he")
     start(page, "4")
     first, second = (page.locator("#guess-board .slot").nth(n).bounding_box() for n in (0, 1))
     assert first["x"] > second["x"]
-
-
-def test_a_server_on_its_users_list_offers_no_language(page):
-    with serving(create_app(speaking(None, GERMAN))) as address:
-        page.goto(f"{address}?language=fr")
-        expect(page.locator("#trouble")).to_contain_text("offers no other language")
-        assert page.is_hidden("#language") and page.is_visible("#guess-start")
+    visit(page, "/?language=xx")
+    assert "no language “xx”, so this is German" in page.inner_text("#address-error")
+    on_screen(page, "#address-error")

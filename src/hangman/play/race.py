@@ -1,91 +1,106 @@
-"""A person and the guesser play the same secret, and the fewer misses win."""
+"""What a visitor may see of a round that they play, alone or in a race against a guesser."""
 
-import random
-import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import islice
 from typing import Literal
 
-from hangman.errors import HangmanError
 from hangman.play.guesser import Guesser
-from hangman.play.notation import Move, blank, replay
-from hangman.play.pick import familiar_secrets
-from hangman.storage.shipped import CLASSROOM_WORDS
-from hangman.wordfiles.reader import load_words
+from hangman.play.notation import Move
+from hangman.play.pick import Secret
+from hangman.play.round import Round
 from hangman.words.alphabet import Alphabet, is_letter
 
-FAMILIAR = 2000  # how many of another list's words may be secrets
-COVERED = "•"  # a letter that the guesser has found, and the person may not see yet
+COVERED = "•"  # a letter that the guesser has found, and the visitor may not see yet
+
+Winner = Literal["you", "guesser", "draw"]
 
 
 @dataclass(frozen=True)
 class Lane:
+    """One player's round."""
+
     board: str
     lives: int
     misses: int
     moves: list[Move]
 
-    @property
-    def over(self) -> bool:
-        return self.lives == 0 or "_" not in self.board
+
+@dataclass(frozen=True)
+class Solo:
+    you: Lane
+    status: Literal["playing", "won", "lost"]
+    secret: str | None  # once the game is over
+    clue: str | None
+    checked: bool  # false for a dictionary's word, which may not be fit for a class
+    hint: str | None  # a hidden letter, if one was asked for
 
 
 @dataclass(frozen=True)
 class Standing:
     you: Lane
     guesser: Lane
-    secret: str | None = None  # once the person's game is over
-    winner: Literal["you", "guesser", "draw"] | None = None
+    secret: str | None  # once the visitor's game is over
+    winner: Winner | None
+    clue: str | None
+    checked: bool
+    clue_shared: bool  # whether the guesser has the clue too
 
 
-class Race:
-    def __init__(self, guesser: Guesser, lives: int) -> None:
-        self.alphabet, self.lives = Alphabet(guesser.alphabet), lives
-        self.secrets = _everyday(guesser)
-        random.Random(0).shuffle(self.secrets)
-        self._solve = lru_cache(guesser.solve)  # each of the person's turns asks for the same game
+@dataclass(frozen=True)
+class RivalGame:
+    """How the guesser plays a secret. Its alphabet may lack a rare letter, which another shows."""
 
-    def standing(self, number: int, guesses: str) -> Standing:
-        """Race `number` after the person's `guesses`. The guesser has had as many turns.
-
-        Numbers in a row give every secret once.
-        """
-        if self.alphabet.lacks(guesses):  # only then: two guesses of Hindi could join into one
-            guesses = unicodedata.normalize("NFC", guesses)
-        letters = "".join(dict.fromkeys(map(self.alphabet.lower, guesses)))
-        if strangers := set(letters) - set(self.alphabet.letters):
-            raise HangmanError(f"{min(strangers)!r} is not a letter of this alphabet.")
-        secret = self.alphabet.lower(self.secrets[number % len(self.secrets)])
-        you, rival = self._lane(secret, letters), self._solve(secret, self.lives).guesses
-        if not you.over:
-            level = self._lane(secret, rival[: len(letters)])
-            covered = "".join(COVERED if is_letter(shown) else shown for shown in level.board)
-            return Standing(you, Lane(covered, level.lives, level.misses, []))
-        guesser = self._lane(secret, rival)
-        if you.misses == guesser.misses:
-            return Standing(you, guesser, secret, "draw")
-        return Standing(you, guesser, secret, "you" if you.misses < guesser.misses else "guesser")
-
-    def _lane(self, secret: str, guesses: str) -> Lane:
-        lane = Lane(blank(secret), self.lives, 0, [])
-        for move in replay(secret, guesses, self.alphabet):
-            if not lane.over:
-                missed = not move.hit
-                lane = Lane(
-                    move.board, lane.lives - missed, lane.misses + missed, [*lane.moves, move]
-                )
-        return lane
+    guesses: str
+    alphabet: str
+    used_clue: bool
 
 
-def _everyday(guesser: Guesser) -> list[str]:
-    """The classroom words if the list has most of them, or else the list's most familiar."""
-    if guesser.language in (None, "en"):
-        known, alphabet = guesser.words, set(guesser.alphabet)
-        classroom = load_words(CLASSROOM_WORDS).words
-        listed = [word for word in classroom if word in known and alphabet.issuperset(word)]
-        if 2 * len(listed) > len(classroom):
-            return listed
-    if secrets := list(islice(familiar_secrets(guesser, seed=0), FAMILIAR)):
-        return secrets
-    raise HangmanError("The list holds no secret that is fit for a race. --no-clean allows all.")
+@dataclass(frozen=True)
+class Rules:
+    lives: int
+    alphabet: str
+
+    def solo(self, secret: Secret, guesses: Iterable[str], adviser: Guesser | None) -> Solo:
+        """The round after `guesses`, with a hint if there is an `adviser`."""
+        game, you = _play(secret.text, self.lives, self.alphabet, guesses)
+        hint = _sure_hint(game, adviser) if adviser and not game.over else None
+        shown = game.secret if game.over else None
+        return Solo(you, game.status, shown, secret.topic, secret.checked, hint)
+
+    def race(self, secret: Secret, guesses: Iterable[str], rival: RivalGame) -> Standing:
+        """Both rounds after `guesses`. Until the visitor's ends, the guesser has as many turns."""
+        game, you = _play(secret.text, self.lives, self.alphabet, guesses)
+        turns = None if game.over else len(game.guesses)
+        _, guesser = _play(secret.text, self.lives, rival.alphabet, rival.guesses[:turns])
+        about = secret.topic, secret.checked, rival.used_clue
+        if game.over:
+            return Standing(you, guesser, game.secret, _winner(you, guesser), *about)
+        covered = "".join(COVERED if is_letter(shown) else shown for shown in guesser.board)
+        return Standing(you, Lane(covered, guesser.lives, guesser.misses, []), None, None, *about)
+
+
+def _play(secret: str, lives: int, alphabet: str, guesses: Iterable[str]) -> tuple[Round, Lane]:
+    """Guesses after the end are ignored, since a quick typist sends them."""
+    game = Round(secret, lives, alphabet=alphabet)
+    moves: list[Move] = []
+    for guess in guesses:
+        if game.over:
+            break
+        hit = game.guess(guess)
+        if len(game.guesses) > len(moves):  # it was no repeat
+            moves.append(Move(game.guesses[-1], hit, game.board))
+    return game, Lane(game.board, game.lives, len(game.misses), moves)
+
+
+def _winner(you: Lane, guesser: Lane) -> Winner:
+    if you.misses == guesser.misses:
+        return "draw"
+    return "you" if you.misses < guesser.misses else "guesser"
+
+
+def _sure_hint(game: Round, adviser: Guesser) -> str:
+    """The adviser's best letter among those that are there: a hint must not cost a life."""
+    slots = zip(Alphabet(game.alphabet).fold(game.secret), game.board, strict=True)
+    hidden = {letter for letter, shown in slots if shown == "_"}
+    ranking = adviser.rank(game.board, game.misses, game.lives)
+    return next((letter for letter, _ in ranking if letter in hidden), min(hidden))

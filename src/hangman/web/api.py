@@ -10,22 +10,27 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from hangman import __version__, limits
 from hangman.errors import HangmanError
 from hangman.play.guesser import Guesser
-from hangman.play.race import Standing
+from hangman.play.race import Solo, Standing
 from hangman.web.files import PageFiles
-from hangman.web.languages import Languages, Prepare
+from hangman.web.host import HostedList, Prepare
+from hangman.web.languages import Languages
 from hangman.web.schemas import (
     HintReply,
     HintRequest,
     Info,
     RaceRequest,
     Refusal,
+    RoundRequest,
     TurnReply,
     TurnRequest,
 )
 
 
 def create_app(
-    guesser: Guesser, lives: int = limits.USUAL_LIVES, prepare: Prepare | None = None
+    guesser: Guesser,
+    lives: int = limits.USUAL_LIVES,
+    prepare: Prepare | None = None,
+    hosted: HostedList | None = None,
 ) -> FastAPI:
     """`prepare` makes another language's guesser. Without it, `guesser` alone plays."""
     app = FastAPI(
@@ -36,7 +41,7 @@ def create_app(
         redoc_url=None,
     )
     app.add_middleware(BodyLimit)
-    languages = Languages(guesser, lives, prepare)
+    languages = Languages(guesser, lives, prepare, hosted)
 
     @app.get("/api/info")
     async def info(asker: Request, language: str | None = None) -> Info:
@@ -54,6 +59,12 @@ def create_app(
         """It guesses your word: the game after your answers so far. To undo, leave one out."""
         host = await languages.host(request.language, asker)
         return await run_in_threadpool(host.turn, request)
+
+    @app.post("/api/round")
+    async def round_(request: RoundRequest, asker: Request) -> Solo:
+        """You guess its word: the game after your guesses so far."""
+        host = await languages.host(request.language, asker)
+        return await run_in_threadpool(host.round, request)
 
     @app.post("/api/race")
     async def race(request: RaceRequest, asker: Request) -> Standing:

@@ -2,31 +2,32 @@
 
 import asyncio
 from collections import OrderedDict
-from collections.abc import Callable
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 
-from hangman.errors import HangmanError, require_choice
+from hangman.errors import HangmanError
+from hangman.languages.catalogue import language_of
 from hangman.play.guesser import Guesser
-from hangman.web.host import Host
+from hangman.web.host import Host, HostedList, Prepare
 
 OTHER_LANGUAGES = 3  # in memory at once, beside the server's own
-
-Prepare = Callable[[str], Guesser]
 
 
 class Languages:
     """Used on the event loop alone, so that a request that waits holds no thread."""
 
-    def __init__(self, guesser: Guesser, lives: int, prepare: Prepare | None) -> None:
+    def __init__(
+        self, guesser: Guesser, lives: int, prepare: Prepare | None, hosted: HostedList | None
+    ) -> None:
         self._lives, self._prepare = lives, prepare
         self._offered = Guesser.languages() if prepare else {}
-        self._own = Host(guesser, lives, self._offered)
+        self._own = Host(guesser, lives, self._offered, hosted)
         self._others: OrderedDict[str, Host] = OrderedDict()  # the longest unused first
         self._one_at_a_time = asyncio.Lock()
 
-    async def host(self, code: str | None, asker: Request) -> Host:
+    async def host(self, language: str | None, asker: Request) -> Host:
+        code = None if language is None else language_of(language).code
         if code is None or code == self._own.info.language:
             return self._own
         if self._prepare is None:
@@ -34,7 +35,6 @@ class Languages:
                 "This server plays the list or the model that it was started with, "
                 "and offers no other language."
             )
-        require_choice("language", code, tuple(self._offered))
         if code not in self._others:
             async with self._one_at_a_time:
                 if code not in self._others:

@@ -17,27 +17,39 @@ class PlayRequest(Request):
     )
 
 
+class ClueRequest(PlayRequest):
+    clue: str | None = Field(None, examples=["Fruit"], description="A category, or any text.")
+
+
 class Info(BaseModel):
     version: str
-    alphabet: str
+    alphabet: str = Field(description="The letters that the guesser knows.")
+    keyboard: str = Field(description="The letters that a visitor may guess.")
     words: int = Field(description="How many words are listed.")
     lives: int
     language: str | None = Field(description="Its code, if that is known.")
     languages: dict[str, str] = Field(description="The name of each that a request may ask for.")
     clean: bool = Field(description="Whether offensive words are left out of hints and races.")
+    takes_clues: bool = Field(description="Whether a hint or a turn may have a clue.")
+    hosts_list: bool = Field(description="Whether the secrets come from a list given by --words.")
 
 
-class HintRequest(PlayRequest):
+class HintRequest(ClueRequest):
     pattern: str | list[str | None] = Field(examples=["_pp_e"])
     guessed: str | list[str] | None = Field(None, examples=["st"], description="Hits and misses.")
     lives: int | None = Field(
         None, description="Lives left; by default, the start less the misses."
+    )
+    starting_lives: int | None = Field(
+        None, ge=1, le=limits.LIVES, description="By default, the server's."
     )
 
 
 class HintReply(BaseModel):
     board: str
     guess: str
+    lives: int = Field(description="Those left; 0 if the misses have lost the game.")
+    misses: int = Field(description="Wrong letters and wrong calls.")
     letters: list[tuple[str, float]] = Field(description="The guess first, then by chance.")
     wins: list[tuple[str, float]] = Field(description="The chance of winning, by letter weighed.")
     words: list[str]
@@ -52,7 +64,7 @@ class Answer(Request):
     slots: list[int] = Field(description="Where it stands, from 0; empty for a miss.")
 
 
-class TurnRequest(PlayRequest):
+class TurnRequest(ClueRequest):
     length: int | None = Field(None, ge=1, le=limits.WORD_LETTERS, description="Of one word.")
     shape: str | None = Field(
         None, min_length=1, examples=["3 5"], description="In place of length: a phrase's lengths."
@@ -76,7 +88,13 @@ class TurnReply(BaseModel):
 
 class RaceRequest(PlayRequest):
     number: int = Field(ge=0, lt=2**53, description="Picks the secret; those in a row differ.")
-    guesses: str = ""
+    guesses: str | list[str] = Field(
+        "", description="A run of letters, or a list of letters and calls of the whole secret."
+    )
+
+
+class RoundRequest(RaceRequest):
+    hint: bool = Field(False, description="Whether to name a letter that is still hidden.")
 
 
 class Refusal(BaseModel):

@@ -10,7 +10,7 @@ import uvicorn
 from hangman.errors import HangmanError, HangmanWarning
 from hangman.play.guesser import Guesser
 from hangman.web.api import create_app
-from hangman.web.languages import Prepare
+from hangman.web.host import HostedList, Prepare
 
 GRACE_SECONDS = 2  # for open requests, once the server is told to stop
 
@@ -28,8 +28,14 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def run(guesser: Guesser, lives: int, listener: socket.socket, prepare: Prepare | None) -> None:
-    app = create_app(guesser, lives, prepare)
+def run(
+    guesser: Guesser,
+    lives: int,
+    listener: socket.socket,
+    prepare: Prepare | None,
+    hosted: HostedList | None,
+) -> None:
+    app = create_app(guesser, lives, prepare, hosted)
     guesser.hint("____")  # loads the kernels before the first visitor comes
     warnings.simplefilter("ignore", HangmanWarning)  # a visitor's, who gets it in the reply
     config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=GRACE_SECONDS)

@@ -1,42 +1,47 @@
 // It guesses your word.
-import { Refusal, complain } from "./api.js";
-import { inThisTab } from "./memory.js";
-import { handsAtRest, offerFocus, onKey } from "./presses.js";
-import { drawThoughts, drawWarnings, reason } from "./thoughts.js";
-import { byId, count, direction, drawBoard, drawGallows, element, letterSlots, percent, reveal } from "./view.js";
+import { focusHome, onKey, setHome } from "./focus.js";
+import { adoptOlderGame, keptGames } from "./memory.js";
+import { handsAtRest } from "./presses.js";
+import { drawThoughts, drawWarnings, prepareClueField, reason, waitingFor } from "./thoughts.js";
+import { byId, count, direction, drawBoard, drawBusy, drawClue, drawGallows, element, letterSlots, named, percent, reveal, wordOrPhrase } from "./view.js";
 
 const DIGIT_PAUSE = 1000; // milliseconds after which a digit begins a new number
 
-export function startGuess({ info, ask, signal, name }) {
+export function startGuess({ info, ask, signal }) {
   const [panel, board, answerButton, undoButton] = ["guess", "guess-board", "guess-answer", "guess-undo"].map(byId);
   const gallows = panel.querySelector(".gallows");
-  const saved = inThisTab(`guess ${name}`);
-  let game; // { shape, answers, marked }: all that a reload needs
+  const name = `guess ${info.language ?? ""}`;
+  const kept = keptGames(name, ({ answers }) => answers.length);
+  let game; // { shape, clue, answers, marked }: all that a reload needs
   let turn; // the server's reply to it
   let typed; // the slot number that is being typed
   let busy = false;
 
   /** Presses are dropped until the next question shows: they could only answer it unseen. */
-  async function move(next) {
+  async function move(next, keep = kept.update) {
     if (busy) return;
-    setBusy(true);
+    const { shape, clue, answers } = next;
+    const { task, excuse } = waitingFor(clue);
+    setBusy(true, task);
+    byId("guess-error").textContent = "";
     try {
-      const reply = await ask("turn", { shape: next.shape, answers: next.answers });
+      const reply = await ask("turn", { shape, clue, answers }, { excuse });
       await handsAtRest();
       signal.throwIfAborted();
       [game, turn, typed] = [{ marked: [], ...next }, reply, undefined];
+      keep(game);
       draw();
     } catch (error) {
       if (signal.aborted) return;
-      complain(error);
-      if (!game) askForLength(error instanceof Refusal);
+      if (!game) askForLength();
+      byId("guess-error").textContent = error.message;
     }
     setBusy(false);
   }
 
-  function setBusy(value) {
+  function setBusy(value, task) {
     busy = value;
-    panel.ariaBusy = String(busy);
+    drawBusy(panel, busy, task);
     // A truly disabled button would drop the focus.
     for (const button of panel.querySelectorAll(".row button")) button.ariaDisabled = String(busy);
     if (!game?.answers.length) undoButton.ariaDisabled = "true";
@@ -44,35 +49,35 @@ export function startGuess({ info, ask, signal, name }) {
 
   function draw() {
     const { hint } = turn;
-    const undoing = document.activeElement === undoButton;
-    saved.write(game);
     byId("guess-start").hidden = true;
     byId("guess-game").hidden = false;
     byId("guess-thoughts").hidden = byId("guess-keys").hidden = answerButton.hidden = !hint;
+    byId("guess-back").hidden = !kept.earlier();
     byId("guess-new").classList.toggle("primary", !hint);
     [byId("guess-question").textContent, byId("guess-note").textContent] = wording();
     byId("guess-lives").textContent =
       `${count(turn.lives, "life", "lives")} left` + (turn.misses && ` · missed ${[...turn.misses].join(" ")}`);
     byId("guess-long").hidden = letterSlots(turn.board).length < 10;
+    drawClue(byId("guess-given"), game.clue);
     drawBoard(board, turn.board, slotButton);
     drawGallows(gallows, turn.lives, info.lives);
-    drawWarnings("guess", hint);
+    drawWarnings("guess", hint?.warnings);
     if (hint) {
       drawThoughts("guess", hint);
       drawMarks();
       byId("guess-reason").textContent = reason(hint);
     }
     // At the end no button has the focus, so that one press too many keeps the verdict.
-    if (!undoing) offerFocus(panel, hint ? answerButton : byId("guess-question"));
+    setHome(panel, hint ? answerButton : byId("guess-question"));
     reveal(panel);
   }
 
   function wording() {
-    const secret = turn.board.includes(" ") ? "phrase" : "word";
-    if (turn.status === "solved") return [`Your ${secret} is “${turn.board}”.`, `That took me ${count([...turn.misses].length, "miss", "misses")}.`];
+    const misses = count([...turn.misses].length, "miss", "misses");
+    if (turn.status === "solved") return [`Your ${wordOrPhrase(turn.board)} is “${turn.board}”.`, `That took me ${misses}.`];
     if (turn.status === "stumped") return ["You win!", "I could not find it. If an answer was a slip, undo it."];
     const [letter, chance] = turn.hint.letters[0];
-    return [`Is there “${letter}”?`, `I give it ${percent(chance)}. Mark each slot that holds it.`];
+    return [`Is there ${named(letter)}?`, `I give it ${percent(chance)}. Mark each slot that holds it.`];
   }
 
   function slotButton(shown, slot) {
@@ -80,10 +85,9 @@ export function startGuess({ info, ask, signal, name }) {
     const properties = { className: "slot", disabled: !open || !turn.hint, ariaLabel: `Slot ${number}${open ? "" : `: ${shown}`}` };
     const button = element("button", properties, open ? "" : shown);
     Object.assign(button.dataset, { slot, number });
-    button.onclick = ({ detail }) => {
+    button.onclick = () => {
       typed = undefined;
       toggle(slot);
-      if (detail) answerButton.focus({ preventScroll: true }); // after a mouse or a finger, Enter answers
     };
     return button;
   }
@@ -91,7 +95,7 @@ export function startGuess({ info, ask, signal, name }) {
   function toggle(slot) {
     if (busy || !turn?.hint || [...turn.board][slot] !== "_") return;
     game.marked = game.marked.includes(slot) ? game.marked.filter((other) => other !== slot) : [...game.marked, slot];
-    saved.write(game);
+    kept.update(game);
     drawMarks();
   }
 
@@ -111,34 +115,44 @@ export function startGuess({ info, ask, signal, name }) {
     if (joins) toggle(slots[typed.number - 1]);
     typed = { number: joins ? 10 * typed.number + digit : digit || 10, time };
     toggle(slots[typed.number - 1]);
-    answerButton.focus({ preventScroll: true });
+    focusHome();
   }
 
-  function askForLength(forget = true) {
+  function askForLength() {
     game = turn = undefined;
-    if (forget) saved.write(null);
+    kept.replace(null);
+    byId("guess-error").textContent = "";
     byId("guess-start").hidden = false;
     byId("guess-game").hidden = byId("guess-thoughts").hidden = true;
-    if (matchMedia("(pointer: fine)").matches) offerFocus(panel, byId("guess-length")); // a phone would raise its keyboard
+    byId("guess-back").hidden = !kept.earlier();
     drawGallows(gallows, info.lives, info.lives);
+    setHome(panel, byId("guess-length"));
   }
 
-  const moveTo = (answers) => move({ shape: game.shape, answers });
+  const moveTo = (answers) => move({ shape: game.shape, clue: game.clue, answers });
   const answer = () => turn?.hint && moveTo([...game.answers, { letter: turn.hint.guess, slots: game.marked }]);
   const undo = () => game?.answers.length && moveTo(game.answers.slice(0, -1));
 
   byId("guess-start").onsubmit = (event) => {
     event.preventDefault();
-    move({ shape: byId("guess-length").value, answers: [] });
+    move({ shape: byId("guess-length").value, clue: byId("guess-clue").value.trim() || undefined, answers: [] });
   };
   byId("guess-length").onfocus = ({ target }) => target.select();
   answerButton.onclick = answer;
   undoButton.onclick = undo;
-  byId("guess-new").onclick = () => busy || askForLength();
+  byId("guess-new").onclick = () => {
+    if (busy) return;
+    byId("guess-clue").value = ""; // the last word's clue would mislead
+    askForLength();
+  };
+  byId("guess-back").onclick = () => move(kept.earlier(), kept.swap);
   onKey(panel, (event) => {
     const { key, target } = event;
     if (busy || !turn) return;
-    if (key === "Backspace") undo();
+    if (key === "Backspace") {
+      focusHome();
+      undo();
+    }
     if (!turn.hint) return;
     if (/^\d$/.test(key)) typeDigit(Number(key), event.timeStamp);
     if (typed && (key === " " || key === ",")) {
@@ -152,10 +166,12 @@ export function startGuess({ info, ask, signal, name }) {
   }, signal);
 
   board.dir = direction(info.alphabet);
+  prepareClueField(byId("guess-clue"), info);
   byId("guess-accents").hidden = !info.alphabet.includes("e") || info.alphabet.includes("é");
-  byId("guess-start").hidden = byId("guess-game").hidden = byId("guess-thoughts").hidden = true;
+  for (const part of ["start", "game", "thoughts", "back"]) byId(`guess-${part}`).hidden = true;
   drawGallows(gallows, info.lives, info.lives);
   setBusy(false);
-  if (saved.read()) move(saved.read());
+  adoptOlderGame(name);
+  if (kept.current()) move(kept.current());
   else askForLength();
 }

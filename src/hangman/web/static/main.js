@@ -1,22 +1,20 @@
-// The tabs and the language. The address keeps both, so that they can be linked to.
-import { call, complain } from "./api.js";
+// The tabs. The address keeps the mode, so that it can be linked to.
+import { focusHome } from "./focus.js";
 import { startGuess } from "./guess.js";
 import { startHints } from "./hints.js";
-import { handsAtRest } from "./presses.js";
+import { followLanguage } from "./language.js";
+import { startPlay } from "./play.js";
 import { startRace } from "./race.js";
-import { byId, element } from "./view.js";
+import { call } from "./server.js";
+import { byId } from "./view.js";
 
-const STARTS = { guess: startGuess, hints: startHints, race: startRace };
+const STARTS = { guess: startGuess, play: startPlay, race: startRace, hints: startHints };
 const MODES = Object.keys(STARTS);
-const menu = byId("language");
 
-let home; // what the server was started with
+let firstMode = MODES[0];
 let session; // one language's time on screen; null while it is being prepared
-let leaving = new AbortController();
-let language;
 
-const modeInAddress = () => MODES.find((mode) => location.hash === `#/${mode}`) ?? MODES[0];
-const languageInAddress = () => new URLSearchParams(location.search).get("language") || home.language;
+const modeInAddress = () => MODES.find((mode) => location.hash === `#/${mode}`) ?? firstMode;
 
 function showMode() {
   const chosen = modeInAddress();
@@ -27,46 +25,17 @@ function showMode() {
   if (session?.unstarted.delete(chosen)) STARTS[chosen](session);
 }
 
-async function showLanguage() {
-  if (languageInAddress() === language) return;
-  language = languageInAddress();
-  leaving.abort();
-  const { signal } = (leaving = new AbortController());
-  session = null;
-  menu.value = language;
-  showMode();
-  try {
-    open(language === home.language ? home : await prepare(signal), signal);
-  } catch (error) {
-    if (signal.aborted) return;
-    history.replaceState(null, "", location.pathname + location.hash);
-    await showLanguage();
-    complain(error);
-  }
-}
-
-async function prepare(signal) {
-  byId("preparing-name").textContent = home.languages[language] ?? "it";
-  byId("preparing").hidden = false;
-  await handsAtRest(); // arrow keys pass through languages that nobody wants
-  return call(`info?${new URLSearchParams({ language })}`, undefined, signal);
-}
-
-function open(info, signal) {
-  const ask = (route, body) => call(route, { ...body, language: info.language }, signal);
-  // A game that is kept belongs to one guesser: the server may have been restarted with another.
-  const name = [info.language, info.alphabet, info.words, info.lives, info.clean].join(" ");
-  session = { info, ask, signal, name, unstarted: new Set(MODES) };
-  byId("preparing").hidden = true;
-  byId("about").textContent = `hangman ${info.version} · ${info.words.toLocaleString("en")} listed words`;
-  menu.blur(); // letters typed next are for the game, and would pick another language
+/** `signal` ends the session, when the player chooses another language. */
+function openSession(info, signal) {
+  const ask = (route, body, options) => call(route, { ...body, language: info.language }, { signal, ...options });
+  session = info && { info, ask, signal, unstarted: new Set(MODES) };
+  if (info) byId("about").textContent = `hangman ${info.version} · ${info.words.toLocaleString("en")} listed words ·`;
   showMode();
 }
 
 function select(mode) {
-  if (!home) return;
-  byId("trouble").textContent = "";
-  if (mode !== modeInAddress()) location.hash = `#/${mode}`;
+  byId("address-error").textContent = "";
+  if (mode !== modeInAddress()) history.pushState(null, "", `#/${mode}`);
   showMode();
 }
 
@@ -81,19 +50,10 @@ MODES.forEach((mode, index) => {
   };
 });
 
-menu.onchange = () => {
-  history.pushState(null, "", `?${new URLSearchParams({ language: menu.value })}${location.hash}`);
-  showLanguage();
-};
-
-call("info").then((info) => {
-  home = info;
-  const names = Object.entries(info.languages).sort((a, b) => a[1].localeCompare(b[1]));
-  menu.append(...names.map(([value, name]) => element("option", { value }, name)));
-  menu.hidden = names.length < 2;
-  addEventListener("popstate", () => {
-    showLanguage();
-    showMode();
-  });
-  showLanguage();
-}, complain);
+const home = await call("info");
+if (home.hosts_list) firstMode = "play"; // a teacher's pupils come to play the list
+followLanguage(home, openSession);
+addEventListener("popstate", () => {
+  showMode();
+  focusHome();
+});

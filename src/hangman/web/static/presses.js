@@ -34,19 +34,3 @@ addEventListener("click", (event) => {
     event.stopPropagation();
   }
 }, true);
-
-/** Call `handle` with each plain key that is pressed while `panel` shows, outside any field. */
-export function onKey(panel, handle, signal) {
-  addEventListener("keydown", (event) => {
-    const shortcut = event.metaKey || (event.ctrlKey !== event.altKey); // both together are AltGr
-    if (panel.hidden || shortcut || event.target.matches("input, select")) return;
-    if (event.key === " " && event.target.tagName === "H2") event.preventDefault(); // it would scroll the verdict away
-    if (!event.repeat) handle(event);
-  }, { signal });
-}
-
-/** Move the focus to `node`, unless the player has taken it elsewhere on the page. */
-export function offerFocus(panel, node) {
-  const active = document.activeElement;
-  if (active === document.body || panel.contains(active)) node.focus({ preventScroll: true });
-}

@@ -1,114 +1,55 @@
-// Race it: the same secret for both.
-import { complain } from "./api.js";
-import { inThisBrowser, inThisTab } from "./memory.js";
-import { handsAtRest, offerFocus, onKey } from "./presses.js";
-import { byId, count, direction, drawBoard, drawGallows, element, reveal } from "./view.js";
+// Race it: the visitor and the guesser each play a round on the same secret.
+import { lastMove, startRound } from "./round.js";
+import { byId, count, drawGallows, drawPlainBoard, element, wordOrPhrase } from "./view.js";
 
 const VERDICTS = { you: "You win!", guesser: "The guesser wins.", draw: "A draw." };
+const EXCUSE = "The guesser is still getting ready. That can take half a minute, and you can play meanwhile.";
+const HEAD_START = 700; // milliseconds after which the visitor goes on without the guesser
 
-export function startRace({ info, ask, signal, name }) {
-  const [panel, title] = [byId("race"), byId("race-title")];
-  const [saved, lastNumber] = [inThisTab(`race ${name}`), inThisBrowser(`last race ${name}`)];
-  const keys = new Map([...info.alphabet].map((letter) => [letter, element("button", { onclick: () => guess(letter) }, letter)]));
-  let race; // { number, guesses }: all that a reload needs
-  let standing; // the server's reply to it
-  let waiting = []; // letters that are typed and not yet played: quick fingers lose none
-  let busy = false, opening = false;
+export function startRace(session) {
+  const { info, ask } = session;
+  let pondered; // the number of a race whose guesser is still thinking
 
-  async function show(next) {
-    const reply = await ask("race", next);
-    if (opening) await handsAtRest();
-    signal.throwIfAborted();
-    [race, standing] = [next, reply];
-    saved.write(race);
-    draw();
+  /** A clue can take the guesser many seconds. Until it is done, the visitor's round goes on alone. */
+  async function send({ number, guesses }) {
+    const askBoth = () => ask("race", { number, guesses }, { excuse: EXCUSE });
+    if (pondered !== number) {
+      const both = askBoth();
+      if (await Promise.race([both, new Promise((resolve) => setTimeout(resolve, HEAD_START))])) return both;
+      pondered = number;
+      const catchUp = () => {
+        if (pondered !== number || session.signal.aborted) return;
+        pondered = undefined;
+        amend((game) => game);
+      };
+      both.then(catchUp, () => (pondered = undefined)); // the next guess will show the refusal
+    }
+    const alone = await ask("round", { number, guesses });
+    return alone.secret ? askBoth() : alone;
   }
 
-  async function work(action) {
-    setBusy(true);
-    await action().catch(complain);
-    [waiting, opening] = [[], false];
-    if (!signal.aborted) setBusy(false);
-  }
-
-  function guess(letter) {
-    if (opening || !standing || standing.winner || !keys.has(letter) || race.guesses.includes(letter) || waiting.includes(letter)) return;
-    waiting.push(letter);
-    if (busy) return drawKeys();
-    work(async () => {
-      for (; waiting.length && !standing.winner; waiting.shift()) await show({ ...race, guesses: race.guesses + waiting[0] });
-    });
-  }
-
-  function open(next) {
-    opening = true;
-    offerFocus(panel, title); // left on New race, the focus would let Enter end this one
-    work(() => show(next));
-  }
-
-  /** Numbers in a row give every secret once, so they go on from this browser's last race. */
-  function begin() {
-    if (busy) return;
-    const number = (lastNumber.read() ?? race?.number ?? Math.floor(Math.random() * 2 ** 32)) + 1;
-    lastNumber.write(number);
-    open({ number, guesses: "" });
-  }
-
-  function setBusy(value) {
-    busy = value;
-    panel.ariaBusy = byId("race-new").ariaDisabled = String(busy);
-    drawKeys();
-  }
-
-  function draw() {
-    const { secret, winner } = standing;
-    title.textContent = VERDICTS[winner] ?? "Fewer misses wins";
-    byId("race-note").textContent = winner
-      ? `The ${secret.includes(" ") ? "phrase" : "word"} was “${secret}”.`
-      : "You both play the same word. The guesser hides what it finds.";
-    byId("race-new").classList.toggle("primary", Boolean(winner));
+  function draw({ you, guesser, secret, winner, clue, clue_shared }) {
+    const kind = wordOrPhrase(you.board);
+    const rules = `The guesser plays the same ${kind}${clue && clue_shared === false ? ", without the clue," : ""} and hides what it finds.`;
+    byId("race-title").textContent = VERDICTS[winner] ?? "Fewer misses wins";
+    byId("race-note").textContent = winner ? `The ${kind} was “${secret}”.` : lastMove(you) || rules;
     byId("race-lanes").hidden = false;
-    for (const player of ["you", "guesser"]) drawLane(byId(`race-${player}`), standing[player], winner, info);
-    if (winner) {
-      offerFocus(panel, title); // not a button, so that one press too many keeps the result
-      reveal(panel);
-    }
-    drawKeys();
+    byId("race-moves").hidden = !winner;
+    drawLane("you", you, info.lives);
+    drawLane("guesser", guesser ?? { board: you.board.replace(/[\p{L}\p{M}]/gu, "_"), lives: info.lives, misses: 0, moves: [] }, info.lives);
+    if (!guesser) byId("race-guesser").querySelector("p").textContent = clue ? "reading the clue…" : "getting ready…";
   }
 
-  function drawKeys() {
-    byId("race-keys").hidden = !standing || Boolean(standing.winner);
-    for (const [letter, key] of keys) {
-      const move = standing?.you.moves.find((each) => each.letter === letter);
-      key.className = move ? (move.hit ? "hit" : "miss") : waiting.includes(letter) ? "waiting" : "";
-      key.ariaLabel = `${letter} ${key.className}`.trim();
-      key.ariaDisabled = String(opening || Boolean(key.className)); // a truly disabled button would drop the focus
-    }
-  }
-
-  /** The letter that a key plays: itself in lower case, or else its base letter. */
-  function letterOf(key) {
-    const lower = key.toLocaleLowerCase(info.language ?? "en");
-    return keys.has(lower) ? lower : lower.normalize("NFD").replace(/\p{M}/gu, "").toUpperCase().toLowerCase();
-  }
-
-  byId("race-keys").replaceChildren(...keys.values());
-  byId("race-keys").dir = direction(info.alphabet);
-  byId("race-new").onclick = begin;
-  onKey(panel, ({ key }) => guess(letterOf(key)), signal);
-  byId("race-lanes").hidden = true;
-  [title.textContent, byId("race-note").textContent] = ["Race the guesser", ""];
-  if (saved.read()) open(saved.read());
-  else begin();
+  byId("race-lanes").hidden = byId("race-moves").hidden = true;
+  [byId("race-title").textContent, byId("race-note").textContent] = ["Race the guesser", ""];
+  const amend = startRound("race", session, send, draw);
 }
 
-function drawLane(card, lane, finished, info) {
-  const [board, moves] = [card.querySelector(".board"), card.querySelector(".moves")];
-  drawGallows(card.querySelector(".gallows"), lane.lives, info.lives);
-  drawBoard(board, lane.board, (shown) => element("span", { className: "slot" }, shown === "_" ? "" : shown));
-  Object.assign(board, { role: "img", ariaLabel: [...lane.board].join(" ").replaceAll("_", "blank") });
-  board.dir = moves.dir = direction(info.alphabet);
-  card.querySelector("p").textContent = `${count(lane.misses, "miss", "misses")} of ${info.lives}`;
+function drawLane(player, lane, lives) {
+  const card = byId(`race-${player}`);
+  drawGallows(card.querySelector(".gallows"), lane.lives, lives);
+  drawPlainBoard(card.querySelector(".board"), lane.board);
+  card.querySelector("p").textContent = `${count(lane.misses, "miss", "misses")} of ${lives}`;
   const line = ({ letter, hit, board }) => element("li", { className: hit ? "hit" : "miss" }, `${letter} ${hit ? "✓" : "✗"} ${board}`);
-  moves.replaceChildren(...(finished ? lane.moves.map(line) : []));
+  byId(`race-${player}-moves`).replaceChildren(...lane.moves.map(line));
 }

@@ -15,8 +15,18 @@ export function drawThoughts(mode, hint) {
   fill(`${mode}-words`, hint.words.map(wordBar));
 }
 
-export function drawWarnings(mode, hint) {
-  byId(`${mode}-warnings`).replaceChildren(...(hint?.warnings ?? []).map((warning) => element("li", {}, warning)));
+export function drawWarnings(mode, warnings = []) {
+  byId(`${mode}-warnings`).replaceChildren(...warnings.map((warning) => element("li", {}, warning)));
+}
+
+/** What to tell the player while the guesser thinks: the label, and the message if it takes long. */
+export function waitingFor(clue) {
+  if (!clue) return {};
+  return { task: "Reading the clue…", excuse: "Still reading the clue. The first one can take half a minute." };
+}
+
+export function prepareClueField(field, info) {
+  field.placeholder = info.takes_clues ? "e.g. Animals" : "unavailable";
 }
 
 /** Why the guess is not the likeliest letter, or "" if it is. */

@@ -14,6 +14,11 @@ export function percent(chance) {
 
 export const count = (number, one, many) => `${number} ${number === 1 ? one : many}`;
 
+/** A letter for a heading. Even in a clear font, an l that stands alone can pass for an I. */
+export const named = (letter) => (letter === "l" ? "“l” (L)" : `“${letter}”`);
+
+export const wordOrPhrase = (board) => (board.includes(" ") ? "phrase" : "word");
+
 export const direction = (alphabet) => (/[\p{Script=Arabic}\p{Script=Hebrew}]/u.test(alphabet) ? "rtl" : "ltr");
 
 export function drawGallows(holder, left, lives) {
@@ -39,6 +44,27 @@ export function drawBoard(holder, board, drawSlot) {
   });
   holder.style.setProperty("--longest", Math.max(...words.map((word) => word.length)));
   holder.replaceChildren(...words.map((word) => element("span", { className: "word" }, ...word)));
+}
+
+/** A board that is only looked at. */
+export function drawPlainBoard(holder, board, secret = board) {
+  const answer = [...secret];
+  drawBoard(holder, board, (shown, slot) => {
+    const given = shown === "_" && answer[slot] !== "_"; // shown because the game is lost
+    return element("span", { className: given ? "slot miss" : "slot" }, answer[slot].replace("_", ""));
+  });
+  Object.assign(holder, { role: "img", ariaLabel: answer.join(" ").replaceAll("_", "blank") });
+}
+
+export function drawClue(holder, clue) {
+  holder.hidden = !clue;
+  holder.replaceChildren(element("b", {}, "Clue"), " ", element("bdi", {}, clue ?? ""));
+}
+
+/** Show that `panel` waits for the server, and on what. */
+export function drawBusy(panel, busy, task = "Thinking…") {
+  panel.ariaBusy = String(busy);
+  panel.querySelector(".working").textContent = task;
 }
 
 /** Bring the top of `node` back into view, if the player has scrolled past it. */
