@@ -3,9 +3,11 @@
 import oracle
 import pytest
 import torch
+from test_processes import PROCESSES
 
 from hangman import HangmanError
-from hangman.benchmark import devices, starting, timing
+from hangman.benchmark import devices, learning, scaling, starting, timing
+from hangman.devices.gpu import gpu_fault
 from hangman.engine import build_engine
 from hangman.game import CPU
 from hangman.networks.modelfile import load_model
@@ -15,6 +17,8 @@ from hangman.search.tables import Tables
 
 def test_the_benchmark_prints_every_ratio(hangman, run, list_file, monkeypatch):
     monkeypatch.setattr(timing, "REPEATS", 1)
+    monkeypatch.setattr(scaling, "get_context", lambda _: PROCESSES)
+    monkeypatch.setattr(learning, "LARGE_POOL", 64)
     arguments = ["--words", list_file, "--model", run, "--games", 50, "--no-starts", "--json"]
     findings = hangman("benchmark", *arguments).json()
     rows = findings["rows"]
@@ -28,7 +32,7 @@ def test_a_start_is_measured_in_its_own_process(tmp_path):
     assert large - bare == pytest.approx(100, abs=10)
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+@pytest.mark.skipif(gpu_fault() is not None, reason="there is no usable GPU")
 def test_a_gpu_agrees_with_the_cpu(run, words):
     secrets, known = words.part("test").words, words.part("train")
     _, finding = devices.compare_play(known, secrets, load_model(run), torch.device("cuda"))

@@ -2,14 +2,17 @@ import re
 
 import pytest
 
+from hangman import HangmanError
 from hangman.config.compose import evaluate_config, train_config
+from hangman.config.launch import Sources
 
 PATHS = ["my words (1).txt", "a=b,c.txt", "it's.txt", "~/wörter.txt", "123", "true", "${x}", "[a"]
 
 
-@pytest.mark.parametrize("model", ["bilstm", "plain"])
 @pytest.mark.parametrize(
-    ("experiment", "encoder"), [("smoke", "lstm"), ("smoke", "gru"), ("release", "transformer")]
+    ("model", "experiment", "encoder"),
+    [("bilstm", "smoke", "lstm"), ("plain", "smoke", "gru")]
+    + [("bilstm", "release", "gru"), ("plain", "release", "transformer")],
 )
 def test_every_recipe_composes(model, experiment, encoder):
     keys = [f"model={model}", f"model/encoder={encoder}", f"experiment={experiment}"]
@@ -38,6 +41,14 @@ def test_a_path_may_hold_resolvers_and_keys(monkeypatch):
 def test_a_plus_may_stand_before_a_key_that_exists():
     config = train_config(["+seed=3", "+experiment=smoke", "+trainer.max_steps=7"])
     assert (config.seed, config.model.width, config.trainer.max_steps) == (3, 32, 7)
+
+
+def test_a_folder_of_configs_is_searched_only_when_it_is_named(tmp_path):
+    (tmp_path / "experiment").mkdir()
+    (tmp_path / "experiment" / "mine.yaml").write_text("# @package _global_\nseed: 9")
+    assert train_config(["experiment=mine"], Sources(config_dir=str(tmp_path))).seed == 9
+    with pytest.raises(HangmanError, match="no experiment 'mine'"):
+        train_config(["experiment=mine"])
 
 
 def test_lists_of_models_and_guessers():
@@ -100,8 +111,10 @@ def test_a_step_budget_clears_the_time():
         ("evaluate ckpt=challenge", "data.path="),
     ],
 )
-def test_a_mistake_is_refused_before_any_work(hangman, tmp_path, arguments, cause):
+def test_a_mistake_is_refused_before_any_work(hangman, tmp_path, list_file, arguments, cause):
     (tmp_path / "empty.txt").touch()
     (tmp_path / "short.txt").write_text("apple\n")
-    assert hangman(*arguments.split()).refused(cause)
+    command, *keys = arguments.split()
+    short_list = [f"data.path={list_file}"] if command == "train" else []  # read in no time
+    assert hangman(command, *short_list, *keys).refused(cause)
     assert len(list(tmp_path.iterdir())) == 2

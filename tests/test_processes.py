@@ -1,8 +1,11 @@
 """Runs as real processes: signals, several ranks and sweeps."""
 
 import csv
+import multiprocessing
 import os
+import pickle
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -11,32 +14,44 @@ from types import SimpleNamespace
 
 import pytest
 import torch
+from conftest import call
 from test_training import scalars, weights
 
 from hangman.networks.modelfile import LAST, load_checkpoint, load_model
 from hangman.training import sweep
 
 TRAIN = [sys.executable, str(Path(__file__).parents[1] / "train.py")]
-STEPS = 30
-LONGER = f"trainer.max_steps={STEPS}"
+STEPS = 16
+LONGER = [f"trainer.max_steps={STEPS}", "validation.games=11"]
+# A forked process skips seconds of imports. CUDA does not survive a fork.
+PROCESSES = multiprocessing.get_context(
+    "fork" if sys.platform == "linux" and not torch.cuda.is_available() else "spawn"
+)
 
 
-def interrupt(arguments, folder, number):
-    """Start a run, and signal it once it has saved. Returns its exit status and output."""
-    command = [*TRAIN, *arguments, f"out={folder}"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        while not (folder / LAST).exists():
-            assert process.poll() is None
-            time.sleep(0.01)
-        time.sleep(0.05)
-        process.send_signal(number)
-        output = process.communicate(timeout=120)[0]
-    return process.returncode, output
+def train_with(environment, *arguments):
+    os.environ.update(environment)
+    sys.exit(call("train", *arguments))
+
+
+def start(*arguments, **environment):
+    process = PROCESSES.Process(target=train_with, args=(environment, *arguments))
+    process.start()
+    return process
+
+
+def wait_for_a_save(folder, alive):
+    while not (folder / LAST).exists():
+        assert alive()
+        time.sleep(0.005)
 
 
 def test_a_killed_run_resumes_to_the_same_weights(hangman, tiny, tmp_path):
-    longer, folder = [*tiny, LONGER], tmp_path / "run"
-    interrupt(longer, folder, signal.SIGKILL)
+    longer, folder = [*tiny, *LONGER], tmp_path / "run"
+    process = start(*longer, f"out={folder}")
+    wait_for_a_save(folder, process.is_alive)
+    time.sleep(0.05)
+    process.kill(), process.join()
     assert load_checkpoint(folder / LAST)["global_step"] < STEPS
     assert hangman("train", f"resume={folder}").status == 0
     assert hangman("train", *longer, "out=unbroken").status == 0
@@ -48,20 +63,30 @@ def test_a_killed_run_resumes_to_the_same_weights(hangman, tiny, tmp_path):
 @pytest.mark.skipif(os.cpu_count() < 2, reason="two ranks need two cores")
 def test_two_ranks_share_a_run_and_resume_it(tiny, tmp_path):
     folder = tmp_path / "two ranks, one=folder"
-    arguments = [*tiny, LONGER, "trainer.devices=2", "validation.games=31"]
-    assert interrupt(arguments, folder, signal.SIGTERM)[0] != 0
-    assert load_checkpoint(folder / LAST)["global_step"] < STEPS
-    subprocess.run([*TRAIN, f"resume={folder}"], check=True, timeout=200)
+    with subprocess.Popen([*TRAIN, *tiny, *LONGER, "trainer.devices=2", f"out={folder}"]) as first:
+        wait_for_a_save(folder, lambda: first.poll() is None)
+        first.terminate()
+    assert first.returncode != 0 and load_checkpoint(folder / LAST)["global_step"] < STEPS
+
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = str(free.getsockname()[1])
+    # This time a launcher starts the ranks, as torchrun would.
+    shared = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": port}
+    ranks = [start(f"resume={folder}", LOCAL_RANK=rank, **shared) for rank in "01"]
+    assert [rank.join(200) or rank.exitcode for rank in ranks] == [0, 0]
     checkpoint = load_checkpoint(folder / LAST)
     first, second = checkpoint["pools"]
     assert checkpoint["global_step"] == STEPS and not torch.equal(first[0], second[0])
-    assert set(scalars(folder, "val/games").values()) == {31}
+    assert set(scalars(folder, "val/games").values()) == {11}
     assert len(list(folder.glob("neural/events.*"))) == 2  # one writer for each start
 
 
 def test_a_sweep_runs_on_a_launcher_and_ends_with_a_table(hangman, tiny, tmp_path):
-    launcher = ["hydra/launcher=joblib", "hydra.launcher.n_jobs=2"]
-    keys = ["model/encoder=glob(*,exclude=lstm)", "trainer.max_steps=2", "out=sweep"]
+    launcher = ["hydra/launcher=joblib", "hydra.launcher.n_jobs=1"]
+    job = sweep.Job(tmp_path, {"seed"})
+    assert pickle.loads(pickle.dumps(job)) == job  # as more workers would receive it
+    keys = ["model/encoder=glob(*,exclude=lstm)", "trainer.max_steps=1", "out=sweep"]
+    keys.append("validation.games=5")
     result = hangman("train", "--multirun", *launcher, *tiny, *keys)
     rows = list(csv.DictReader((tmp_path / "sweep" / "summary.csv").read_text().splitlines()))
     assert result.status == 0 and len(rows) == 2

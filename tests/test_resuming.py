@@ -16,7 +16,7 @@ from hangman.networks.modelfile import BEST, LAST, load_checkpoint, load_model
 from hangman.training.learner import Learner
 
 RICH = ["+trainer.accumulate_grad_batches=2", "model.dropout=0.1", "trainer.max_steps=8"]
-RICH += ["logger=csv", "trainer.log_every_n_steps=1"]
+RICH += ["logger=csv", "trainer.log_every_n_steps=1", "validation.games=6", "trainer.save_every=1h"]
 
 
 @pytest.fixture
@@ -89,6 +89,13 @@ def test_resuming_notices_what_has_changed(hangman, copy, words, tmp_path):
     assert load_checkpoint(copy / LAST)["global_step"] == 20
 
 
+def test_an_older_runs_charts_move_to_the_models_line(hangman, copy):
+    for path in (copy / "neural").iterdir():
+        path.rename(copy / path.name)
+    assert hangman("train", "resume=run", "trainer.max_steps=21", "validation.games=2").status == 0
+    assert list(scalars(copy, "val/loss")) == [10, 20, 21] and not any(copy.glob("events.*"))
+
+
 def test_a_run_without_its_checkpoint_keeps_its_model(hangman, copy, run):
     (copy / LAST).unlink()
     assert hangman("train", "resume=run").refused("last.ckpt is missing")
@@ -132,7 +139,7 @@ def test_a_loss_that_stops_being_finite_replaces_nothing(hangman, copy, run, tam
 @pytest.mark.parametrize("scaled", [True], indirect=True)
 def test_an_occasional_skipped_step_does_not_stop_a_run(hangman, tiny, tamper, scaled, tmp_path):
     tamper(lambda loss, batch: loss * torch.nan if batch % 3 == 1 else loss)
-    assert hangman("train", *tiny, "out=a").status == 0
+    assert hangman("train", *tiny, "model=plain", "validation.games=6", "out=a").status == 0
     assert len(scalars(tmp_path / "a", "val/loss")) == 2
 
 
@@ -159,7 +166,7 @@ def test_a_requeued_job_resumes_itself_alone(
 
     shutil.copy(folder / LAST, tmp_path / "hpc_ckpt_1.ckpt")  # as earlier releases left one
     monkeypatch.setenv("SLURM_RESTART_COUNT", "1")
-    assert hangman("train", *tiny, "trainer.max_steps=1").status == 0
+    assert hangman("train", *tiny, "trainer.max_steps=1", "validation.games=2").status == 0
     (other,) = set((tmp_path / "checkpoints").iterdir()) - {folder}
     assert load_model(other / LAST).record["steps"] == 1
 

@@ -12,7 +12,7 @@ from rich.console import Console
 from hangman import Guesser, HangmanError
 from hangman.cli import progress
 from hangman.cli.progress import showing_progress
-from hangman.devices import compiled
+from hangman.devices import compiled, precompile
 from hangman.storage import cache
 from hangman.storage.cache import cached
 from hangman.storage.files import claim_folder, write_atomically
@@ -153,6 +153,35 @@ def test_a_kernel_is_compiled_again_when_what_it_calls_has_changed(builds, monke
     start_kernel()
     monkeypatch.setitem(globals(), "FACTOR", 2.0)
     assert start_kernel()
+
+
+def test_a_new_cache_is_filled_by_a_second_process_that_a_kernel_waits_for(
+    builds, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("HANGMAN_CACHE", str(tmp_path / "ready"))
+    start_kernel()
+    ready, new = str(tmp_path / "ready"), str(tmp_path / "new")
+    copy = f"shutil.copytree({ready!r}, {new!r}, dirs_exist_ok=True)"
+    monkeypatch.setattr(precompile, "SMALL_HINT", f"import shutil, time; time.sleep(0.3); {copy}")
+    monkeypatch.setattr(precompile, "cores", lambda: 2)
+    monkeypatch.setenv("HANGMAN_CACHE", new)
+    with precompile.compiling_ahead():
+        assert not start_kernel()
+    with precompile.compiling_ahead():
+        assert not precompile._compilers  # the cache is no longer new
+
+
+def test_the_second_process_runs_every_kernel_of_a_hint(shipped, monkeypatch):
+    def kernels_of(hint):
+        met = set()
+        with monkeypatch.context() as patch:
+            patch.setattr(compiled, "run", lambda k, *a, **o: met.add(k) or run(k, *a, **o))
+            hint()
+        return {(kernel, len(kernel.signatures)) for kernel in met}
+
+    run, code = compiled.run, precompile.SMALL_HINT.replace("gc.disable", "gc.isenabled")
+    ahead = kernels_of(lambda: exec(code.replace("os._exit", "int")))
+    assert len(ahead) >= 5 and ahead == kernels_of(lambda: shipped.hint("_o__ed", "ai"))
 
 
 def test_a_log_gets_one_line_for_all_the_work_and_none_when_warm(builds, capsys):

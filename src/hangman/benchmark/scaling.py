@@ -17,6 +17,7 @@ from hangman.benchmark.timing import Row
 from hangman.engine import build_engine
 from hangman.search.settings import QUICK
 from hangman.search.tables import Tables
+from hangman.storage.cache import cache_folder
 from hangman.wordfiles.reader import load_words
 
 GROWTH = 10
@@ -55,6 +56,7 @@ def _write_grown(path: Path, known: list[str], secrets: list[str], growth: int) 
 
 
 def _costs(path: Path, secrets: list[str], orders: list[int]) -> tuple[float, float, float]:
+    usual_cache = str(cache_folder())
     os.environ["HANGMAN_CACHE"] = str(path.parent)  # empty, so that nothing is read ready-made
     before, started = peak_bytes(), time.perf_counter()
     words = load_words(path)
@@ -62,4 +64,5 @@ def _costs(path: Path, secrets: list[str], orders: list[int]) -> tuple[float, fl
     search = build_engine(tables, QUICK, unseen=True)
     tables.ngrams(orders)
     seconds, megabytes = time.perf_counter() - started, max(1, (peak_bytes() - before) / 1e6)
+    os.environ["HANGMAN_CACHE"] = usual_cache  # which has the kernels
     return seconds, megabytes, speed(search, secrets, words.alphabet)[0]

@@ -25,6 +25,7 @@ from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
+from hangman.devices.precompile import wait_for_compiler
 from hangman.storage import cache
 from hangman.storage.progress import working_on
 
@@ -42,6 +43,7 @@ class KernelCache(NullCache):
         self.function = function
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        wait_for_compiler()
         if (entry := cache.load(self._key(signature, context))) is None:
             return None
         rtsys.initialize(context)

@@ -6,6 +6,13 @@ import os
 WAIT_SETTINGS = {"OMP_WAIT_POLICY", "GOMP_SPINCOUNT", "KMP_BLOCKTIME", "KMP_LIBRARY"}
 
 
+def cores() -> int:
+    """How many this process may use. OMP_NUM_THREADS=1 asks it to keep to one."""
+    if os.environ.get("OMP_NUM_THREADS") == "1":
+        return 1
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def yield_idle_cores() -> None:
     """Make torch's idle threads sleep, unless the user has said how they wait.
 

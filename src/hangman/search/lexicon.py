@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy import ndarray
 
 from hangman.devices import compiled
-from hangman.devices.compiled import jit, kernel
+from hangman.devices.compiled import count_ones, jit_no_alloc, kernel
 from hangman.game import Board
 from hangman.search.belief import Belief
 from hangman.search.loops import length_of
@@ -19,6 +18,9 @@ from hangman.words.keys import keys_of
 from hangman.words.wordlist import WordList
 
 BLOCK = 64  # words to one machine word of a bit set
+# A slot has a bit set for each value of each of a letter's two digits in this base. For English
+# that makes 11 sets, where one for each letter would make 26.
+BASE = 6
 WORTH_CACHING = 5000  # words
 
 
@@ -49,12 +51,12 @@ class Lexicon:
 
 
 def _cached_index(words: WordList | LazyWordList, alphabet: Alphabet) -> Arrays:
-    what = "the index of the listed words"
+    what, layout = "the index of the listed words", (alphabet, BASE)
     if isinstance(words, LazyWordList):
-        return cached(what, [words.key, alphabet], lambda: _index(words.build(), alphabet))
+        return cached(what, [words.key, *layout], lambda: _index(words.build(), alphabet))
     if len(words) < WORTH_CACHING:
         return _index(words, alphabet)
-    return cached(what, [words.digest, words.weights, alphabet], lambda: _index(words, alphabet))
+    return cached(what, [words.digest, words.weights, *layout], lambda: _index(words, alphabet))
 
 
 def _index(words: WordList, alphabet: Alphabet) -> Arrays:
@@ -78,15 +80,19 @@ def _group(codes: ndarray, weights: ndarray, letters: int) -> Arrays:
     """The words of one length, the most familiar first."""
     # Equally familiar words are shuffled, so that the first few of them are a fair sample.
     order = np.lexsort((keys_of(torch.from_numpy(codes)).numpy(), -weights))
-    spare, length = -len(order) % BLOCK, codes.shape[1]
+    spare = -len(order) % BLOCK
     codes = np.pad(codes[order], ((0, spare), (0, 0)))
     columns = np.ascontiguousarray(codes.T)
-    bits = np.empty((letters, length + 1, len(codes) // 8), np.uint8)
-    for letter in range(letters):  # a set for each slot, then one for anywhere
-        bits[letter, :length] = np.packbits(columns == letter, axis=1, bitorder="little")
-        bits[letter, length] = np.bitwise_or.reduce(bits[letter, :length])
+    anywhere = [(columns == letter).any(0) for letter in range(letters)]
+    by_slot = [
+        digits == value
+        for column in columns
+        for digits, values in ((column % BASE, BASE), (column // BASE, -(-letters // BASE)))
+        for value in range(values)
+    ]
+    bits = np.packbits([*anywhere, *by_slot], axis=1, bitorder="little")
     narrow = codes.ravel().astype(np.min_scalar_type(letters - 1))
-    return narrow, np.pad(weights[order], (0, spare)), bits.ravel().view("<u8")
+    return narrow, np.pad(weights[order], (0, spare)), bits.ravel().view("<i8")
 
 
 @kernel
@@ -98,33 +104,37 @@ def _fit(
     index: tuple[ndarray, ndarray, ndarray, ndarray],
     found: tuple[ndarray, ndarray, ndarray, ndarray, ndarray],
 ) -> None:
-    codes, familiarity, bit_sets, places = index
-    code_starts, starts, set_starts = places[0], places[1], places[2]
+    codes, familiarity, bit_sets, starts = index
     spellings, weights, slot_chances, letter_chances, log_mass = found
     letters, beam = guessed.shape[1], weights.shape[1]
+    # Each kind of array that a kernel makes adds to its compiling, so these are few and flat.
+    first, last_seen = np.empty(beam), np.empty(letters, np.int64)
     for b in range(start, stop):
         length = length_of(slots[b])
-        if length > len(starts) - 2:
+        if length > starts.shape[1] - 2:
             continue
-        blocks = (starts[length + 1] - starts[length]) // BLOCK
-        sets = bit_sets[set_starts[length] : set_starts[length + 1]]
-        fits = _select(slots[b, :length], guessed[b], sets.reshape(letters, length + 1, blocks))
+        first_code, first_word, first_set = starts[0, length], starts[1, length], starts[2, length]
+        blocks = (starts[1, length + 1] - first_word) // BLOCK
+        fits = np.empty(blocks, np.int64)
+        _select(slots[b, :length], guessed[b], bit_sets[first_set:], fits)
 
-        by_slot, by_letter = np.zeros((length, letters)), np.zeros(letters)
-        first, last_seen = np.zeros(beam), np.full(letters, -1)
+        sums = np.empty((length + 1) * letters)  # of each letter in each slot, and then anywhere
+        sums[:], last_seen[:] = 0, -1
         count, mass = 0, 0.0
         for block in range(blocks):
             bits = fits[block]
             while bits:
-                word = block * BLOCK + np.int64(trailing_zeros(bits))
-                bits &= bits - np.uint64(1)
-                weight = familiarity[starts[length] + word]
+                word = block * BLOCK + count_ones(~bits & (bits - 1))  # the lowest set bit
+                bits &= bits - 1
+                weight = familiarity[first_word + word]
                 if weight == 0:  # the filling of a last block
                     continue
                 for slot in range(length):
-                    letter = np.uint16(codes[code_starts[length] + word * length + slot])
-                    by_slot[slot, letter] += weight
-                    by_letter[letter] += weight * (last_seen[letter] != word)
+                    letter = np.uint16(codes[first_code + word * length + slot])
+                    sums[np.uint64(slot * letters + letter)] += weight
+                    sums[np.uint64(length * letters + letter)] += weight * (
+                        last_seen[letter] != word
+                    )
                     last_seen[letter] = word
                     if count < beam:
                         spellings[b, count, slot], first[count] = letter, weight
@@ -132,31 +142,32 @@ def _fit(
         if count:
             log_mass[b] = np.log(mass)
             for w in range(beam):
-                weights[b, w] = first[w] / mass
+                weights[b, w] = first[w] / mass if w < count else 0
             for a in range(letters):
-                letter_chances[b, a] = by_letter[a] / mass
+                letter_chances[b, a] = sums[length * letters + a] / mass
                 for slot in range(length):
-                    slot_chances[b, slot, a] = by_slot[slot, a] / mass
+                    slot_chances[b, slot, a] = sums[slot * letters + a] / mass
 
 
-@jit
-def _select(board: ndarray, guessed: ndarray, sets: ndarray) -> ndarray:
-    """The bit set of the words that fit. `sets` is [A, L + 1, blocks]."""
-    length = len(board)
-    fits = np.full(sets.shape[2], ~np.uint64(0))
-    for letter in range(len(guessed)):
+@jit_no_alloc
+def _select(board: ndarray, guessed: ndarray, sets: ndarray, fits: ndarray) -> None:
+    """Write the bit set of the words that fit to `fits`. `sets` is laid out as `_group` does it."""
+    letters, blocks = len(guessed), len(fits)
+    sets_a_slot = BASE - (-letters // BASE)
+    fits[:] = -1
+    for letter in range(letters):
         shown = False
-        for slot in range(length):
-            if board[slot] == letter:
-                shown = True
-                for block in range(len(fits)):
-                    fits[block] &= sets[letter, slot, block]
-        if guessed[letter] and shown:  # a hit reveals every occurrence, so no blank holds it
-            for slot in range(length):
-                if board[slot] == HIDDEN:
-                    for block in range(len(fits)):
-                        fits[block] &= ~sets[letter, slot, block]
-        elif guessed[letter]:  # a miss is nowhere in the word
-            for block in range(len(fits)):
-                fits[block] &= ~sets[letter, length, block]
-    return fits
+        for held in board:
+            shown |= held == letter
+        if guessed[letter] and not shown:  # a miss is nowhere in the word
+            anywhere = sets[letter * blocks :]
+            for block in range(blocks):
+                fits[block] &= ~anywhere[block]
+        for slot in range(len(board) if shown else 0):
+            # A hit reveals every occurrence, so no blank holds it.
+            if board[slot] == letter or (board[slot] == HIDDEN and guessed[letter]):
+                own, invert = letters + slot * sets_a_slot, 0 if board[slot] == letter else -1
+                low = sets[(own + letter % BASE) * blocks :]
+                high = sets[(own + BASE + letter // BASE) * blocks :]
+                for block in range(blocks):
+                    fits[block] &= (low[block] & high[block]) ^ invert

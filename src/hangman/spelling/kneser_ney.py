@@ -8,8 +8,20 @@ import numpy as np
 
 from hangman import limits
 from hangman.errors import HangmanError
-from hangman.spelling.automaton import ARCS, ROW, TARGETS, WEIGHTS, Automaton, arc_symbols
+from hangman.spelling.automaton import (
+    ARCS,
+    FIRST,
+    GROUP,
+    LETTERS,
+    PATTERN,
+    ROW,
+    SHORTER,
+    TARGETS,
+    WEIGHTS,
+    Automaton,
+)
 from hangman.words.alphabet import PAD
+from hangman.words.keys import SALTS
 
 DISCOUNT_RANGE = (0.1, np.array([0.98, 1.96, 2.94]))
 
@@ -38,25 +50,43 @@ def estimate(
     dense[0][0] = True
     first_rows = np.cumsum([0, *(each.sum() for each in dense)])
     model = Automaton(
-        np.zeros((starts[-1], WEIGHTS + tables * (1 + ARCS)), np.int32),
+        np.zeros((starts[-1], TARGETS + ARCS), np.int32),
+        np.zeros((starts[-1], WEIGHTS + tables * (1 + ARCS)), np.float32),  # one each, for now
         np.full((tables, first_rows[-1], symbols), 1 / symbols, np.float32),
-        np.zeros((first_rows[-1], symbols), np.int32),
+        np.zeros((first_rows[-1], letters // GROUP + 1, 3), np.uint32),
     )
-    arc_symbols(model.records)[0] = symbols
-    model.records.view(np.float32)[0, WEIGHTS :: 1 + ARCS] = 1
+    model.patterns[0, :ARCS], model.patterns[0, WEIGHTS :: 1 + ARCS] = symbols, 1
 
-    targets = np.zeros(0, np.int32)
+    targets = np.zeros(0, np.int32)  # the state that each edge of the level leads to
     for length, level in enumerate(levels):
+        # A state starts as a copy of its shorter context's.
+        states, shorter = slice(*starts[length : length + 2]), starts[max(0, length - 1)]
+        records, patterns = model.records[states], model.patterns[states]
+        records[:] = model.records.take(shorter + level.shorter, 0)
+        patterns[:] = model.patterns.take(shorter + level.shorter, 0)
+        rows = slice(*first_rows[length : length + 2])
+        borrowed = records[dense[length], ROW]
+        records[dense[length], ROW] = np.arange(rows.start, rows.stop)
+
         if length + 1 < order:  # an edge that does not end the word is a state of the next level
-            targets = np.zeros(len(level.state), np.int32)
-            children = np.arange(starts[length + 1] + (length == 0), starts[length + 2])
-            targets[level.symbol != letters] = children
+            targets, goes_on = np.zeros(len(level.state), np.int32), level.symbol != letters
+            targets[goes_on] = np.arange(starts[length + 1] + (length == 0), starts[length + 2])
+            model.children[rows, :, SHORTER] = borrowed[:, None]
+            edges = goes_on & dense[length][level.state]
+            parents = records[level.state[edges], ROW]
+            _add_children(model.children, parents, level.symbol[edges], targets[edges])
         else:
             targets = targets[level.shorter_edge]
-        records = model.records[starts[length] : starts[length + 1]]
-        records[:] = model.records[starts[max(0, length - 1)] + level.shorter]
-        _interpolate(model, level, records, dense[length], first_rows[length], targets)
-    return model
+            model.children[rows] = model.children[borrowed]
+        model.chances[:, rows] = model.chances[:, borrowed]
+        _interpolate(level, records, patterns, model.chances, dense[length], targets)
+
+    # The folds give nearly every state weights of its own.
+    if tables > 1:
+        model.records[:, PATTERN] = np.arange(len(model.records))
+        return model
+    patterns, model.records[:, PATTERN] = _distinct_rows(model.patterns)
+    return model._replace(patterns=patterns)
 
 
 def reverse(words: np.ndarray) -> np.ndarray:
@@ -75,21 +105,25 @@ def _levels(
     ended[np.arange(len(words)), lengths] = letters
     symbol, fold = ended[ended != PAD], folds.astype(np.int8).repeat(lengths + 1)
 
-    places = np.arange(len(symbol), dtype=np.int32)
-    state, edge_below = np.zeros_like(places), np.zeros_like(places)
+    places = np.arange(len(symbol))  # of the symbols that have a context of this length
+    state = np.zeros(len(symbol), np.int32)
     shorter, anchored = np.zeros(1, np.int32), np.zeros(1, bool)
-    child = np.zeros(0, np.int32)
+    child, edge_numbers = np.zeros(0, np.int32), np.zeros(symbols, np.int32)
     for length in range(order):
-        _refuse_past_limit(len(shorter) * symbols)
-        distinct, edges = _distinct(state * symbols + symbol[places], len(shorter) * symbols)
+        _refuse_past_limit(cells := len(shorter) * symbols)
+        # The keys are dense, so marking them finds the distinct ones without a sort.
+        keys, seen = state.astype(np.intp) * symbols + symbol.take(places), np.zeros(cells, bool)
+        seen[keys] = True
+        distinct = np.flatnonzero(seen).astype(np.int32)
         edge_state, edge_symbol = np.divmod(distinct, symbols)
-        shorter_edge = np.empty_like(edge_state)
-        shorter_edge[edges] = edge_below[places]
-        edge_below[places] = edges
+        shorter_edge = edge_numbers.take(shorter.take(edge_state) * symbols + edge_symbol)
+        edge_numbers = np.empty(cells, np.int32)
+        edge_numbers[distinct] = np.arange(len(distinct))
+        edges = edge_numbers.take(keys).astype(np.intp)
         counts = np.tile(np.bincount(edges).astype(np.int32), (tables, 1))
         if tables > 1:
-            cells = fold[places].astype(np.int64) * len(distinct) + edges
-            counts -= np.bincount(cells, minlength=counts.size).reshape(counts.shape)
+            own = fold.take(places).astype(np.intp) * len(distinct) + edges
+            counts -= np.bincount(own, minlength=counts.size).reshape(counts.shape)
         yield _Level(shorter, anchored, edge_state, edge_symbol, shorter_edge, counts)
 
         goes_on = edge_symbol != letters
@@ -100,20 +134,10 @@ def _levels(
             shorter = np.zeros(goes_on.sum() + 1, np.int32)
             anchored = np.arange(len(shorter)) == 0
         else:
-            inside = goes_on[edges]
-            places, state = places[inside] + 1, child[edges[inside]]
+            inside = goes_on.take(edges)
+            places, state = places[inside] + 1, child.take(edges[inside])
             shorter = child_below[shorter_edge[goes_on]]
             anchored = anchored[edge_state[goes_on]]
-
-
-def _distinct(keys: np.ndarray, bound: int) -> tuple[np.ndarray, np.ndarray]:
-    """`np.unique` with its inverse. The keys are dense, so marking them needs no sort."""
-    seen = np.zeros(bound, bool)
-    seen[keys] = True
-    distinct = np.flatnonzero(seen).astype(np.int32)
-    ranks = np.empty(bound, np.int32)
-    ranks[distinct] = np.arange(len(distinct))
-    return distinct, ranks[keys]
 
 
 def _count_continuations(level: _Level, longer: _Level) -> None:
@@ -124,31 +148,39 @@ def _count_continuations(level: _Level, longer: _Level) -> None:
         np.copyto(counts, before, where=free)
 
 
+def _add_children(
+    children: np.ndarray, rows: np.ndarray, letters: np.ndarray, targets: np.ndarray
+) -> None:
+    """Give dense rows their edges, which come in the order of their rows and letters."""
+    groups = children.reshape(-1, 3)
+    group = rows * children.shape[1] + letters // GROUP
+    firsts = np.flatnonzero(np.diff(group, prepend=-1))
+    bits = np.int64(1) << letters % GROUP
+    groups[group[firsts], LETTERS] = np.add.reduceat(bits, firsts)
+    groups[group[firsts], FIRST] = targets[firsts]
+
+
 def _interpolate(
-    model: Automaton,
     level: _Level,
     records: np.ndarray,
+    patterns: np.ndarray,
+    chances: np.ndarray,
     dense: np.ndarray,
-    first_row: int,
     targets: np.ndarray,
 ) -> None:
-    """Add a level's own edges to `records`, which start as copies of its shorter contexts'.
+    """Scale what a level's states copied from their shorter contexts, and add their own edges.
 
     A shorter context was followed by every symbol that a longer one was. So that of a dense state
     is dense, and that of any other is dense or already has an arc for each of its edges.
     """
-    rows, borrowed = first_row + np.arange(dense.sum()), records[dense, ROW]
-    records[dense, ROW] = rows
-    in_row = dense[level.state]
+    rows, in_row = records[dense, ROW], dense[level.state]
     cells = records[level.state[in_row], ROW], level.symbol[in_row]
-    model.transitions[rows] = model.transitions[borrowed]
-    model.transitions[cells] = targets[in_row]
 
     state, symbol = level.state[~in_row], level.symbol[~in_row]
-    inherited = arc_symbols(records)[state] == symbol[:, None]
-    rank = np.arange(len(state)) - state.searchsorted(state)
-    arc = np.where(inherited.any(1), inherited.argmax(1), rank)
-    arc_symbols(records)[state, arc], records[state, TARGETS + arc] = symbol, targets[~in_row]
+    # An edge takes the arc that it inherits, or else the first of the two that is free.
+    arc = np.diff(state, prepend=-1) == 0
+    arc = np.where(patterns[state, 0] == symbol, 0, arc | (patterns[state, 1] == symbol))
+    patterns[state, arc], records[state, TARGETS + arc] = symbol, targets[~in_row]
 
     for table, counts in enumerate(level.counts):
         discount = _discounts(counts)[np.minimum(counts, 3)]
@@ -157,11 +189,21 @@ def _interpolate(
         # A context that only the left-out words have backs off whole, so it tells nothing of them.
         backoff = np.where(total > 0, freed / total.clip(1), 1).astype(np.float32)[:, None]
         own = (counts - discount) / total.clip(1)[level.state]
-        model.chances[table, rows] = model.chances[table, borrowed] * backoff[dense]
-        model.chances[table][cells] += own[in_row]
-        weights = records.view(np.float32)[:, WEIGHTS + table * (1 + ARCS) :][:, : 1 + ARCS]
+        chances[table, rows] *= backoff[dense]
+        chances[table][cells] += own[in_row]
+        weights = patterns[:, WEIGHTS + table * (1 + ARCS) :][:, : 1 + ARCS]
         weights *= np.where(dense[:, None], 1, backoff)
         weights[state, 1 + arc] += own[~in_row]
+
+
+def _distinct_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`np.unique` with its inverse, for float32 rows. It sorts their 64-bit hashes, for speed."""
+    keys = rows.view(np.int32) @ SALTS[: rows.shape[1]]
+    order, numbers = keys.argsort(), np.empty(len(rows), np.int32)
+    keys = keys[order]
+    is_new = np.append(True, keys[1:] != keys[:-1])
+    numbers[order] = is_new.cumsum() - 1
+    return rows[order[is_new]], numbers
 
 
 def _refuse_past_limit(cells: int) -> None:

@@ -78,9 +78,8 @@ def letter_models(
         return *forward, *backward
 
     # The folds' tables take longer to write than to build again.
-    what, inputs = f"the {order}-gram tables", [words.digest, alphabet]
+    what, inputs = f"the {order}-gram tables", [words.digest, alphabet, Automaton._fields]
     arrays = build() if folds else cached(what, inputs, build)
-    return (
-        LetterModel(Automaton(*arrays[:3]), False),
-        LetterModel(Automaton(*arrays[3:]), True),
-    )
+    half = len(arrays) // 2
+    forward, backward = Automaton(*arrays[:half]), Automaton(*arrays[half:])
+    return LetterModel(forward, False), LetterModel(backward, True)

@@ -32,6 +32,14 @@ def cache_folder() -> Path:
     return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("hangman")
 
 
+def is_new() -> bool:
+    """Whether the cache is empty and can be filled."""
+    with suppress(OSError):
+        cache_folder().mkdir(parents=True, exist_ok=True)
+        return os.access(cache_folder(), os.W_OK) and not any(cache_folder().glob("*.arrays"))
+    return False
+
+
 def fingerprint(parts: Iterable[object]) -> str:
     digest = xxhash.xxh3_128()
     for part in parts:
