@@ -1,12 +1,15 @@
 """`secrets=people`, and the modes that must never see wordfreq."""
 
 import sys
+import zlib
 from pathlib import Path
 
 import pytest
 import torch
 from reports import evaluated, guesser, lineup_of
 
+from hangman import Guesser
+from hangman.clues import encoder, weighting
 from hangman.evaluation.contest import Contest
 from hangman.evaluation.entrants import entrant_of
 from hangman.evaluation.people import WordByWord
@@ -16,6 +19,7 @@ from hangman.play.notation import as_played
 from hangman.words.alphabet import Alphabet
 
 SECRETS = ["Pokémon", "brooklyn bridge", "you’re welcome", "jack-o'-lantern", "zxqvish", "cat"]
+WITH_CLUES = "secrets=people data.path=clues.csv data.test=clues.csv data.clues=clue"
 
 
 def test_people_s_secrets_are_played_as_the_default_guesser_plays_them(tmp_path, shipped):
@@ -35,6 +39,41 @@ def test_people_s_secrets_are_played_as_the_default_guesser_plays_them(tmp_path,
     assert report["data"]["test_words_in_list"] == 1
     shown = done.page(report["guessers"]["spy.py:guess"]["log"]).splitlines()
     assert {"___'__ _______", "____-_'-_______", "___e___"} <= set(shown)
+
+
+class SameText:
+    """Stands in for the sentence model: a clue is like no word but itself."""
+
+    def one(self, text):
+        seeded = torch.Generator().manual_seed(zlib.crc32(text.encode()))
+        return torch.nn.functional.normalize(
+            torch.randn(encoder.DIMENSIONS, generator=seeded), dim=0
+        )
+
+    def many(self, texts, what):
+        return torch.stack(list(map(self.one, texts)))
+
+
+def test_each_secret_is_played_with_its_own_clue(tmp_path, monkeypatch):
+    for module in (encoder, weighting):
+        monkeypatch.setattr(module, "encoder", SameText)
+    rhymes = [start + end for start in "bcdfghlmprstw" for end in ("at", "ill", "ight")]
+    clues = {"wight": "wight", "sill": "sill", "mat": "mat", "hat": ""}
+    (tmp_path / "list.txt").write_text("\n".join(rhymes))
+    rows = [f"{secret.title()},{clue}" for secret, clue in clues.items()]
+    (tmp_path / "test.csv").write_text("\n".join(["word,riddle", *rows]))
+    keys = "ckpt=null secrets=people data.path=list.txt data.test=test.csv data.clues=riddle"
+    done = evaluated(tmp_path, *keys.split())
+
+    played = {g["word"]: g["guesses"] for g in done.rows("games") if g["guesser"] == "search"}
+    player = Guesser.from_words(rhymes)
+    told, untold = player.solve_many(clues, clues=clues.values()), player.solve_many(clues)
+    assert played == {g.word: g.guesses for g in told} != {g.word: g.guesses for g in untold}
+    assert [each["used_clues"] for each in done.report["guessers"].values()] == [True, False]
+    said = (
+        "3 of the secrets have a clue. The clues were given to search; the others played without."
+    )
+    assert said in done.report["description"]
 
 
 def test_a_baseline_is_shown_the_longest_unfinished_word():
@@ -80,8 +119,12 @@ def test_only_the_default_guesser_among_people_knows_wordfreq(
         ("language=xx secrets=people data.test=x", "de"),
         ("language=de secrets=people data.test=x ckpt=challenge", "leave out"),
         ("data.test=phrases.txt", "secrets=people plays those"),
+        ("data.test=clues.csv data.clues=clue", "needs secrets=people"),
+        (f"{WITH_CLUES} ckpt=null guessers=[ngram]", "Only neural and search"),
+        (f"{WITH_CLUES} ckpt=challenge", "the challenge allows no knowledge"),
     ],
 )
 def test_keys_that_do_not_go_together_are_refused(hangman, keys, cause):
     Path("phrases.txt").write_text("tow truck\nworld war\n")
-    assert hangman("evaluate", *keys.split()).refused(cause)
+    Path("clues.csv").write_text("word,clue\notter,swims\nowl,hoots\n")
+    assert hangman("evaluate", *keys.split()).refused(cause) and not Path("reports").exists()

@@ -24,7 +24,7 @@ SPLIT_NOTES = {
 }
 
 
-def description(lineup: Lineup, contest: Contest) -> str:
+def description(lineup: Lineup, contest: Contest, summaries: dict[str, Report]) -> str:
     """The sentences at the top of the report."""
     config, data = lineup.config, lineup.config.data
     source = data.test or f"the {data.split} split of {contest.name}"
@@ -35,6 +35,13 @@ def description(lineup: Lineup, contest: Contest) -> str:
     else:
         known = contest.name if data.test else "that list"
         sentences.append(f"The guessers know {len(contest.known):,} words of {known}.")
+    if contest.clues is not None:
+        users = [name for name in lineup.names if summaries[name]["used_clues"]]
+        others = "; the others played without" if len(users) < len(lineup.names) else ""
+        sentences.append(
+            f"{int(contest.clues.any(1).sum()):,} of the secrets have a clue. "
+            f"The clues were given to {' and '.join(users)}{others}."
+        )
     if data.split in SPLIT_NOTES:
         sentences.append(SPLIT_NOTES[data.split])
     for ckpt in dict.fromkeys(lineup.networks.values()):
@@ -81,6 +88,8 @@ def settings_text(summary: Report) -> str:
         f"{key} {('on' if value else 'off') if isinstance(value, bool) else value}"
         for key, value in summary.get("settings", {}).items()
     ]
+    if summary["used_clues"]:
+        parts.append("with clues")
     if limits := summary.get("limits"):
         parts.append("{timeout:g} s for a guess, {load_timeout:g} s to load".format(**limits))
     return ", ".join(parts)

@@ -12,12 +12,15 @@ GAMES = 1000
 BINS = 10
 
 
-def calibration(engine: Engine, results: Results, rows: list[int], lives: int) -> dict[str, Any]:
+def calibration(
+    engine: Engine, results: Results, rows: list[int], lives: int, clues: torch.Tensor | None
+) -> dict[str, Any]:
     """Over every unguessed letter of every board, in an even sample of the games in `rows`."""
     alphabet = results.alphabet
     sample = np.array(rows)[np.linspace(0, len(rows) - 1, min(GAMES, len(rows))).astype(int)]
     secrets = torch.from_numpy(alphabet.encode([results.words[row] for row in sample]))
-    games, letters = Games.deal(secrets, len(alphabet), lives), torch.arange(len(alphabet))
+    games = Games.deal(secrets, len(alphabet), lives, None if clues is None else clues[sample])
+    letters = torch.arange(len(alphabet))
     guesses = torch.from_numpy(results.letters[sample]).long()
     said, happened = [], []
     # The recorded guesses bring the boards back, so that no guess is worked out twice.

@@ -2,9 +2,11 @@
 
 import json
 import string
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import cast
+
+from torch import Tensor
 
 from hangman.config.evaluate import EvaluateConfig
 from hangman.errors import HangmanError
@@ -14,7 +16,7 @@ from hangman.evaluation.people import knowledge_of
 from hangman.grading.match import Terms
 from hangman.networks.modelfile import Model
 from hangman.play.knowledge import Knowledge
-from hangman.wordfiles.reader import load_words
+from hangman.wordfiles.reader import load_clues, load_words
 from hangman.words.alphabet import Alphabet, is_letter, is_word
 from hangman.words.wordlist import Part, WordList
 
@@ -30,12 +32,14 @@ class Contest:
     test: WordList  # the list's split, or the test file
     alphabet: Alphabet
     knowledge: Knowledge | None = None  # with secrets=people, that of the first model
+    clues: Tensor | None = None  # a row for each secret, as `Board.clues` has
 
     @classmethod
     def of(cls, lineup: Lineup) -> "Contest":
         config, data = lineup.config, lineup.config.data
         if config.secrets == "people":
-            return cls._of_people(lineup)
+            contest = cls._of_people(lineup)
+            return contest._with_clues(lineup) if data.clues else contest
         if not lineup.has_list:
             alphabet = lineup.models[config.ckpt[0]].alphabet
             return cls(config, None, NO_WORDS, NO_WORDS, _test_file(config), alphabet)
@@ -73,6 +77,19 @@ class Contest:
             own = f"wordfreq's {vocabulary.language.name} list"
             name = "the English list and wordfreq" if vocabulary.dictionary else own
         return cls(config, name, words, words, test, alphabet, knowledge)
+
+    def _with_clues(self, lineup: Lineup) -> "Contest":
+        """Refuses clues that nobody would use, before anything is played."""
+        data = self.config.data
+        assert self.knowledge and data.test
+        if not (lineup.networks or "search" in lineup.names):
+            raise HangmanError("Only neural and search use data.clues=: add one to guessers=.")
+        written = load_clues(data.test, data.encoding, data.column, data.clues)
+        by_secret = {self.alphabet.lower(secret): clue for secret, clue in written.items()}
+        clues = self.knowledge.embed_clues(list(map(by_secret.get, self.secrets.words)))
+        if clues is None:
+            raise HangmanError(f"The column {data.clues} has no clue for any secret played.")
+        return replace(self, clues=clues)
 
     @cached_property
     def secrets(self) -> WordList:

@@ -36,6 +36,7 @@ class Entrant:
     engine: Engine | None = None  # what gives its chances on single words, if it has any
     model: Model | None = None
     device: torch.device = CPU  # of its networks
+    clues: torch.Tensor | None = None  # the contest's, if it can use them
 
 
 def entrant_of(name: str, lineup: Lineup, contest: Contest) -> Entrant:
@@ -47,7 +48,7 @@ def entrant_of(name: str, lineup: Lineup, contest: Contest) -> Entrant:
         policy = COUNTING[name](contest.known, alphabet)
         return Entrant(WordByWord(policy) if contest.knowledge else policy, alphabet)
     if contest.knowledge:
-        return _as_a_player_has_it(name, lineup, contest.knowledge)
+        return _as_a_player_has_it(name, lineup, contest.knowledge, contest.clues)
     return _search(lineup, contest) if name == "search" else _neural(name, lineup, contest)
 
 
@@ -71,11 +72,14 @@ def _neural(name: str, lineup: Lineup, contest: Contest) -> Entrant:
     return Entrant(engine, model.alphabet, engine, model, lineup.device)
 
 
-def _as_a_player_has_it(name: str, lineup: Lineup, main: Knowledge) -> Entrant:
+def _as_a_player_has_it(
+    name: str, lineup: Lineup, main: Knowledge, clues: torch.Tensor | None
+) -> Entrant:
     if name == "search":
         knowledge = replace(main, model=None)
     else:
         ckpt = lineup.networks[name]
         knowledge = main if ckpt == lineup.main_ckpt else knowledge_of(lineup.config, ckpt)
     policy = replace(knowledge, settings=lineup.settings(name, knowledge.settings)).policy()
-    return Entrant(policy, knowledge.alphabet, policy.engine, knowledge.model)
+    clues = None if clues is None or knowledge.why_no_clues else clues
+    return Entrant(policy, knowledge.alphabet, policy.engine, knowledge.model, clues=clues)

@@ -28,7 +28,10 @@ from hangman.words.wordlist import SPLIT_RULE
 
 def summarise(entrant: Entrant, results: Results, lives: int) -> Report:
     """The figures of one of our guessers."""
-    summary: Report = _figures(results, lives) | {"device": entrant.device.type}
+    summary: Report = _figures(results, lives) | {
+        "device": entrant.device.type,
+        "used_clues": entrant.clues is not None,
+    }
     if entrant.engine:
         summary["settings"] = asdict(entrant.engine.settings)
         if not entrant.model:  # a switch is shown only where there is a network to turn off
@@ -36,7 +39,9 @@ def summarise(entrant: Entrant, results: Results, lives: int) -> Report:
         if not (entrant.model and entrant.model.speller):
             del summary["settings"]["speller"]
         if rows := [row for row, word in enumerate(results.words) if is_word(word)]:
-            summary["calibration"] = calibration(entrant.engine, results, rows, lives)
+            summary["calibration"] = calibration(
+                entrant.engine, results, rows, lives, entrant.clues
+            )
     return summary
 
 
@@ -45,6 +50,7 @@ def summarise_match(match: Match, results: Results, folder: Path) -> Report:
     terms, errors = match.terms, _errors(match)
     return _figures(results, terms.lives) | {
         "device": "cpu",
+        "used_clues": False,
         "limits": {"timeout": terms.timeout, "load_timeout": terms.load_timeout},
         "forfeits": dict(match.causes()),
         "forfeit_misses": terms.forfeit_misses,
@@ -65,7 +71,7 @@ def assemble(
         for pair in pairs_to_compare(lineup, ranks)
     ]
     report: Report = {
-        "description": description(lineup, contest),
+        "description": description(lineup, contest, summaries),
         "secrets": config.secrets,
         "lives": config.lives,
         "measure": measure,

@@ -1,6 +1,7 @@
 """One evaluation: every guesser plays the same words, and the report is written."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from rich.progress import Progress
@@ -60,8 +61,11 @@ def evaluate(config: EvaluateConfig, bar: Progress) -> tuple[Report, Path]:
 
 def _play(entrant: Entrant, label: str, words: list[str], lives: int, bar: Progress) -> Results:
     task = bar.add_task(label, total=len(words))
-    rules = entrant.alphabet, lives
     played = [word if word.isalpha() else as_played(word, entrant.alphabet) for word in words]
-    play(entrant.policy, played[:WARM_UP_GAMES], *rules)  # so that compiling is not timed as play
-    results = play(entrant.policy, played, *rules, advance=lambda games: bar.advance(task, games))
+    policy, alphabet, clues = entrant.policy, entrant.alphabet, entrant.clues
+    # A few games first, so that compiling is not timed as play.
+    first_clues = None if clues is None else clues[:WARM_UP_GAMES]
+    play(policy, played[:WARM_UP_GAMES], alphabet, lives, clues=first_clues)
+    advance = partial(bar.advance, task)
+    results = play(policy, played, alphabet, lives, advance=advance, clues=clues)
     return replace(results, words=words)
