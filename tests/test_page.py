@@ -126,10 +126,13 @@ def visit(page, place="/"):
     idle(page)
 
 
-def enter(page, mode):
-    """Show a mode in the server's own language, on the page that is open if it is that one."""
-    if page.evaluate("document.querySelector('#language')?.value") != "de":
-        visit(page)
+def enter(page, mode, language="de"):
+    """Show a mode, on the page that is open if it is this server's."""
+    shown = page.evaluate("document.querySelector('#language')?.value")
+    if not shown:
+        visit(page, f"/?language={language}")
+    elif shown != language:
+        page.select_option("#language", language)
     page.dispatch_event(f"#tab-{mode}", "click")
     idle(page)
 
@@ -270,7 +273,8 @@ def test_shapes_are_read_as_people_type_them_and_a_long_word_stays_on_one_line(p
 
 def test_a_clue_reaches_the_guesser_as_text_and_the_wait_for_it_shows(page):
     clue = "<i>Obst</i>"
-    visit(page)
+    enter(page, "guess")
+    page.dispatch_event("#guess-new", "click")
     page.fill("#guess-clue", clue)
     with stalled(page, "**/turn"):
         page.keyboard.press("Enter")
@@ -330,7 +334,7 @@ def test_hints_count_the_lives_which_can_be_set_and_say_when_the_game_is_lost(pa
 
 
 def test_an_l_is_named_and_a_foreign_letter_points_to_the_menu(page):
-    visit(page, "/?language=en#/hints")
+    enter(page, "hints", "en")
     type_board(page, "hä_ogen")
     assert page.inner_text("#hints-guess") == "Guess “l” (L)"
     assert page.evaluate("[...document.fonts].some(font => font.status === 'loaded')")
@@ -350,7 +354,7 @@ def test_a_guess_that_is_not_the_likeliest_letter_is_explained(page):
 
 
 def test_a_doubtful_board_gets_its_warning(page):
-    visit(page, "/?language=en#/hints")
+    enter(page, "hints", "en")
     type_board(page, "b_n_na")
     expect(page.locator("#hints-warnings")).to_contain_text("banana")
     type_board(page, "b_n_n_")
@@ -364,7 +368,7 @@ def test_a_doubtful_board_gets_its_warning(page):
 
 
 def test_the_heat_map_is_whole_at_every_width(page):
-    visit(page, "/?language=ru#/hints")
+    enter(page, "hints", "ru")
     type_board(page, "б____")
     for width, compact in [(1200, 0), (700, 1), (360, 1), (390, 1)]:
         page.set_viewport_size(PHONE | {"width": width})
@@ -434,11 +438,13 @@ def finish_race(page, letters="eabcfghiklnprstuzöüß"):
 def test_a_race_ends_with_both_games_and_more_presses_keep_them(page):
     enter(page, "race")
     click(page, "#race-new")
-    click(page, "#race-keys button:text-is('ö')")
+    press(page, "Tab", *["ArrowDown"] * 3, *["ArrowLeft"] * 2, "Enter")  # ö ü ß
     secret = finish_race(page)
     press(page, "Enter", "Space")
     assert secret in page.inner_text("#race-note")
     on_screen(page, "#race-title", "#race-note")
+    page.keyboard.press("Tab")
+    expect(page.locator("#race-new")).to_be_focused()
     expect(page.locator("#race-you-moves li").first).to_contain_text("ö")
     expect(page.locator("#race-guesser-moves li").last).to_contain_text(secret)
 
@@ -454,7 +460,7 @@ def test_races_repeat_no_secret_even_in_a_new_tab(page):
 
 
 def test_a_race_fits_a_phone_and_loses_no_letter_to_a_slow_server(page):
-    visit(page, "/?language=nl#/race")
+    enter(page, "race", "nl")
     with stalled(page, "**/race"):  # the guesser ponders, and the visitor goes on
         page.keyboard.type("onna")
         expect(page.locator("#race-you .board")).to_have_text("onaan")
@@ -566,7 +572,8 @@ def test_a_browser_that_forbids_storage_still_plays(own_page):
 
 
 def test_another_language_is_prepared_in_sight_and_keeps_the_first_ones_game(page):
-    visit(page, "/#/race")
+    enter(page, "race")
+    click(page, "#race-new")
     press(page, "e")
     with stalled(page, "**/info?*"):
         page.select_option("#language", label="Turkish")
@@ -589,7 +596,13 @@ def test_keys_that_search_the_language_menu_are_no_guesses(page):
     expect(page.locator("#race-keys button")).to_have_count(len(set(*OTHERS["nl"])))
     idle(page)
     press(page, "o", "Enter", "k")  # no language begins with o
-    assert {"".join(race["guesses"]) for race in races} == {"", "k"}
+    page.click("#language")
+    page.keyboard.type("Tur")
+    page.keyboard.press("Enter")  # a choice from the open list returns to the game
+    expect(page.locator("#race-keys button")).to_have_count(len(set("".join(OTHERS["tr"]))))
+    idle(page)
+    press(page, "i")
+    assert {"".join(race["guesses"]) for race in races} == {"", "k", "i"}
 
 
 def test_the_address_takes_any_name_of_a_language_and_hebrew_runs_from_the_right(page):

@@ -91,6 +91,11 @@ export function startHints({ info, ask, signal }) {
     startingLives = undefined;
     changed();
   };
+  panel.onkeydown = ({ key, target }) => {
+    if (key !== "Enter") return;
+    changed();
+    if (matchMedia("(pointer: coarse)").matches) target.blur(); // the system's keyboard covers the hint
+  };
   lives.onblur = drawLives;
   lives.onfocus = () => lives.select();
   board.dir = misses.dir = direction(info.alphabet);

@@ -67,7 +67,7 @@ const addressOf = (language) => `?${new URLSearchParams({ language })}${location
 // that search, so the menu keeps the focus until Enter or Escape. A choice from the open list is final.
 let searching = false;
 
-menu.onpointerdown = menu.onblur = () => (searching = false);
+for (const type of ["pointerdown", "blur"]) menu.addEventListener(type, () => (searching = false));
 menu.onkeydown = (event) => {
   if (event.key === "Escape" || (event.key === "Enter" && searching)) {
     event.preventDefault();

@@ -1,9 +1,10 @@
 // A round in which the visitor guesses, alone or in a race: the keyboard, the calls of the whole
 // secret, and the kept game. The mode draws the rest.
 import { focusHome, onKey, setHome } from "./focus.js";
+import { buildKeyboard } from "./keyboard.js";
 import { inThisBrowser, keptGames } from "./memory.js";
 import { handsAtRest } from "./presses.js";
-import { byId, direction, drawBusy, drawClue, element, named, reveal, wordOrPhrase } from "./view.js";
+import { byId, direction, drawBusy, drawClue, named, reveal, wordOrPhrase } from "./view.js";
 
 /**
  * `mode` is the panel's id. `send(game)` gets the server's reply, and `draw(reply, game)` shows it.
@@ -17,7 +18,7 @@ export function startRound(mode, { info, signal }, send, draw) {
   const list = [info.language, info.alphabet, info.words, info.lives, info.clean].join(" ");
   const kept = keptGames(`${mode} ${list}`, ({ guesses }) => guesses.length);
   const lastNumber = inThisBrowser(`last race ${list}`);
-  const keys = new Map([...info.keyboard].map((letter) => [letter, element("button", { onclick: () => guess(letter) }, letter)]));
+  const keyboard = buildKeyboard(part("keys"), info, guess);
   let game; // { number, guesses }: all that a reload needs
   let reply; // the server's, to that game
   let waiting = []; // guesses, and the mode's own changes, that are not yet played: quick fingers lose none
@@ -94,18 +95,17 @@ export function startRound(mode, { info, signal }, send, draw) {
     drawKeys();
     if (over || part("calling").hidden) showCallField(false);
     if (over) reveal(panel);
+    if (over && part("keys").contains(document.activeElement)) focusHome();
     setHome(panel, part("title")); // not a button, so that one press too many keeps the result
   }
 
   /** They stay when the game is over, so that a late tap does not land on New word. */
   function drawKeys() {
-    for (const [letter, key] of keys) {
+    keyboard.draw((letter) => {
       const move = reply?.you.moves.find((each) => each.letter === letter);
-      const state = move ? (move.hit ? "hit" : "miss") : waiting.includes(letter) ? "waiting" : "";
-      key.className = state || (letter === reply?.hint ? "hinted" : "");
-      key.ariaLabel = `${letter} ${key.className}`.trim();
-      key.ariaDisabled = String(!isPlaying() || Boolean(state)); // a truly disabled button would drop the focus
-    }
+      if (move) return move.hit ? "hit" : "miss";
+      return waiting.includes(letter) ? "waiting" : letter === reply?.hint ? "hinted" : "";
+    }, isPlaying());
   }
 
   function showCallField(shown) {
@@ -117,12 +117,6 @@ export function startRound(mode, { info, signal }, send, draw) {
     else setHome(panel, part("title"));
   }
 
-  /** The letter that a key plays: itself in lower case, or else its base letter. */
-  function letterOf(key) {
-    const lower = key.toLocaleLowerCase(info.language ?? "en");
-    return keys.has(lower) ? lower : lower.normalize("NFD").replace(/\p{M}/gu, "").toUpperCase().toLowerCase();
-  }
-
   /** Left on its button, the focus would let Enter end the game that has just opened. */
   const opener = (action) => () => {
     if (busy) return;
@@ -130,7 +124,6 @@ export function startRound(mode, { info, signal }, send, draw) {
     action();
   };
 
-  part("keys").replaceChildren(...keys.values());
   for (const node of panel.querySelectorAll(".keys, .board, .moves")) node.dir = direction(info.keyboard);
   part("new").onclick = opener(begin);
   part("back").onclick = opener(() => open(kept.earlier(), kept.swap));
@@ -143,9 +136,10 @@ export function startRound(mode, { info, signal }, send, draw) {
     if (call) guess(call);
   };
   onKey(panel, (event) => {
-    if (!keys.has(letterOf(event.key))) return;
+    const letter = keyboard.letterOf(event.key);
+    if (!letter) return;
     event.preventDefault(); // or a browser that searches as one types would take the letter too
-    guess(letterOf(event.key));
+    guess(letter);
   }, signal);
 
   for (const node of panel.querySelectorAll(".while-playing, .clue, .unchecked, .back")) node.hidden = true;
