@@ -31,5 +31,6 @@ search:
   order: null
   beam: null
   lookahead: null
+  least_weight: null # the speller weighs the spellings with this chance or more
   speller: null # false plays without the speller, which is quicker
   network: null # false plays without the board network, to show what that adds

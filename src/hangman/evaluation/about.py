@@ -84,10 +84,10 @@ def about(name: str, lineup: Lineup, summary: Report) -> str:
 
 def settings_text(summary: Report) -> str:
     """Such as "order 7, beam 256, lookahead 5". It is empty for a guesser with no settings."""
-    parts = [
-        f"{key} {('on' if value else 'off') if isinstance(value, bool) else value}"
-        for key, value in summary.get("settings", {}).items()
-    ]
+    parts = []
+    for key, value in summary.get("settings", {}).items():
+        shown = ("on" if value else "off") if isinstance(value, bool) else value
+        parts.append(f"{key.replace('_', ' ')} {shown}")
     if summary["used_clues"]:
         parts.append("with clues")
     if limits := summary.get("limits"):

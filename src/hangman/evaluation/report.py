@@ -37,7 +37,7 @@ def summarise(entrant: Entrant, results: Results, lives: int) -> Report:
         if not entrant.model:  # a switch is shown only where there is a network to turn off
             del summary["settings"]["network"]
         if not (entrant.model and entrant.model.speller):
-            del summary["settings"]["speller"]
+            del summary["settings"]["speller"], summary["settings"]["least_weight"]
         if rows := [row for row, word in enumerate(results.words) if is_word(word)]:
             summary["calibration"] = calibration(
                 entrant.engine, results, rows, lives, entrant.clues
