@@ -1,11 +1,11 @@
-"""Rebuild src/hangman/languages/pictured/: each language's words for the things that emoji show.
+"""Rebuild src/hangman/languages/pictured_lists/: each language's words for what emoji show.
 
     npm install cldr-annotations-full@48.2.0
     apt install unicode-data wordnet-base
     python data/build_pictured.py node_modules/cldr-annotations-full
 
 CLDR gives every emoji keywords in every language. So a picture can be judged once, by its English
-keywords, and the verdict holds in languages that nobody here has read.
+keywords, and the verdict holds in languages that nobody has read.
 """
 
 import json
@@ -27,10 +27,11 @@ from hangman.wordfiles.reader import load_words
 from hangman.words.alphabet import Alphabet
 from hangman.words.phrase import words_in
 
-OUT = Path(__file__).parents[1] / "src/hangman/languages/pictured"
+OUT = Path(__file__).parents[1] / "src/hangman/languages/pictured_lists"
 
 # Groups and subgroups of emoji-test.txt.
-THING_GROUPS = {"Animals & Nature", "Food & Drink", "Travel & Places", "Activities", "Objects"}
+NATURE_GROUPS = {"Animals & Nature", "Food & Drink"}
+THING_GROUPS = NATURE_GROUPS | {"Travel & Places", "Activities", "Objects"}
 THING_GROUPS |= {"body-parts", "person-role", "person-sport"}
 UNFIT_GROUPS = {"face-unwell", "face-negative", "medical", "place-religious", "religion"}
 # A picture or a WordNet sense is unfit if an English word for it begins so. Model-labelled.
@@ -63,6 +64,7 @@ def main(cldr: str, shared: str = "/usr/share") -> None:
     groups = dict(emoji_groups(Path(shared, "unicode/emoji/emoji-test.txt")))
     english = keywords(Path(cldr), ENGLISH)
     things = {emoji for emoji in english if groups.get(emoji, set()) & THING_GROUPS}
+    nature = {emoji for emoji in things if groups[emoji] & NATURE_GROUPS}
     unfit = {
         emoji
         for emoji, words in english.items()
@@ -82,7 +84,8 @@ def main(cldr: str, shared: str = "/usr/share") -> None:
         known = {
             w for emoji in things for text in own.get(emoji, []) for w in words_in(lower(text))
         }
-        write(language, secrets, known - secrets)
+        natural = {lower(word) for emoji in nature for word in own.get(emoji, [])} & known
+        write(language, secrets=secrets, others=known - secrets, nature=natural)
     (OUT / "LICENSE-CLDR").write_bytes(Path(cldr, "LICENSE").read_bytes())
 
 
@@ -143,14 +146,13 @@ def common_base_forms(words: Iterable[str], language: Language) -> Iterator[str]
             yield word
 
 
-def write(language: Language, secrets: set[str], others: set[str]) -> None:
-    lists = {"secrets": secrets, "others": others}
+def write(language: Language, **lists: set[str]) -> None:
     text = "# From Unicode CLDR's emoji keywords. data/build_pictured.py writes this file.\n"
     for name, words in lists.items():
         text += f'\n{name} = """\n{textwrap.fill(" ".join(sorted(words)), 100)}\n"""\n'
     OUT.mkdir(exist_ok=True)
     (OUT / f"{language.code}.toml").write_text(text, "utf-8", newline="\n")
-    print(language.code, len(secrets), len(others))
+    print(language.code, *map(len, lists.values()))
 
 
 if __name__ == "__main__":

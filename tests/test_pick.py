@@ -4,12 +4,12 @@ from itertools import islice, takewhile
 import pytest
 
 from hangman import Guesser, HangmanError
+from hangman.languages import pictured
 from hangman.languages.catalogue import LANGUAGES
 from hangman.languages.classroom import (
     classroom_languages,
     classroom_topics,
     find_topic,
-    pictured_secrets,
 )
 from hangman.languages.offensive import is_offensive
 from hangman.play.pick import deal_secrets
@@ -120,6 +120,6 @@ def test_a_topic_is_found_as_people_type_it():
 
 def test_every_language_has_secrets_that_it_can_play():
     for code, language in LANGUAGES.items():
-        texts, alphabet = pictured_secrets(code), Alphabet(language.letters)
+        texts, alphabet = pictured.secrets(code), Alphabet(language.letters)
         assert len(texts) >= 300 and not alphabet.lacks(alphabet.fold("".join(texts)))
         assert set(NEVER_DEALT.get(code, "").split()).isdisjoint(texts)

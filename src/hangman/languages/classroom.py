@@ -1,6 +1,6 @@
-"""The secrets that we deal: a classroom list in nine languages, and pictured things in all.
+"""The classroom lists: everyday secrets by topic, in nine languages.
 
-No guesser reads the classroom lists, so a race against one is fair.
+No guesser reads them, so a race against one is fair.
 """
 
 import tomllib
@@ -11,8 +11,7 @@ from pathlib import Path
 from hangman.errors import HangmanError
 from hangman.words.alphabet import base_letter, normalise
 
-CLASSROOM = Path(__file__).with_name("classroom_lists")
-PICTURED = Path(__file__).with_name("pictured")  # data/build_pictured.py writes these
+FOLDER = Path(__file__).with_name("classroom_lists")
 SHORTEST_TOPIC = 3  # letters of a topic's name that may stand for it
 
 
@@ -24,7 +23,7 @@ class Topic:
 
 
 def classroom_languages() -> list[str]:
-    return sorted(path.stem for path in CLASSROOM.glob("*.toml"))
+    return sorted(path.stem for path in FOLDER.glob("*.toml"))
 
 
 @cache
@@ -32,9 +31,10 @@ def classroom_topics(code: str) -> tuple[Topic, ...]:
     """The topics of a language's classroom list. There are none where it has no list."""
     if code not in classroom_languages():
         return ()
+    topics = tomllib.loads((FOLDER / f"{code}.toml").read_text("utf-8"))
     return tuple(
         Topic(topic["name"], english, tuple(topic["secrets"].split()))
-        for english, topic in _read(CLASSROOM, code).items()
+        for english, topic in topics.items()
     )
 
 
@@ -50,20 +50,6 @@ def find_topic(code: str, name: str) -> Topic:
         t.english if t.name.lower() == t.english else f"{t.name} ({t.english})" for t in topics
     )
     raise HangmanError(f"There is no topic {name!r:.40}. These work: {', '.join(names)}.")
-
-
-def pictured_secrets(code: str) -> list[str]:
-    """Common base forms for harmless things that emoji show. A rule chose them, unread."""
-    return _read(PICTURED, code)["secrets"].split()
-
-
-def pictured_words(code: str) -> list[str]:
-    """Every word for a thing that an emoji shows, fit for a class or not."""
-    return " ".join(_read(PICTURED, code).values()).split()
-
-
-def _read(folder: Path, code: str) -> dict:
-    return tomllib.loads((folder / f"{code}.toml").read_text("utf-8"))
 
 
 def _plain(text: str) -> str:

@@ -8,24 +8,25 @@ from collections import defaultdict
 from importlib.metadata import version
 from pathlib import Path
 
-from hangman.languages import english
+from hangman.languages import english, pictured
 from hangman.languages.catalogue import Language
-from hangman.languages.classroom import PICTURED, pictured_words
 from hangman.languages.sources import POWER, base_forms, cldr_names, spelt_in, word_frequencies
 
-UNWRITTEN = 0.1  # a base form that wordfreq lacks is this frequent, beside wordfreq's rarest word
+BASE_FORM_POWER = 0.3  # of a base form's frequency, which says even less of who picks it
+UNWRITTEN = 0.01  # a base form that wordfreq lacks is this frequent, beside wordfreq's rarest word
 
 # The share of secrets of each kind. A word may be of several.
-WRITTEN_SHARE = 0.22
+WRITTEN_SHARE = 0.15
 BASE_FORM_SHARE = 0.45
-PICTURED_SHARE = 0.22
+THING_SHARE = 0.15
+NATURE_SHARE = 0.14  # animals, plants and food
 COUNTRY_SHARE = 0.07
 LOANWORD_SHARE = 0.04  # English names of things, such as "chinchilla" and "lasagna"
 
 
 def cache_inputs(language: Language) -> list[object]:
     """Whatever, by changing, would change `chances`."""
-    files = Path(__file__), PICTURED / f"{language.code}.toml"
+    files = Path(__file__), pictured.path_of(language.code)
     return [*map(Path.read_bytes, files), *map(version, ("simplemma", "babel"))]
 
 
@@ -40,8 +41,12 @@ def chances(language: Language) -> dict[str, float]:
 
     kinds = (
         (WRITTEN_SHARE, {word: frequency**POWER for word, frequency in written.items()}),
-        (BASE_FORM_SHARE, {word: written.get(word, unwritten) ** POWER for word in lemmas}),
-        (PICTURED_SHARE, evenly(pictured_words(language.code))),
+        (
+            BASE_FORM_SHARE,
+            {word: written.get(word, unwritten) ** BASE_FORM_POWER for word in lemmas},
+        ),
+        (THING_SHARE, evenly(pictured.things(language.code))),
+        (NATURE_SHARE, evenly(pictured.nature(language.code))),
         (COUNTRY_SHARE, evenly(" ".join(countries).replace("-", " ").split())),
         (LOANWORD_SHARE, evenly(english.familiar_things())),
     )

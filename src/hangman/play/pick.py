@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from itertools import islice
 
 from hangman.errors import HangmanError
-from hangman.languages.classroom import classroom_topics, find_topic, pictured_secrets
+from hangman.languages import pictured
+from hangman.languages.classroom import classroom_topics, find_topic
 from hangman.languages.offensive import is_offensive
 from hangman.play.difficulty import rate_words
 from hangman.play.guesser import Game, Guesser
@@ -94,7 +95,7 @@ def _our_secrets(code: str, topic: str | None, draw: random.Random) -> Iterator[
     classroom = [Secret(text, topic.name) for topic in topics for text in topic.secrets]
     yield from draw.sample(classroom, len(classroom))
     if topic is None:
-        others = sorted(set(pictured_secrets(code)) - {secret.text for secret in classroom})
+        others = sorted(set(pictured.secrets(code)) - {secret.text for secret in classroom})
         yield from (Secret(text, checked=False) for text in draw.sample(others, len(others)))
 
 
@@ -115,7 +116,3 @@ def _familiar_first(weights: dict[str, float], draw: random.Random) -> Iterator[
     for start in range(0, len(entries), TIER):
         tier = entries[start : start + TIER]
         yield from draw.sample(tier, len(tier))
-
-
-def familiar_secrets(guesser: Guesser, seed: int | None = None) -> Iterator[str]:
-    return (secret.text for secret in deal_secrets(guesser, seed=seed))
