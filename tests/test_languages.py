@@ -176,8 +176,9 @@ def test_an_accent_is_revealed_by_its_base_letter(shipped):
     accented, plain = shipped.solve_many(["Pokémon", "pokemon"])
     assert (accented.word, accented.won, accented.guesses) == ("pokémon", True, plain.guesses)
     assert replay("café", "e", Alphabet(shipped.alphabet))[0].board == "___é"
-    assert "e" not in dict(shipped.rank("pok\u00e9m_n"))
-    assert shipped.likeliest_words("po_\u00e9mon")[0][0] == "pokémon"
+    with pytest.warns(Warning, match="é is read as e"):
+        assert "e" not in dict(shipped.rank("pok\u00e9m_n"))
+        assert shipped.likeliest_words("po_\u00e9mon")[0][0] == "pokémon"
 
 
 def test_only_the_default_guesser_has_an_outside_dictionary(shipped, run, list_file, monkeypatch):
@@ -191,5 +192,6 @@ def test_only_the_default_guesser_has_an_outside_dictionary(shipped, run, list_f
 
 
 def test_a_warm_start_reads_no_frequencies(shipped):
-    code = "import sys, hangman; hangman.Guesser.load(); print('wordfreq' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+    code = "import sys, hangman; hangman.Guesser.load(); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert {"wordfreq", "simplemma", "babel", "langcodes", "torch"} & set(loaded) == {"torch"}
