@@ -3,6 +3,7 @@
 import logging
 from functools import lru_cache
 
+from hangman import limits
 from hangman.errors import HangmanError
 from hangman.play.guesser import Guesser
 from hangman.play.pick import Secret
@@ -29,7 +30,8 @@ class Rival:
             guesser = self._stand_in
         elif secret.topic and self._takes_clues:
             try:
-                game = guesser.solve(secret.text, self._lives, clue=secret.topic)
+                clue = secret.topic[: limits.CLUE_CHARACTERS]
+                game = guesser.solve(secret.text, self._lives, clue=clue)
                 return RivalGame(game.guesses, guesser.alphabet, used_clue=True)
             except HangmanError as error:
                 # Such as a model that cannot be downloaded. A class should still get its race.

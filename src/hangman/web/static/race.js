@@ -3,7 +3,7 @@ import { lastMove, startRound } from "./round.js";
 import { byId, count, drawGallows, drawPlainBoard, element, wordOrPhrase } from "./view.js";
 
 const VERDICTS = { you: "You win!", guesser: "The guesser wins.", draw: "A draw." };
-const EXCUSE = "The guesser is still getting ready. That can take half a minute, and you can play meanwhile.";
+const EXCUSE = "The guesser can take half a minute to get ready.";
 const HEAD_START = 700; // milliseconds after which the visitor goes on without the guesser
 
 export function startRace(session) {
