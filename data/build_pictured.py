@@ -53,6 +53,11 @@ UNFIT_ENGLISH = """arrest asylum belfry bologna chalice chopper cleaver cognac c
 embryo entrails fatherland fetus gunpowder hash holster infirmary inhaler innards knickers mike
 mongrel orifice pacemaker poacher predator pub pueblo pulpit redhead relic sheath shrapnel splint
 sucker teat thong ventilator wellington witch"""
+# The same for German, where every noun has a capital, so that a name does not stand out.
+UNFIT_GERMAN = """aida anden arktis aussterben blasen blöd bro bundesliga casino champagner dick
+dummkopf giftig hexe hexer juhu krankenpfleger krankenschwester krankenwagen london mahnwache messi
+miau parasit pickel piep psst pumps sake saturn sau sekt selters sputnik sticks thanksgiving uni
+dumm vespa wau wuff"""
 NOUNS = range(3, 29)  # WordNet's lexicographer files
 BODY_AND_CHEMISTRY = {8, 27}  # things, but too many belong to medicine
 RAREST = 2.5  # on wordfreq's Zipf scale: once in three million words
@@ -80,6 +85,8 @@ def main(cldr: str, shared: str = "/usr/share") -> None:
         barred = {lower(word) for emoji in unfit for word in own.get(emoji, [])}
         if language == ENGLISH:
             offered, barred = english_words(Path(shared, "wordnet"), offered, barred)
+        elif language.code == "de":
+            barred.update(UNFIT_GERMAN.split())
         secrets = set(common_base_forms(offered, language)) - barred
         known = {
             w for emoji in things for text in own.get(emoji, []) for w in words_in(lower(text))

@@ -18,7 +18,7 @@ from hangman.words.alphabet import Alphabet
 ENTRIES = "cat banjo kettle meadow velvet cactus jigsaw bitch quartz fuzzy jazz slave"
 NEVER_DEALT = {
     "en": "slave could bought https words asked church cancer murder gun jew priest virus coffin",
-    "de": "https hrsg jude zigeuner kirche krebs mord pistole peter kinder japanisch tod krank",
+    "de": "https hrsg jude zigeuner kirche krebs mord pistole london kinder japanisch tod krank",
     "sv": "sex kyrka jude mord cancer pistol japansk död sjuk hundar",
     "tr": "cami yahudi silah virüs hasta japon ölüm",
 }
