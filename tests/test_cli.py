@@ -41,6 +41,26 @@ def test_hint_shows_why_and_marks_inventions(pets):
     assert "Wins " in text and "* invented" in text and "Not      cit" in text
 
 
+def test_hint_says_when_the_game_is_lost(pets):
+    assert "Lost" in pets("hint", "c__", "-g", "zxqdgh").out
+    assert pets("hint", "c__", "-g", "zxqdgh", "--json").json()["lives"] == 0
+    assert "Lost" not in pets("hint", "c__", "-g", "zxqdgh", "--lives", "2").out
+
+
+@pytest.mark.parametrize(("board", "secret"), [("c__", "cat"), ("c__/_o_", "cat dog")])
+def test_explain_adds_the_stages_and_changes_nothing_else(pets, board, secret):
+    hint = pets("hint", board, "--explain", "--json").json()
+    stages = hint.pop("stages")
+    assert hint == pets("hint", board, "--json").json()
+    acted = [(stage["stage"], stage["acted"]) for stage in stages]
+    assert acted == [("search", True), ("network", False), ("speller", False), ("listed", True)]
+    search, network, _, listed = stages
+    assert search["letters"] == network["letters"] != listed["letters"]
+    assert listed["words"][0] == secret and dict(listed["letters"]) == dict(hint["letters"])
+    *_, speller_row, listed_row = pets("hint", board, "--explain").out.splitlines()
+    assert "did not act" in speller_row and secret in listed_row
+
+
 def test_the_options_reach_the_guesser(pets, hangman):
     Path("more.txt").write_text("shit\nshin dig\n")
     assert "shit" not in pets("hint", "shi_", "--extra", "more.txt").out
@@ -49,8 +69,19 @@ def test_the_options_reach_the_guesser(pets, hangman):
     assert [game["word"] for game in rated] == ["shin dig", "shit"]
     chances = pets("hint", "c__", "--weights", "none", "--json").json()["word_chances"]
     assert chances[0] == chances[1]
-    assert hangman("solve", "IŞIK", "--language", "tr", "--json").json()["word"] == "ışık"
+    Path("tr.txt").write_text("ışık", "utf-8")
+    assert hangman("solve", "IŞIK", "--words", "tr.txt", "--json").json()["word"] == "ışık"
     assert hangman("solve", "ev", "--language", "tr", "--unseen").refused("--words")
+
+
+def test_fold_accents_plays_e_for_its_accented_forms(hangman, monkeypatch):
+    counts = {"été": 1, "élève": 1, "fête": 1}
+    monkeypatch.setattr("hangman.languages.others.chances", lambda language: dict(counts))
+    monkeypatch.setattr("hangman.languages.others.cache_inputs", lambda language: [counts])
+    accented = hangman("solve", "été", "--language", "fr", "--json").json()
+    folded = hangman("solve", "été", "--language", "fr", "--fold-accents", "--json").json()
+    assert (sorted(accented["guesses"]), sorted(folded["guesses"])) == (["t", "é"], ["e", "t"])
+    assert "Warning" not in hangman("hint", "é_é", "--language", "fr", "--fold-accents").err
 
 
 def test_solve_ignores_letter_case(pets):
@@ -95,6 +126,7 @@ def test_play_checks_the_word_that_beat_it(pets, monkeypatch):
         ("hint", "Missing argument"),
         ("solve cafe", "'f'"),
         ("solve cat --language xx", "These work"),
+        ("solve cat --fold-accents", "--language"),
         ("solve 66", "needs letters"),
         ("solve cat --lives 0", "--lives"),
         ("solve cat --model absent", "no model"),

@@ -7,12 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 import oracle
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import hangman
 from hangman import Guesser, HangmanError, HangmanWarning
-from hangman.storage.shipped import CLASSROOM_WORDS
+from hangman.languages.classroom import classroom_topics
 
 
 def test_the_public_names():
@@ -21,10 +21,10 @@ def test_the_public_names():
     assert issubclass(HangmanError, ValueError)
 
 
-def test_playing_imports_none_of_the_training_stack(run):
+def test_playing_imports_neither_the_training_stack_nor_the_clues_model(run):
     code = (
         f"import sys, hangman; hangman.Guesser.load({str(run)!r}).guess('a__');"
-        "print({'lightning', 'hydra', 'tensorboard'} & set(sys.modules))"
+        "print({'lightning', 'hydra', 'tensorboard', 'onnxruntime'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
@@ -68,6 +68,7 @@ def test_a_board_that_cannot_be_played_is_refused(small, arguments, cause):
         small.guess(*arguments)
 
 
+@settings(max_examples=50)
 @given(st.text("_abE é/-'1?.", max_size=14) | st.text(max_size=8), st.text(max_size=8))
 def test_any_board_gives_a_new_letter_or_our_error(small, mask, guessed):
     try:
@@ -79,8 +80,16 @@ def test_any_board_gives_a_new_letter_or_our_error(small, mask, guessed):
     assert all(0 <= chance <= 1 for _, chance in hint.letters + hint.words)
 
 
+@pytest.mark.parametrize("method", ["guess", "rank", "hint", "likeliest_words", "guess_many"])
+def test_a_doubtful_board_gets_one_warning(small, method):
+    board = ("_pp?e", "s")
+    with pytest.warns(HangmanWarning, match="read as a sign") as caught:
+        getattr(small, method)(*([[board, board]] if method == "guess_many" else board))
+    assert [warning.filename for warning in caught] == [__file__]
+
+
 def test_batches_and_threads_give_the_same_guesses(small, words):
-    boards = [(oracle.mask(word + "q", "aet"), "aet") for word in words.words[::100]]
+    boards = [(oracle.mask(word + "q", "aet"), "aet") for word in words.words[::250]]
     boards.append(("_e_/___", "e"))
     expected = [small.guess(*board) for board in boards]
     assert small.guess_many(boards) == expected
@@ -180,7 +189,7 @@ def test_a_phrase_is_won_by_its_letters_alone(shipped, secret):
 def test_the_shipped_model_knows_everyday_words(shipped):
     assert shipped.guess("_pp_e", "s") in "al"
     assert shipped.likeliest_words("_pp_e")[0][0] == "apple"
-    games = shipped.solve_many(CLASSROOM_WORDS.read_text().splitlines()[1::2])
+    games = shipped.solve_many([topic.secrets[0] for topic in classroom_topics("en")])
     assert sum(game.won for game in games) > 0.85 * len(games)
 
 

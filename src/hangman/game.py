@@ -198,7 +198,6 @@ def play(
     words: Sequence[str],
     alphabet: Alphabet,
     lives: int,
-    device: torch.device = CPU,
     advance: Callable[[int], None] = lambda games: None,
     clues: Tensor | None = None,
 ) -> Results:
@@ -215,8 +214,8 @@ def play(
         rows = order[start : start + GAMES_AT_ONCE]
         secrets = torch.from_numpy(alphabet.encode([words[row] for row in rows.tolist()]))
         games = Games.deal(secrets, len(alphabet), lives, None if clues is None else clues[rows])
-        outcome = rollout(policy, games.to(device))
-        won[rows], misses[rows] = outcome.won.cpu().numpy(), outcome.misses.cpu().numpy()
-        letters[rows] = outcome.guesses.cpu().numpy()
+        outcome = rollout(policy, games)
+        won[rows], misses[rows] = outcome.won.numpy(), outcome.misses.numpy()
+        letters[rows] = outcome.guesses.numpy()
         advance(len(rows))
     return Results(words, alphabet, won, misses, letters, time.perf_counter() - started)

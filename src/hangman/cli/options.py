@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from hangman import limits
+from hangman.devices.precompile import compiling_ahead
 from hangman.errors import HangmanError
 
 if TYPE_CHECKING:
@@ -103,7 +104,8 @@ def plays(command: Callable[..., None]) -> Callable[..., None]:
     def gathered(**arguments: Any) -> None:
         _collect_seldom()
         options = GuesserOptions(**{name: arguments.pop(name) for name in shared})
-        command(**arguments, options=options)
+        with compiling_ahead(options.model is None and options.words is None):
+            command(**arguments, options=options)
 
     parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (own | shared).values()]
     gathered.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

@@ -6,7 +6,6 @@ from typing import Any
 
 from hangman import limits
 from hangman.errors import HangmanError, whole_number
-from hangman.search.settings import Settings
 from hangman.wordfiles.reader import load_words, words_from
 from hangman.words.alphabet import plain_text
 from hangman.words.wordlist import WordList
@@ -59,12 +58,12 @@ def clue_for_each(secrets: Sized, clues: object) -> list[Any]:
     return listed
 
 
-def with_overrides(settings: Settings, beam: int | None, lookahead: int | None) -> Settings:
+def search_settings(beam: int | None, lookahead: int | None) -> dict[str, Any]:
     if beam is not None:
         beam = whole_number("beam", beam, 1, limits.BEAM)
     if lookahead is not None:
         lookahead = whole_number("lookahead", lookahead, 0, limits.ALPHABET_LETTERS)
-    return settings.changed(beam=beam, lookahead=lookahead)
+    return {"beam": beam, "lookahead": lookahead}
 
 
 def read_lists(

@@ -9,7 +9,7 @@ from typing import Any
 from hangman import limits
 from hangman.errors import HangmanError, HangmanWarning, flag, whole_number
 from hangman.game import GAMES_AT_ONCE, play, unaware_of_spare_lives
-from hangman.languages.catalogue import ENGLISH, LANGUAGES, language_of
+from hangman.languages.catalogue import LANGUAGES, language_of
 from hangman.networks.modelfile import load_model
 from hangman.play import arguments
 from hangman.play.arguments import Column, Words
@@ -77,9 +77,9 @@ class Guesser:
         unseen = flag("unseen", unseen, False)
         loaded = load_model(model, flag("trust_code", trust_code, False))
         given, added = arguments.read_lists(words, extra, encoding, column, weights)
-        settings = arguments.with_overrides(loaded.settings, beam, lookahead)
-        settings = settings.changed(speller=speller)
-        return cls(Knowledge.of_model(model, loaded, settings, given, added, unseen), clean)
+        changes = arguments.search_settings(beam, lookahead)
+        knowledge = Knowledge.of_model(model, loaded, given, added, unseen)
+        return cls(knowledge.with_settings(**changes, speller=speller), clean)
 
     @classmethod
     def from_language(
@@ -101,13 +101,9 @@ class Guesser:
         """
         language, fold_accents = language_of(code), flag("fold_accents", fold_accents, False)
         _, added = arguments.read_lists(None, extra, encoding, column, weights)
-        if language == ENGLISH:
-            model = load_model("english")
-            settings = arguments.with_overrides(model.settings, beam, lookahead)
-            knowledge = Knowledge.of_model("english", model, settings, None, added, unseen=False)
-            return cls(replace(knowledge, fold_accents=fold_accents), clean)
-        settings = arguments.with_overrides(Settings(), beam, lookahead)
-        return cls(Knowledge.of_language(language, settings, added, fold_accents), clean)
+        changes = arguments.search_settings(beam, lookahead)
+        knowledge = Knowledge.of_language(language, added, fold_accents)
+        return cls(knowledge.with_settings(**changes), clean)
 
     @classmethod
     def from_words(
@@ -131,7 +127,7 @@ class Guesser:
         given, added = arguments.read_lists(words, extra, encoding, column, weights)
         if given is None:
             raise HangmanError("words must be a file's path, or some words; not None.")
-        settings = arguments.with_overrides(Settings(), beam, lookahead)
+        settings = Settings().changed(**arguments.search_settings(beam, lookahead))
         unseen = flag("unseen", unseen, False)
         spoken = None if language is None else language_of(language)
         return cls(Knowledge(given, None, settings, unseen, added, spoken), clean)

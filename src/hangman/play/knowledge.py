@@ -9,13 +9,14 @@ from typing import Any
 
 from torch import Tensor
 
+from hangman.clues.candidates import CandidatesByShape
 from hangman.clues.encoder import embed_clues
-from hangman.clues.weighting import CLUE_WORDS, SuitingWords, WithClue
+from hangman.clues.weighting import CLUE_WORDS, WithClue
 from hangman.engine import Engine, build_engine
 from hangman.errors import HangmanError, HangmanWarning
 from hangman.languages.catalogue import ENGLISH, Language
 from hangman.languages.vocabulary import Vocabulary
-from hangman.networks.modelfile import Model, locate
+from hangman.networks.modelfile import Model, load_model, locate
 from hangman.phrases.pairs import Pairs
 from hangman.phrases.policy import PhrasePolicy
 from hangman.phrases.search import PhraseSearch
@@ -56,7 +57,6 @@ class Knowledge:
         cls,
         name: str | os.PathLike[str],
         model: Model,
-        settings: Settings,
         given: WordList | None,
         extra: WordList | None,
         unseen: bool,
@@ -68,16 +68,18 @@ class Knowledge:
                 f"{''.join(foreign)}. The n-gram search plays alone."
             )
             warnings.warn(message, HangmanWarning, stacklevel=3)
-            return cls(given, None, settings, unseen, extra)
+            return cls(given, None, Settings(), unseen, extra)
         if not given and model.plays_alone() and model.own_words() is None:
             if extra:
                 raise HangmanError(f"extra adds to a word list, and {name} has none. {GIVE_WORDS}")
-            return cls(WordList.of([]), model, settings, unseen=True)
+            return cls(WordList.of([]), model, model.settings, unseen=True)
 
         words, path = model.words_to_play(given, str(name), "words= or --words"), locate(name)
         # A model file holds no words when they are the English list.
         is_english = (model.words is None and not given) or path in shipped.MODELS.values()
         is_default = path.samefile(shipped.MODELS["english"]) and not given and not unseen
+        # The default's list is long, and needs a wide beam to hold the words that fit.
+        settings = Settings() if is_default else model.settings
         return replace(
             cls(words, model, settings, unseen, extra),
             language=ENGLISH if is_english else None,
@@ -87,11 +89,17 @@ class Knowledge:
 
     @classmethod
     def of_language(
-        cls, language: Language, settings: Settings, extra: WordList | None, fold_accents: bool
+        cls, language: Language, extra: WordList | None, fold_accents: bool
     ) -> "Knowledge":
+        if language == ENGLISH:
+            default = cls.of_model("english", load_model("english"), None, extra, unseen=False)
+            return replace(default, fold_accents=fold_accents)
         vocabulary = Vocabulary(language.without_accents() if fold_accents else language)
         words = vocabulary.commonest()
-        return cls(words, None, settings, False, extra, language, vocabulary, fold_accents)
+        return cls(words, None, Settings(), False, extra, language, vocabulary, fold_accents)
+
+    def with_settings(self, **changes: Any) -> "Knowledge":
+        return replace(self, settings=self.settings.changed(**changes))
 
     @cached_property
     def alphabet(self) -> Alphabet:
@@ -140,17 +148,17 @@ class Knowledge:
             words = self.words.with_phrase_words()
             tables = Tables(words if self.model else folded(words, self.alphabet), self.alphabet)
             if self.extra or not (self.model and self.unseen):
-                listed = WithClue(self.lists.lone_words(), self._suiting_words)
+                listed = WithClue(self.lists.lone_words(), self._word_candidates)
         engine = build_engine(tables, self.settings, self.model, unseen=self.unseen, listed=listed)
         return PhrasePolicy(engine, cache(partial(self._phrase_search, engine)))
 
     def _phrase_search(self, engine: Engine) -> PhraseSearch:
         lists, language, vocabulary = self.lists, self.language, self.vocabulary
         if vocabulary:
-            engine = replace(engine, listed=WithClue(lists.phrase_words(), self._suiting_words))
+            engine = replace(engine, listed=WithClue(lists.phrase_words(), self._word_candidates))
         if phrases := lists.phrases():
-            suiting = SuitingWords(self._lists_for_clues.phrases, self.alphabet, self.settings.beam)
-            phrases = WithClue(phrases, suiting)
+            candidates = CandidatesByShape(self._lists_for_clues.phrases, self.alphabet)
+            phrases = WithClue(phrases, candidates)
         return PhraseSearch(
             words=engine.believe,
             prior=TUNING.prior(self.unseen),
@@ -163,11 +171,13 @@ class Knowledge:
 
     @cached_property
     def _lists_for_clues(self) -> Lists:
+        """The same lists, giving as many spellings as a clue chooses among."""
         return replace(self.lists, beam=CLUE_WORDS)
 
     @cached_property
-    def _suiting_words(self) -> SuitingWords:
-        return SuitingWords(self._lists_for_clues.lone_words, self.alphabet, self.settings.beam)
+    def _word_candidates(self) -> CandidatesByShape:
+        """Shared by lone words and the words of phrases, so that each is embedded once."""
+        return CandidatesByShape(self._lists_for_clues.lone_words, self.alphabet)
 
     def _warn_of_unplayable_extras(self) -> None:
         entries = weights_of(self.extra) if self.extra else {}
