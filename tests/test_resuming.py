@@ -2,18 +2,22 @@
 
 import csv
 import os
+import re
 import shutil
 import signal
 import subprocess
 
+import numpy as np
 import pytest
 import torch
 from conftest import call
 from lightning.pytorch.plugins import MixedPrecision
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from test_training import scalars, weights
 
 from hangman.networks.modelfile import BEST, LAST, load_checkpoint, load_model
 from hangman.training.learner import Learner
+from hangman.training.loggers import CHARTS
 
 RICH = ["+trainer.accumulate_grad_batches=2", "model.dropout=0.1", "trainer.max_steps=8"]
 RICH += ["logger=csv", "trainer.log_every_n_steps=1", "validation.games=6", "trainer.save_every=1h"]
@@ -87,6 +91,20 @@ def test_resuming_notices_what_has_changed(hangman, copy, words, tmp_path):
         assert hangman("train", "resume=run", change).refused("cannot change it")
     assert hangman("train", "resume=run").status == 0
     assert load_checkpoint(copy / LAST)["global_step"] == 20
+
+
+def test_each_line_has_a_name_and_two_validations_leave_no_chart_blank(run):
+    lines = {path.parent for path in run.rglob("events.*")}
+    assert lines == {run / name for name in ("neural", "ngram", "search")}
+    events = [EventAccumulator(str(line)).Reload() for line in lines]
+    for title, pattern in CHARTS["1. Validation"].items():
+        series = [
+            e.Scalars(t) for e in events for t in e.Tags()["scalars"] if re.fullmatch(pattern, t)
+        ]
+        values = np.array([point.value for points in series for point in points])
+        # TensorBoard scales a chart to the points between these quantiles, or else from 0 to 1.
+        low, high = np.quantile(values, [0.05, 0.95])
+        assert ((low <= values) & (values <= high)).any() or values.max() <= 1, title
 
 
 def test_an_older_runs_charts_move_to_the_models_line(hangman, copy):

@@ -24,13 +24,15 @@ BASELINES = {
     "baseline/search": ("search", "val/win_rate"),
     "baseline/ngram_nats": ("ngram", "val/speller_nats"),
 }
+# Each chart's tags, as a pattern. TensorBoard takes both points of a lone line of two for outliers,
+# and then shows the range from 0 to 1. So a chart of anything but a share needs a second line.
 CHARTS = {
     "1. Validation": {
         "Win rate, against ngram and search": "val/win_rate",
-        "Held-out loss": "val/loss",
+        "Held-out loss, and the lowest so far": "val/(best_)?loss",
         "The speller's nats a word, against the n-gram's": "val/speller_nats",
         "Guess accuracy": "val/accuracy",
-        "Mean misses": "val/mean_misses",
+        "Mean misses, and the lowest so far": "val/(best_)?mean_misses",
     },
     "2. Win rate by word length": {band: f"win_rate_by_length/{band}" for band in BANDS},
     "3. Training": {

@@ -25,11 +25,18 @@ class Report(Callback):
 
     def __init__(self, config: TrainConfig, best: BestModel) -> None:
         self.best = best
+        self.lowest: dict[str, float] = {}  # by tag
         self.settings = {
             key: value if isinstance(value, int | float) else str(value)
             for key, value in flatten(to_tree(config)).items()
             if key not in UNSAVED
         }
+
+    def state_dict(self) -> dict[str, Any]:
+        return self.lowest
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self.lowest = dict(state_dict)
 
     def on_fit_start(self, trainer: Trainer, *_: Any) -> None:
         for logger in trainer.loggers:
@@ -46,6 +53,10 @@ class Report(Callback):
             file=sys.stderr,
         )
         if isinstance(trainer.logger, Dashboard):
+            for name in ("loss", "mean_misses"):
+                tag, value = f"val/best_{name}", metrics[f"val/{name}"]
+                self.lowest[tag] = min(value, self.lowest.get(tag, value))
+            trainer.logger.log_metrics(self.lowest, step)
             shown = range(0, len(results.words), 1 + len(results.words) // GAMES_SHOWN)
             stories = "\n\n".join(_story(results, game) for game in shown)
             trainer.logger.experiment.add_text("val/played", stories, step)
