@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from hangman import __version__
+from hangman.words.alphabet import Alphabet
 
 
 @pytest.fixture
@@ -75,9 +76,13 @@ def test_the_options_reach_the_guesser(pets, hangman):
 
 
 def test_fold_accents_plays_e_for_its_accented_forms(hangman, monkeypatch):
-    counts = {"été": 1, "élève": 1, "fête": 1}
-    monkeypatch.setattr("hangman.languages.others.chances", lambda language: dict(counts))
-    monkeypatch.setattr("hangman.languages.others.cache_inputs", lambda language: [counts])
+    words = "été élève fête"  # in place of the French vocabulary, which is slow to build
+
+    def chances(language):
+        return dict.fromkeys(Alphabet(language.letters).fold(words).split(), 1.0)
+
+    monkeypatch.setattr("hangman.languages.others.chances", chances)
+    monkeypatch.setattr("hangman.languages.others.cache_inputs", lambda language: [words])
     accented = hangman("solve", "été", "--language", "fr", "--json").json()
     folded = hangman("solve", "été", "--language", "fr", "--fold-accents", "--json").json()
     assert (sorted(accented["guesses"]), sorted(folded["guesses"])) == (["t", "é"], ["e", "t"])
