@@ -67,8 +67,10 @@ class Host:
         start = request.starting_lives or self._lives
         position = Position.read(pattern, guessed, self._alphabet, request.lives, start)
         hint = self._guesser.hint(pattern, guessed, position.lives, clue=request.clue)
-        lost = {"lives": 0, "wins": []} if position.lost else {}
-        return HintReply(**hint.to_json() | lost, misses=position.misses)
+        reply = HintReply(**hint.to_json(), misses=position.misses)
+        if position.lost:
+            reply.lives, reply.wins = 0, []
+        return reply
 
     def turn(self, request: TurnRequest) -> TurnReply:
         game = Dialogue.begin(request.shape or str(request.length), self._lives)
