@@ -54,6 +54,18 @@ class Tuning:
     # WordNet has no counts, so this power of the two words' own chances stands in.
     wordnet_pair_power: float = 0.3
 
+    # Clues.
+    # The chance that a clue is true. More wins little, and loses games to a misleading clue.
+    clue_trust: float = 0.5
+    # A word that is 0.1 more like the clue is exp(0.1 * this) times as likely.
+    clue_sharpness: float = 20.0
+    # Likeness counts up to this, or "animal" would take all of the chance from "Animals".
+    most_likeness: float = 0.5
+    # Words that come with a clue are rarer than others, so familiarity counts by this power.
+    clue_familiarity_power: float = 0.5
+    # The most familiar words of each length that are embedded. Each thousand takes a CPU second.
+    clue_candidates: int = 8000
+
     # What people pick.
     # The chance that a one-word secret is drawn evenly from a dictionary's most familiar words.
     everyday_share: float = 0.6
