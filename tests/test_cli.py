@@ -118,6 +118,12 @@ def test_play_has_undo_and_catches_a_contradiction(pets, monkeypatch):
     assert "must be from 1 to 5" in result.out and "Misses: 0" in result.out
 
 
+def test_play_warns_of_a_letter_that_was_not_filled_in_everywhere(hangman, monkeypatch):
+    Path("a.txt").write_text("banana")
+    monkeypatch.setattr(sys, "stdin", io.StringIO("2\n"))
+    assert "banana" in hangman("play", "6", "--words", "a.txt").err
+
+
 def test_play_checks_the_word_that_beat_it(pets, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.StringIO("no\nparis\nhench\n"))
     result = pets("play", "5", "--lives", "1")

@@ -49,7 +49,8 @@ def play(
 
 
 def _turn(game: "Dialogue", guesser: "Guesser", clue: str | None) -> "Dialogue":
-    letter = guesser.guess(game.mask, list(game.guessed), game.lives, clue=clue)
+    # A hint, because it warns when an answer seems to have left one of a letter's places out.
+    letter = guesser.hint(game.mask, list(game.guessed), game.lives, clue=clue).guess
     say(f"\n{spaced(game.board)}    lives {game.lives}    misses {game.misses or '-'}", "bold")
     say(" ".join(str(position % 10) for position in range(1, len(game.board) + 1)), "dim")
     return _ask(

@@ -12,9 +12,8 @@ from torch.nn.functional import normalize
 from hangman.clues.candidates import Candidates, CandidatesByShape
 from hangman.game import Board
 from hangman.search.belief import NO_MASS, Belief, Source, mix, tally
+from hangman.tuning import TUNING
 from hangman.words.alphabet import HIDDEN, PAD
-
-CLUE_WORDS, SHARPNESS, CAP, TRUST, POWER = 8000, 18.0, 0.55, 0.55, 0.75
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,8 @@ class WithClue:
             return belief
         places = belief.weights.shape[1]
         suiting = self._suiting(board, board.clues, places)
-        mixed = mix([suiting, belief], [TRUST, 1 - TRUST]).merged().likeliest(places)
+        mixed = mix([suiting, belief], [TUNING.clue_trust, 1 - TUNING.clue_trust])
+        mixed = mixed.merged().likeliest(places)
         # In a batch, a board with no clue keeps exactly the belief that it would have alone.
         has_clue = board.clues.any(1)
         for field, new in zip(vars(belief).values(), vars(mixed).values(), strict=True):
@@ -58,5 +58,6 @@ class WithClue:
 
 def given_clues(candidates: Candidates, clues: Tensor) -> Tensor:
     """[B, N]: each candidate's chance of being the secret, before any guess."""
-    likeness = (clues @ candidates.vectors.T).clamp(max=CAP)
-    return (POWER * candidates.weights.log() + SHARPNESS * likeness).softmax(1)
+    likeness = (clues @ candidates.vectors.T).clamp(max=TUNING.most_likeness)
+    familiarity = TUNING.clue_familiarity_power * candidates.weights.log()
+    return (familiarity + TUNING.clue_sharpness * likeness).softmax(1)

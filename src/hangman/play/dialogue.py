@@ -7,7 +7,7 @@ from typing import Literal
 
 from hangman import limits
 from hangman.errors import HangmanError, require_range
-from hangman.play.board_text import Exact, read_board, read_shape
+from hangman.play.board_text import read_board, read_shape
 from hangman.play.notation import replay
 from hangman.words.alphabet import is_letter, normalise
 
@@ -26,8 +26,8 @@ class Dialogue:
 
     @property
     def mask(self) -> str:
-        """The board for a guesser, which would take a typed "_ _" for one spaced word."""
-        return Exact(self.board)
+        """The board for a guesser, which would take "_ _" for one spaced word."""
+        return self.board.replace(" ", "/")
 
     @property
     def misses(self) -> str:

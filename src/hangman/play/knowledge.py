@@ -11,7 +11,7 @@ from torch import Tensor
 
 from hangman.clues.candidates import CandidatesByShape
 from hangman.clues.encoder import embed_clues
-from hangman.clues.weighting import CLUE_WORDS, WithClue
+from hangman.clues.weighting import WithClue
 from hangman.engine import Engine, build_engine
 from hangman.errors import HangmanError, HangmanWarning
 from hangman.languages.catalogue import ENGLISH, Language
@@ -172,7 +172,7 @@ class Knowledge:
     @cached_property
     def _lists_for_clues(self) -> Lists:
         """The same lists, giving as many spellings as a clue chooses among."""
-        return replace(self.lists, beam=CLUE_WORDS)
+        return replace(self.lists, beam=TUNING.clue_candidates)
 
     @cached_property
     def _word_candidates(self) -> CandidatesByShape:
