@@ -9,4 +9,7 @@ CONFIGS = _ROOT / "configs"
 ENGLISH_WORDS = _ROOT / "data" / "english.txt"
 # Its `WordList.digest`, so that a model of another list can tell without reading it.
 ENGLISH_DIGEST = "419b8b7f4c21a27f06509cbd1bc8ac8d6c96377ef33f8e82ea2319e292304a6a"
-MODELS = {name: _ROOT / "checkpoints" / f"{name}.safetensors" for name in ("english", "challenge")}
+MODELS = {
+    name: _ROOT / "checkpoints" / f"{name}.safetensors"
+    for name in ("english", "challenge", "plain")
+}
