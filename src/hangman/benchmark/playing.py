@@ -11,7 +11,6 @@ from hangman.limits import USUAL_LIVES
 from hangman.networks.modelfile import Model, load_model
 from hangman.search.settings import QUICK
 from hangman.search.tables import Tables
-from hangman.storage.shipped import MODELS
 from hangman.words.alphabet import Alphabet
 from hangman.words.wordlist import WordList
 
@@ -49,10 +48,9 @@ def rows(known: WordList, secrets: list[str], model: Model) -> Iterator[Row]:
     for what, settings in variants.items():
         neural = build_engine(tables, settings, model, unseen=True)
         yield Row.of(what, speed(neural, secrets, model.alphabet)[0], "games/s", baseline, name)
-    if "plain" in MODELS and MODELS["plain"].exists():
-        plain = load_model("plain")
-        engine = build_engine(None, plain.settings, plain, unseen=True)
-        yield Row.of("plain", speed(engine, secrets, plain.alphabet)[0], "games/s", baseline, name)
+    plain = load_model("plain")
+    engine = build_engine(None, plain.settings, plain, unseen=True)
+    yield Row.of("plain", speed(engine, secrets, plain.alphabet)[0], "games/s", baseline, name)
 
 
 def _baseline(known: WordList, secrets: list[str]) -> tuple[float, float]:

@@ -85,7 +85,10 @@ def about(name: str, lineup: Lineup, summary: Report) -> str:
 def settings_text(summary: Report) -> str:
     """Such as "order 7, beam 256, lookahead 5". It is empty for a guesser with no settings."""
     parts = []
-    for key, value in summary.get("settings", {}).items():
+    settings = summary.get("settings", {})
+    if summary.get("network_alone"):
+        parts, settings = ["the network alone, with no search"], {}
+    for key, value in settings.items():
         shown = ("on" if value else "off") if isinstance(value, bool) else value
         parts.append(f"{key.replace('_', ' ')} {shown}")
     if summary["used_clues"]:

@@ -34,6 +34,7 @@ def summarise(entrant: Entrant, results: Results, lives: int) -> Report:
     }
     if entrant.engine:
         summary["settings"] = asdict(entrant.engine.settings)
+        summary["network_alone"] = entrant.engine.network_decides
         if not entrant.model:  # a switch is shown only where there is a network to turn off
             del summary["settings"]["network"]
         if not (entrant.model and entrant.model.speller):
