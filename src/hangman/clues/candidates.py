@@ -10,13 +10,16 @@ from torch import Tensor
 
 from hangman.clues.encoder import FILES, REVISION, encoder
 from hangman.game import Board
+from hangman.languages.english import INFLECTED
 from hangman.search.belief import Source
 from hangman.storage.cache import Arrays, cached
+from hangman.tuning import TUNING
 from hangman.words.alphabet import APOSTROPHE, GAP, Alphabet
 
 Shape = tuple[int, ...]  # a board's slots before any guess: a word's length, or a phrase's lengths
 
 SHAPES_KEPT = 256  # in memory
+INFLECTED_WEIGHT = 0.2  # "Animals" means camel, though the model finds barks as like it
 SIGNS = {GAP: " ", APOSTROPHE: "'"}
 
 
@@ -25,7 +28,7 @@ class Candidates:
     """The N most familiar entries of one shape."""
 
     spellings: Tensor  # [N, L] int64
-    weights: Tensor  # [N] how familiar each is
+    log_weights: Tensor  # [N] how likely each is to be picked, whatever the clue says
     vectors: Tensor  # [N, D] what each means
     log_mass: Tensor  # [] the log of the list's chance of this shape
 
@@ -65,7 +68,9 @@ class CandidatesByShape:
             return None
         spellings, weights = found.spellings[0, filled].long(), found.weights[0, filled]
         texts = [self._text(shape, spelling) for spelling in spellings.tolist()]
-        return Candidates(spellings, weights, _embedded(texts), found.log_mass[0])
+        forms = torch.tensor([INFLECTED_WEIGHT if INFLECTED.search(text) else 1 for text in texts])
+        log_weights = (weights**TUNING.clue_familiarity_power * forms.float()).log()
+        return Candidates(spellings, log_weights, _embedded(texts), found.log_mass[0])
 
     def _text(self, shape: Shape, spelling: list[int]) -> str:
         slots = zip(shape, spelling, strict=True)

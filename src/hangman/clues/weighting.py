@@ -59,5 +59,4 @@ class WithClue:
 def given_clues(candidates: Candidates, clues: Tensor) -> Tensor:
     """[B, N]: each candidate's chance of being the secret, before any guess."""
     likeness = (clues @ candidates.vectors.T).clamp(max=TUNING.most_likeness)
-    familiarity = TUNING.clue_familiarity_power * candidates.weights.log()
-    return (familiarity + TUNING.clue_sharpness * likeness).softmax(1)
+    return (candidates.log_weights + TUNING.clue_sharpness * likeness).softmax(1)
