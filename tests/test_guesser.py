@@ -47,6 +47,7 @@ def test_every_way_to_write_a_board_means_the_same(small, mask, guessed):
 
 
 @pytest.mark.parametrize("mask", ["_" * 30, "_" * 64, "_" * 256, "qqq_qqq", "_é_", "_"])
+@pytest.mark.filterwarnings("ignore::hangman.HangmanWarning")
 def test_a_board_that_no_word_fits_still_gets_a_new_letter(small, mask):
     assert small.guess(mask, "xz") in set(small.alphabet) - set(mask + "xz")
 
@@ -68,6 +69,7 @@ def test_a_board_that_cannot_be_played_is_refused(small, arguments, cause):
         small.guess(*arguments)
 
 
+@pytest.mark.filterwarnings("ignore::hangman.HangmanWarning")
 @settings(max_examples=50)
 @given(st.text("_abE é/-'1?.", max_size=14) | st.text(max_size=8), st.text(max_size=8))
 def test_any_board_gives_a_new_letter_or_our_error(small, mask, guessed):
