@@ -22,7 +22,7 @@ def test_every_recipe_composes(model, experiment, encoder):
 
 def test_plain_has_its_own_batch_and_rate_unless_they_are_given():
     config = train_config(["model=plain"])
-    assert (config.simulator.games, config.optimizer.lr) == (512, 0.003)
+    assert (config.simulator.games, config.optimizer.lr) == (384, 0.007)
     assert train_config(["optimizer.lr=0.1", "model=plain"]).optimizer.lr == 0.1
 
 

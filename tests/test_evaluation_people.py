@@ -9,7 +9,7 @@ import torch
 from reports import evaluated, guesser, lineup_of
 
 from hangman import Guesser
-from hangman.clues import encoder, weighting
+from hangman.clues import candidates, encoder
 from hangman.evaluation.contest import Contest
 from hangman.evaluation.entrants import entrant_of
 from hangman.evaluation.people import WordByWord
@@ -55,7 +55,7 @@ class SameText:
 
 
 def test_each_secret_is_played_with_its_own_clue(tmp_path, monkeypatch):
-    for module in (encoder, weighting):
+    for module in (encoder, candidates):
         monkeypatch.setattr(module, "encoder", SameText)
     rhymes = [start + end for start in "bcdfghlmprstw" for end in ("at", "ill", "ight")]
     clues = {"wight": "wight", "sill": "sill", "mat": "mat", "hat": ""}

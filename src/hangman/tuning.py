@@ -63,6 +63,8 @@ class Tuning:
     most_likeness: float = 0.5
     # Words that come with a clue are rarer than others, so familiarity counts by this power.
     clue_familiarity_power: float = 0.5
+    # An inflected form counts this much: "Animals" means camel, though barks is as like it.
+    clue_inflected_weight: float = 0.2
     # The most familiar words of each length that are embedded. Each thousand takes a CPU second.
     clue_candidates: int = 8000
 

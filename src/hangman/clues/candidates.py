@@ -19,7 +19,6 @@ from hangman.words.alphabet import APOSTROPHE, GAP, Alphabet
 Shape = tuple[int, ...]  # a board's slots before any guess: a word's length, or a phrase's lengths
 
 SHAPES_KEPT = 256  # in memory
-INFLECTED_WEIGHT = 0.2  # "Animals" means camel, though the model finds barks as like it
 SIGNS = {GAP: " ", APOSTROPHE: "'"}
 
 
@@ -68,7 +67,9 @@ class CandidatesByShape:
             return None
         spellings, weights = found.spellings[0, filled].long(), found.weights[0, filled]
         texts = [self._text(shape, spelling) for spelling in spellings.tolist()]
-        forms = torch.tensor([INFLECTED_WEIGHT if INFLECTED.search(text) else 1 for text in texts])
+        forms = torch.tensor(
+            [TUNING.clue_inflected_weight if INFLECTED.search(t) else 1 for t in texts]
+        )
         log_weights = (weights**TUNING.clue_familiarity_power * forms.float()).log()
         return Candidates(spellings, log_weights, _embedded(texts), found.log_mass[0])
 
