@@ -14,10 +14,10 @@ from hangman import Guesser, HangmanError
 from hangman.networks import modelfile
 from hangman.networks.format1 import weight_name
 from hangman.networks.modelfile import BEST, LAST, from_bytes, load_checkpoint, load_model
-from hangman.storage.shipped import MODELS
+from hangman.storage.shipped import ENGLISH_DIGEST, MODELS
 from hangman.training.format1 import upgrade
 
-FORMAT_1, FORMAT_2 = (Path(__file__).parent / f"format_{version}" for version in (1, 2))
+FORMAT_1, FORMAT_2, FORMAT_3 = (Path(__file__).parent / f"format_{n}" for n in (1, 2, 3))
 
 
 def test_a_model_comes_back_whole(run, words):
@@ -91,7 +91,7 @@ def test_any_edit_gives_the_same_model_or_our_error(place, inserted, removed):
 
 
 @pytest.mark.parametrize("name", [BEST, LAST])
-@pytest.mark.parametrize("release", [FORMAT_1, FORMAT_2], ids=lambda folder: folder.name)
+@pytest.mark.parametrize("release", [FORMAT_1, FORMAT_2, FORMAT_3], ids=lambda folder: folder.name)
 def test_a_released_format_still_gives_its_chances(release, name):
     expected = json.loads((release / "chances.json").read_text())
     chances = Guesser.load(release / "run" / name, unseen=True).rank("_a__e", "st")
@@ -111,6 +111,22 @@ def test_a_format_2_run_still_resumes(hangman, tmp_path):
     model = load_model(folder / LAST)
     assert model.speller and model.record["steps"] == 25
     assert load_checkpoint(folder / LAST)["callbacks"]["Budget"]["boards"] == 25 * 16
+
+
+def test_a_format_3_run_still_resumes_with_its_table(hangman, tmp_path):
+    folder = shutil.copytree(FORMAT_3 / "run", tmp_path / "run")
+    words = f"data.path={FORMAT_3 / 'words.txt'}"
+    assert hangman("train", f"resume={folder}", words, "trainer.max_steps=25").status == 0
+    states = (
+        load_checkpoint(run / LAST)["optimizer_states"][0] for run in (FORMAT_3 / "run", folder)
+    )
+    before, after = (state["state"][state["param_groups"][2]["params"][0]] for state in states)
+    assert (after["squares"] >= before["squares"]).all() and before["squares"].any()
+    assert load_model(folder / LAST).record["steps"] == 25
+
+
+def test_the_english_digest_is_that_of_the_shipped_list(english):
+    assert ENGLISH_DIGEST == english.digest
 
 
 def test_a_format_1_run_still_resumes(hangman, tmp_path):
