@@ -115,7 +115,7 @@ def launch(command: str, sources: Sources) -> Iterator[Launch]:
     except HydraException as error:
         raise HangmanError(_explained(error, session)) from None
     finally:
-        started.clear()
+        GlobalHydra.instance().clear()  # not `started`: a launcher may have replaced it
 
 
 @contextmanager
