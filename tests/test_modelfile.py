@@ -126,7 +126,7 @@ def test_a_format_3_run_still_resumes_with_its_table(hangman, tmp_path):
 
 
 def test_the_english_digest_is_that_of_the_shipped_list(english):
-    assert ENGLISH_DIGEST == english.digest
+    assert english.digest == ENGLISH_DIGEST
 
 
 def test_a_format_1_run_still_resumes(hangman, tmp_path):
