@@ -131,7 +131,7 @@ def test_the_speller_parts_the_shortlists_weight_by_its_blend(engine, stages, wo
 
 
 def test_the_speller_reads_late_boards_however_many_lives_are_left(engine, words):
-    board = oracle.boards(words.alphabet, *[("_a__er", "stio")] * 4, ("_a_____", "stioe"))
+    board = oracle.boards(words.alphabet, *[("_a__er", "stio")] * 4, ("_a__er", "s"))
     board = replace(board, lives=torch.tensor([2, 6, 12, 22, 22]))
     belief = Engine(SETTINGS, engine.search).believe(board)
     assert Shortlist.of(board, belief, 0.01, TUNING).rows.tolist() == [0, 1, 2, 3]

@@ -12,8 +12,6 @@ class Tuning:
     # The speller. It is the slowest stage, so it reads only what can change a game.
     # A board is late when its blanks and lives are this few together. Games are lost there.
     late: int = 7
-    # Lives count up to this many, so that a game for the fewest misses has late boards too.
-    most_lives: int = 3
     # A letter, or a win, is settled when it lacks less than this many of the lightest spellings
     # that the speller weighs (`search.least_weight`). The speller would seldom overturn it.
     settled_margin: int = 3

@@ -39,5 +39,5 @@ class Settings:
 
 
 QUICK = Settings(beam=48, lookahead=0)
-# What a new model plays with. A wider beam and lighter spellings take time, and win no more.
-NEURAL = Settings(beam=64, least_weight=0.025)
+# What a new model plays with. A beam of 256 takes over half as long again, for 0.2 points.
+NEURAL = Settings(beam=64)

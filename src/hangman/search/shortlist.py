@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from hangman.game import Board
+from hangman.limits import USUAL_LIVES
 from hangman.search.belief import Belief
 from hangman.tuning import Tuning
 from hangman.words.alphabet import PAD
@@ -24,7 +25,9 @@ class Shortlist:
     @classmethod
     def of(cls, board: Board, belief: Belief, least_weight: float, tuning: Tuning) -> "Shortlist":
         """`belief` must hold each spelling once."""
-        lives = board.lives.clamp(max=tuning.most_lives)
+        # Lives count as in a standard game, so that one for the fewest misses has late boards too.
+        misses = (board.guessed & ~board.shown().any(1)).sum(1)
+        lives = board.lives.minimum(USUAL_LIVES - misses).clamp(min=1)
         late = board.hidden().sum(1) + lives <= tuning.late
         settled = 1 - tuning.settled_margin * least_weight
         unsure = belief.letters.masked_fill(board.guessed, 0).amax(1) < settled

@@ -10,6 +10,7 @@ from torch import Tensor
 from hangman.game import Games
 from hangman.networks.speller import Speller
 from hangman.search.belief import Belief, presence
+from hangman.search.settings import NEURAL
 from hangman.search.shortlist import Shortlist
 from hangman.spelling.prefixes import Ngrams
 from hangman.training.ranks import gather
@@ -18,7 +19,6 @@ from hangman.words.alphabet import PAD
 
 # A fit counts for half with this many words. So a tiny list plays as the search does.
 HALF_TRUST_WORDS = 100
-LEAST_WEIGHT = 0.01  # lighter spellings than play weighs, which gives the fit more to go by
 RIDGE = 1.0  # the scores nearly repeat each other, which leaves their differences loose
 NEWTON_STEPS = 30
 
@@ -44,7 +44,7 @@ class Trial:
         truth = presence(games.secrets[:, None], games.secrets != PAD, guessed.shape[1])[:, 0]
         change, error = (letters - search.letters) * ~guessed, truth.float() - search.letters
 
-        late = Shortlist.of(games.board, search, LEAST_WEIGHT, TUNING)
+        late = Shortlist.of(games.board, search, NEURAL.least_weight, TUNING)
         is_secret = (late.padded == games.secrets[late.rows, None]).all(2) & late.filled()
         found, scores = is_secret.any(1), late.scores(partial(speller.log_chances, ngrams))
         choices = scores[found], late.filled()[found], is_secret[found].byte().argmax(1)
