@@ -1,11 +1,11 @@
 # @package _global_
-# The recipe of the shipped models. A step budget, so that it gives the same model on any clock.
+# The recipe of the shipped challenge model. A step budget, so that no clock changes it.
 store_words: false # the English list ships beside them, and the challenge's may not be passed on
 speller:
   dropout: 0.1 # it would start to overfit after three epochs, and this is eight
 simulator:
   games: 128
-  beam: 64 # as in play
+  beam: 64
 search:
   order: 9 # the speller needs these tables anyway
 optimizer:

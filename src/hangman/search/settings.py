@@ -39,5 +39,3 @@ class Settings:
 
 
 QUICK = Settings(beam=48, lookahead=0)
-# What a new model plays with. A beam of 256 takes over half as long again, for 0.2 points.
-NEURAL = Settings(beam=64)

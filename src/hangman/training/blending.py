@@ -10,7 +10,7 @@ from torch import Tensor
 from hangman.game import Games
 from hangman.networks.speller import Speller
 from hangman.search.belief import Belief, presence
-from hangman.search.settings import NEURAL
+from hangman.search.settings import Settings
 from hangman.search.shortlist import Shortlist
 from hangman.spelling.prefixes import Ngrams
 from hangman.training.ranks import gather
@@ -44,7 +44,7 @@ class Trial:
         truth = presence(games.secrets[:, None], games.secrets != PAD, guessed.shape[1])[:, 0]
         change, error = (letters - search.letters) * ~guessed, truth.float() - search.letters
 
-        late = Shortlist.of(games.board, search, NEURAL.least_weight, TUNING)
+        late = Shortlist.of(games.board, search, Settings.least_weight, TUNING)
         is_secret = (late.padded == games.secrets[late.rows, None]).all(2) & late.filled()
         found, scores = is_secret.any(1), late.scores(partial(speller.log_chances, ngrams))
         choices = scores[found], late.filled()[found], is_secret[found].byte().argmax(1)

@@ -17,7 +17,7 @@ from hangman.networks.features import Evidence
 from hangman.networks.modelfile import CHECKPOINT_KEY, Model
 from hangman.networks.speller import Speller
 from hangman.networks.transfer import transfer
-from hangman.search.settings import NEURAL
+from hangman.search.settings import Settings
 from hangman.search.tables import Tables
 from hangman.training import format1
 from hangman.training.losses import BoardLoss, spelling_loss
@@ -40,7 +40,7 @@ class Learner(LightningModule):
         super().__init__()
         self.config, self.words, self.alphabet = config, words, words.alphabet
         self.known = words.part("train").spelt_with(self.alphabet)  # all that it may learn from
-        self.settings = (start.settings if start else NEURAL).changed(**config.search)
+        self.settings = Settings().changed(**config.search)
         self.origin = start.origin if start else None
         self.scores: Scores | None = None  # of the present weights, if they have been validated
         torch.manual_seed(config.seed)
