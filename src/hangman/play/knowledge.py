@@ -78,10 +78,8 @@ class Knowledge:
         # A model file holds no words when they are the English list.
         is_english = (model.words is None and not given) or path in shipped.MODELS.values()
         is_default = path.samefile(shipped.MODELS["english"]) and not given and not unseen
-        # The default's list is long, and needs a wide beam to hold the words that fit.
-        settings = Settings() if is_default else model.settings
         return replace(
-            cls(words, model, settings, unseen, extra),
+            cls(words, model, model.settings, unseen, extra),
             language=ENGLISH if is_english else None,
             vocabulary=Vocabulary(ENGLISH, words) if is_default else None,
             for_challenge=path.samefile(shipped.MODELS["challenge"]),
