@@ -1,5 +1,6 @@
 # @package _global_
 # A large plain network for a GPU. It would learn the list by heart, so a speller invents more.
+# Not yet run on one. On a CPU, invented words lose to the teacher (docs/results.md).
 defaults:
   - override /model: plain
 
