@@ -26,6 +26,6 @@ def feed_forward(width: int) -> nn.Sequential:
     return nn.Sequential(
         nn.LayerNorm(width),
         nn.Linear(width, 2 * width),
-        nn.ReLU(),
+        nn.ReLU(inplace=True),
         zero_init_linear(2 * width, width),
     )

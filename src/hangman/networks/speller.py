@@ -16,7 +16,7 @@ from hangman.networks.transfer import LetterAxis
 from hangman.spelling.prefixes import Ngrams, Prefixes
 
 STATISTICS = 4  # for each n-gram model
-SPELLINGS_AT_ONCE = 1024  # so that the tensors stay in the CPU's cache
+SPELLINGS_AT_ONCE = 2048  # more would share more prefixes, but outgrow the CPU's cache
 PRODUCT_BIAS = 3  # starts the mixture almost wholly on the product of experts
 
 
