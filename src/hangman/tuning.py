@@ -54,7 +54,7 @@ class Tuning:
 
     # Clues.
     # The chance that a clue is true. More wins little, and loses games to a misleading clue.
-    clue_trust: float = 0.5
+    clue_trust: float = 0.3
     # A word that is 0.1 more like the clue is exp(0.1 * this) times as likely.
     clue_sharpness: float = 20.0
     # Likeness counts up to this, or "animal" would take all of the chance from "Animals".
