@@ -69,9 +69,9 @@ def step_row(config: TrainConfig, words: WordList, steps: int, device: torch.dev
 
 
 def _simulator_row(learner: Learner, pool: int, steps: int) -> Row:
-    """Both simulators draw their guesses by letter frequency."""
+    """Both simulators draw one guess a step, by letter frequency."""
     words, alphabet = learner.known, learner.alphabet
-    config = replace(learner.config.simulator, games=pool)
+    config = replace(learner.config.simulator, games=pool, turns=1)
     counts = letter_counts(words, alphabet).sum(0) + 1
     chances = (counts / counts.sum()).float()
     logits = (chances ** (1 / config.greed)).logit().repeat(pool, 1)
