@@ -18,6 +18,8 @@ from hangman.networks.modelfile import LAST, load_checkpoint, load_model
 from hangman.training import budget
 from hangman.training.hardware import hardware
 from hangman.training.learner import Learner
+from hangman.training.threads import QuickerThreadCount
+from hangman.training.trainer import build_trainer
 
 ONE_STEP = ["trainer.max_steps=1", "+trainer.limit_val_batches=0", "model=plain"]
 
@@ -147,6 +149,33 @@ def test_idle_threads_sleep_unless_the_user_has_a_setting(hangman, monkeypatch, 
     monkeypatch.setattr(os, "environ", others | own)
     hangman("train", "--resolve")
     assert os.environ.get("OMP_WAIT_POLICY") == policy
+
+
+def test_training_keeps_to_fewer_threads_while_that_is_quicker(monkeypatch):
+    machine, used = SimpleNamespace(now=0, threads=4), []
+    monkeypatch.setattr(time, "monotonic", lambda: machine.now)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: machine.threads)
+    monkeypatch.setattr(torch, "set_num_threads", lambda n: setattr(machine, "threads", n))
+    callback = QuickerThreadCount()
+    callback.on_train_start()
+    for batch in range(400):
+        callback.on_train_batch_start()
+        busy = 50 <= batch < 150 or batch >= 250
+        machine.now += {2: 2, 4: 3 if busy else 1}[machine.threads]
+        machine.now += 5 * (batch % 2)  # an optimizer step, as with accumulated gradients
+        used.append(machine.threads)
+        callback.on_train_batch_end()
+    assert [set(used[start + 8 : start + 100]) for start in range(0, 400, 100)] == [{4}, {2}] * 2
+    callback.on_train_end()
+    assert machine.threads == 4
+
+
+@pytest.mark.parametrize(("key", "adapts"), [("max_time=1m", True), ("max_steps=9", False)])
+def test_a_step_budget_keeps_its_thread_count(tmp_path, key, adapts):
+    config = train_config([f"trainer.{key}", "trainer.accelerator=cpu"])
+    start = SimpleNamespace(best=None, step=0)
+    trainer, _ = build_trainer(config, hardware(config.trainer), tmp_path, start)
+    assert any(isinstance(each, QuickerThreadCount) for each in trainer.callbacks) == adapts
 
 
 @pytest.mark.parametrize(("nccl", "backend"), [(True, None), (False, "gloo")])

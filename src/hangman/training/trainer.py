@@ -25,6 +25,7 @@ from hangman.training.interrupts import Interrupts
 from hangman.training.loggers import build_logger
 from hangman.training.reporting import BudgetBar, Report
 from hangman.training.resume import Start
+from hangman.training.threads import QuickerThreadCount
 
 
 class Controls:
@@ -56,6 +57,9 @@ def build_trainer(
         controls.failures,
         *users,
     ]
+    # A step budget promises the same weights each time, and thread counts round differently.
+    if devices["accelerator"] == "cpu" and not keys.max_steps:
+        callbacks.append(QuickerThreadCount())
     bare = bool(extra.get("barebones"))  # Lightning then refuses whatever costs time
     shows_progress = keys.enable_progress_bar and not bare
     if extra.get("enable_checkpointing", not bare):
