@@ -1,9 +1,9 @@
 """The options that several commands share, and the guesser that they describe."""
 
-import atexit
 import gc
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import wraps
 from typing import TYPE_CHECKING, Annotated, Any
@@ -16,8 +16,6 @@ from hangman.errors import HangmanError
 
 if TYPE_CHECKING:
     from hangman.play.guesser import Guesser
-
-ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
 
 Model = Annotated[
     str | None,
@@ -53,6 +51,20 @@ Clue = Annotated[
 Json = Annotated[bool, Option("--json", help="Print JSON alone.")]
 
 
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Searching torch's and numba's objects for garbage would take a third of a hint's time.
+
+    So the collector passes over what is loaded here, and runs as usual on all that comes after.
+    """
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 @dataclass(frozen=True)
 class GuesserOptions:
     language: Language = None
@@ -67,6 +79,7 @@ class GuesserOptions:
     weights: Weights = None
     trust_code: TrustCode = False
 
+    @_uncollected()
     def guesser(self) -> "Guesser":
         from hangman.languages.catalogue import ENGLISH, language_of
         from hangman.play.guesser import Guesser
@@ -102,7 +115,6 @@ def plays(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def gathered(**arguments: Any) -> None:
-        _collect_seldom()
         options = GuesserOptions(**{name: arguments.pop(name) for name in shared})
         with compiling_ahead(options.model is None and options.words is None):
             command(**arguments, options=options)
@@ -111,9 +123,3 @@ def plays(command: Callable[..., None]) -> Callable[..., None]:
     gathered.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     gathered.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return gathered
-
-
-def _collect_seldom() -> None:
-    """Searching torch's and numba's objects for garbage would take a third of a hint's time."""
-    gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)

@@ -39,6 +39,7 @@ class Entries:
     clues: Sequence[str] = ()  # one for each text, or none
     column: str = "each line"  # where the texts stood
     weights: str | None = None  # where the counts stood
+    clues_from: str | None = None
     skipped: list[str] = field(default_factory=list)  # titles, a total, and the like
     suspects: list[str] = field(default_factory=list)  # texts that stand where a heading would
     doubts: list[str] = field(default_factory=list)  # each with the option that settles it

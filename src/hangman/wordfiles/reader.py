@@ -73,6 +73,21 @@ def read_words(
         raise HangmanError(f"The word list {name} {error}") from None
 
 
+def load_list(
+    path: File | None,
+    encoding: str | None = None,
+    column: Key = None,
+    weights: Key = None,
+    clues: Key = None,
+) -> Reading:
+    """A file, or the English list, with a warning of what may be misread."""
+    if path is None:
+        return read_words(ENGLISH_WORDS, weights=weights)
+    reading = read_words(path, encoding, column, weights, clues)
+    reading.warn(str(path))
+    return reading
+
+
 def load_words(
     path: File | None,
     encoding: str | None = None,
@@ -80,12 +95,7 @@ def load_words(
     weights: Key = None,
     clues: Key = None,
 ) -> WordList:
-    """The words of a file, or of the English list, with a warning of what may be misread."""
-    if path is None:
-        return read_words(ENGLISH_WORDS, weights=weights).words
-    reading = read_words(path, encoding, column, weights, clues)
-    reading.warn(str(path))
-    return reading.words
+    return load_list(path, encoding, column, weights, clues).words
 
 
 def load_clues(

@@ -25,6 +25,14 @@ class Reading:
     skipped: int  # entries that are neither words nor phrases
     examples: list[str]  # the first of those
     doubts: list[str]
+    first: list[str]  # secrets, in the file's order
+    clues_from: str | None
+
+    def summary(self) -> str:
+        count = len(self.words) + len(self.words.phrases)
+        first = ", ".join(self.first + ["..."] * (count > len(self.first)))
+        clues = f"{len(self.clues):,} clues from {self.clues_from}" if self.clues else "no clues"
+        return f"Read {count:,} secrets from {self.column}: {first}; {clues}."
 
     def describe_skipped(self) -> str:
         entries = "entry that is not a word" if self.skipped == 1 else "entries that are not words"
@@ -45,6 +53,7 @@ def reading_of(entries: Entries) -> Reading:
     words: dict[str, float] = {}
     phrases: dict[str, float] = {}
     clues: dict[str, str] = {}
+    first: list[str] = []
     skipped = list(entries.skipped)
     plain = (joined := "".join(texts)).isascii() and joined.islower()  # most large lists are
     secrets = texts if plain else [normalise(text, dotless) for text in texts]
@@ -57,6 +66,8 @@ def reading_of(entries: Entries) -> Reading:
         else:
             skipped += [written] if plain_text(written).strip() else []
             continue
+        if len(first) < 3 and secret not in first:
+            first.append(secret)
         totals[secret] = totals.get(secret, 0) + (count if count and 0 < count < 1e100 else 0)
         if clue:
             clues.setdefault(secret, clue)
@@ -68,6 +79,8 @@ def reading_of(entries: Entries) -> Reading:
         len(skipped),
         [text[:40] for text in skipped[:EXAMPLES]],
         entries.doubts,
+        first,
+        entries.clues_from,
     )
     if not reading.words:
         reason = f": skipped {reading.describe_skipped()}" if skipped else ""

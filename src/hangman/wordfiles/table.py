@@ -68,7 +68,7 @@ def entries_in_table(rows: Sequence[Row], headings: Row, choice: Choice) -> Entr
     entries.column = f"column {words}" if headings or len(columns) > 1 else "each line"
     others = [column for column in columns if column is not words]
     if clues := clues or next((c for kind in CLUES for c in others if c.heading in kind), None):
-        entries.clues = clues.cells
+        entries.clues, entries.clues_from = clues.cells, f"column {clues}"
     if choice.weights is None:
         if counts := count_column(others, words, entries.doubts):
             _add_counts(entries, counts)
