@@ -1,5 +1,7 @@
 import json
 import pickle
+import subprocess
+import sys
 import warnings
 from pathlib import Path
 
@@ -35,6 +37,21 @@ def test_a_wrong_call_costs_a_life_and_a_repeat_nothing():
     assert state(game) == ("__e __e__", 3, ["z", "ice dream", "pie"], "playing")
 
 
+def test_a_repeat_gets_the_first_answer():
+    game = played("ice cream", "e", "z", "ice dream")
+    assert [game.guess(text) for text in ("z", "Ice-dream", "e")] == [False, False, True]
+    assert game.lives == 4
+
+
+def test_a_round_needs_no_torch():
+    code = (
+        "import sys; from hangman import Round; game = Round('Löwe', language='German');"
+        "game.guess('e'); game.guess('Loewe');"
+        "print(Round.from_json(game.to_json()).status, {'torch', 'numba'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "won set()\n"
+
+
 @pytest.mark.parametrize(
     ("secret", "call", "language"),
     [
@@ -44,10 +61,70 @@ def test_a_wrong_call_costs_a_life_and_a_repeat_nothing():
         ("é", "e.", None),
         ("Straße", "STRASSE", "de"),
         ("ılık", "ILIK", "tr"),
+        ("καφές", "ΚΑΦΕΣ", "el"),
+        ("προϊόν", "προιον", "el"),
+        ("самолёт", "самолет", "ru"),
+        ("самолет", "Самолёт", "ru"),
+        ("Fußball", "Fussball", "de"),
+        ("Größe", "Groeße", "de"),
+        ("Löwe", "Loewe", "de"),
+        ("Löwe", "Loewe", None),
+        ("Crêpe-Bäcker", "crepe baecker", "de"),
+        ("cœur", "coeur", "fr"),
+        ("coeur", "cœur", "fr"),
+        ("élève", "Elève", "fr"),
+        ("pingüino", "pinguino", "es"),
+        ("blåbær", "blaabaer", "da"),
+        ("Apollo 13", "apollo13", None),
+        ("Tom & Jerry", "tom and jerry", None),
+        ("Tom & Jerry", "tom jerry", None),
     ],
 )
 def test_a_right_call_wins(secret, call, language):
     assert state(played(secret, call, language=language)) == (secret.lower(), 6, [], "won")
+
+
+@pytest.mark.parametrize(
+    ("secret", "call", "language"),
+    [
+        ("Apollo 13", "apollo 11", None),
+        ("Apollo", "apollo 11", None),
+        ("schön", "schon", "de"),
+        ("año", "ano", "es"),
+        ("papa", "papá", "es"),
+        ("pêche", "péché", "fr"),
+        ("πότε", "ποτέ", "el"),
+        ("мой", "мои", "ru"),
+        ("häst", "haest", "sv"),
+        ("dráha", "draha", "cs"),
+    ],
+)
+def test_another_word_is_a_wrong_call(secret, call, language):
+    assert played(secret, call, language=language).misses == [call]
+
+
+def test_calls_with_other_numbers_are_other_calls():
+    assert played("Apollo 13", "apollo 11", "Apollo11", "apollo 12").lives == 4
+
+
+def test_an_alphabet_alone_takes_the_calls_of_its_language():
+    assert played("самолёт", "самолет", alphabet="самолёте").status == "won"
+    assert played("καφές", "ΚΑΦΕΣ", alphabet="καφέεσς").status == "won"
+
+
+def test_a_hint_is_the_guessers_best_letter_that_is_there():
+    guesser = Guesser.from_words({"cat": 1000, "hot": 100, "hit": 1}, beam=8)
+    game = played("hat", "t")
+    ranked = [letter for letter, _ in guesser.rank(game.board)]
+    assert game.hint(guesser) == min("ha", key=ranked.index) and game.guesses == ["t"]
+    game = played("hot", "t")
+    while not game.over:
+        assert game.guess(game.hint(guesser))
+    assert len(game.guesses) == 3 and Round("ёж", language="ru").hint(guesser) == "ё"
+    assert played("hot", "h").hint() == "o"
+    for call in (lambda: game.hint(guesser), lambda: Round("hot").hint("english")):
+        with pytest.raises(HangmanError):
+            call()
 
 
 def test_accents_are_the_languages():
@@ -110,13 +187,20 @@ def test_version_1_keeps_opening():
     assert (game.clue, game.language) == ("Dessert", "fr") and game.guess("creme brulee")
 
 
+def test_a_stored_call_keeps_the_verdict_that_it_had():
+    stored = Round("Löwe", 2, language="de").to_json() | {"guesses": ["loewe"]}
+    game = Round.from_json(stored)
+    assert state(game) == ("____", 1, ["loewe"], "playing") and game.to_json() == stored
+    assert game.guess("Loewe") and state(Round.from_json(game.to_json())) == state(game)
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
         ({"version": 2}, "newer release"),
         ({"version": "1"}, "no version"),
         *(({key: None}, "damaged") for key in ("secret", "starting_lives", "guesses")),
-        ({"guesses": [7]}, "damaged"),
+        *(({"guesses": [guess]}, "damaged") for guess in (7, "7", "")),
         ({"guesses": list("zxqwkj")}, "damaged"),
     ],
 )

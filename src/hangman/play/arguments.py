@@ -10,7 +10,7 @@ from hangman.wordfiles.reader import load_words, words_from
 from hangman.words.alphabet import plain_text
 from hangman.words.wordlist import WordList
 
-Words = str | os.PathLike[str] | Iterable[str] | Mapping[str, float]
+Words = str | os.PathLike[str] | Iterable[str] | Mapping[str, float] | WordList
 Column = str | int | None
 
 
@@ -72,8 +72,8 @@ def read_lists(
     """The columns are those of `words`, or of `extra` if that is the only file."""
 
     def read(name: str, given: Words | None, *columns: Column) -> WordList | None:
-        if given is None:
-            return None
+        if given is None or isinstance(given, WordList):
+            return given
         if isinstance(given, str | os.PathLike):
             return load_words(given, encoding, *columns)
         items = given if isinstance(given, Mapping) else collection(name, given)
@@ -81,5 +81,5 @@ def read_lists(
 
     if encoding is not None and not isinstance(encoding, str):
         raise HangmanError(f"encoding must be a name such as 'latin-1', not {encoding!r:.40}.")
-    columns_of_extra = () if isinstance(words, str | os.PathLike) else (column, weights)
+    columns_of_extra = () if isinstance(words, str | os.PathLike | WordList) else (column, weights)
     return read("words", words, column, weights), read("extra", extra, *columns_of_extra)

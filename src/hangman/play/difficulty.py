@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from hangman.errors import HangmanError
 from hangman.play.guesser import Game, Guesser
-from hangman.play.notation import read_secret
+from hangman.play.round import read_secret
 from hangman.words.alphabet import Alphabet
 
 GRADES = ("easy", "medium", "hard", "fiendish")  # each third of the lives, and then a lost game

@@ -16,8 +16,9 @@ from hangman.play.arguments import Column, Words
 from hangman.play.board_text import Mask
 from hangman.play.guessed_text import Letters
 from hangman.play.hint import Adviser, Hint, Ranking, offensive_in
-from hangman.play.knowledge import GIVE_WORDS, Knowledge
-from hangman.play.notation import Position, as_played, board_of, read_secret
+from hangman.play.knowledge import GIVE_WORDS, Knowledge, is_challenge_list
+from hangman.play.notation import Position, as_played, board_of
+from hangman.play.round import read_secret
 from hangman.search.settings import Settings
 
 Clue = str | None
@@ -52,10 +53,10 @@ class Guesser:
     @classmethod
     def load(
         cls,
-        model: str | os.PathLike[str] = "english",
+        model: str | os.PathLike[str] | None = None,
         words: Words | None = None,
         *,
-        unseen: bool = False,
+        unseen: bool | None = None,
         extra: Words | None = None,
         clean: bool = True,
         encoding: str | None = None,
@@ -68,15 +69,18 @@ class Guesser:
     ) -> "Guesser":
         """A shipped model by its name, a model file, or a run's folder.
 
-        `words` replaces the model's own list, and `extra` adds to it. `unseen` says that the
-        secret is not listed. With neither `words` nor `unseen`, "english" knows wordfreq's words.
+        `words` replaces the model's own list, and `extra` adds to it. With no model named, the
+        challenge's list gets "challenge", and anything else "english". `unseen` says that the
+        secret is not listed, as a model of the challenge assumes by default. With neither `words`
+        nor `unseen`, "english" knows wordfreq's words.
         """
-        model = "english" if model is None else model
-        if not isinstance(model, str | os.PathLike):
+        if not isinstance(model, str | os.PathLike | None):
             raise HangmanError(f"model must be a name or a path, not {type(model).__name__}.")
-        unseen = flag("unseen", unseen, False)
-        loaded = load_model(model, flag("trust_code", trust_code, False))
+        unseen = None if unseen is None else flag("unseen", unseen, False)
         given, added = arguments.read_lists(words, extra, encoding, column, weights)
+        if model is None:
+            model = "challenge" if is_challenge_list(given) else "english"
+        loaded = load_model(model, flag("trust_code", trust_code, False))
         changes = arguments.search_settings(beam, lookahead)
         knowledge = Knowledge.of_model(model, loaded, given, added, unseen)
         return cls(knowledge.with_settings(**changes, speller=speller), clean)
@@ -110,7 +114,7 @@ class Guesser:
         cls,
         words: Words,
         *,
-        unseen: bool = False,
+        unseen: bool | None = None,
         extra: Words | None = None,
         clean: bool = True,
         language: str | None = None,

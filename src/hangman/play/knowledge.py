@@ -34,6 +34,11 @@ GIVE_WORDS = "Give one with words= or --words."
 ENGLISH_ASCII_SHARE = 0.9
 
 
+def is_challenge_list(words: WordList | None) -> bool:
+    """By the hash of its words, so whatever its file's name, order, case or encoding."""
+    return words is not None and words.digest == shipped.CHALLENGE_DIGEST
+
+
 @dataclass(frozen=True)
 class Knowledge:
     # What the search learns spelling from. They are the listed words too, unless there is a
@@ -59,7 +64,7 @@ class Knowledge:
         model: Model,
         given: WordList | None,
         extra: WordList | None,
-        unseen: bool,
+        unseen: bool | None,
     ) -> "Knowledge":
         """The model that `name` stands for, with the `given` list or else its own."""
         if given and (foreign := model.alphabet.lacks(given.alphabet.letters)):
@@ -68,13 +73,16 @@ class Knowledge:
                 f"{''.join(foreign)}. The n-gram search plays alone."
             )
             warnings.warn(message, HangmanWarning, stacklevel=3)
-            return cls(given, None, Settings(), unseen, extra)
+            return cls(given, None, Settings(), bool(unseen), extra)
         if not given and model.plays_alone() and model.own_words() is None:
             if extra:
                 raise HangmanError(f"extra adds to a word list, and {name} has none. {GIVE_WORDS}")
             return cls(WordList.of([]), model, model.settings, unseen=True)
 
         words, path = model.words_to_play(given, str(name), "words= or --words"), locate(name)
+        for_challenge = path.samefile(shipped.MODELS["challenge"])
+        if unseen is None:  # the challenge never deals a word of its list
+            unseen = for_challenge or (is_challenge_list(words) and words.digest == model.digest)
         # A model file holds no words when they are the English list.
         is_english = (model.words is None and not given) or path in shipped.MODELS.values()
         is_default = path.samefile(shipped.MODELS["english"]) and not given and not unseen
@@ -82,7 +90,7 @@ class Knowledge:
             cls(words, model, model.settings, unseen, extra),
             language=ENGLISH if is_english else None,
             vocabulary=Vocabulary(ENGLISH, words) if is_default else None,
-            for_challenge=path.samefile(shipped.MODELS["challenge"]),
+            for_challenge=for_challenge,
         )
 
     @classmethod

@@ -1,19 +1,20 @@
-"""One game that a person plays against a secret that the program holds."""
+"""One game that a person plays against a secret that the program holds. It needs no torch."""
 
 import json
 from collections.abc import Mapping
-from typing import Any, Literal
-
-import torch
+from typing import TYPE_CHECKING, Any, Literal
 
 from hangman import limits
 from hangman.errors import HangmanError, flag, whole_number
+from hangman.languages.calls import essentials, is_right_call
 from hangman.languages.catalogue import ENGLISH, language_of
 from hangman.play.board_text import Exact, require_printable
 from hangman.play.guessed_text import same_shape, texts_in, tidy
-from hangman.play.notation import deal, read_secret, shown_boards
 from hangman.words.alphabet import Alphabet, is_letter
 from hangman.words.phrase import words_in
+
+if TYPE_CHECKING:
+    from hangman.play.guesser import Guesser
 
 VERSION = 1  # of the stored form. Every version that was released must keep opening.
 SHORTEST_CALL = 3  # letters. "ab" for a longer secret is a slip of the finger, and costs no life.
@@ -46,7 +47,9 @@ class Round:
         self._secret = read_secret(secret, self._alphabet)
         lives = limits.USUAL_LIVES if lives is None else lives
         self._start = whole_number("lives", lives, 1, limits.LIVES)
-        self._game = deal([self._secret], self._alphabet, self._start)  # a batch of one
+        # The secret, with each letter as the guess that shows it.
+        self._played = self._alphabet.fold(self._secret)
+        self._hidden = set(filter(is_letter, self._played))
         self._hits: dict[str, bool] = {}  # for each guess, in order
         self.clue = clue
         self.language = None if language is None else spoken.code
@@ -63,12 +66,13 @@ class Round:
 
     @property
     def board(self) -> str:
-        return Exact(*shown_boards([self._secret], self._game))
+        slots = zip(self._secret, self._played, strict=True)
+        return Exact("".join("_" if letter in self._hidden else shown for shown, letter in slots))
 
     @property
     def lives(self) -> int:
         """How many are left."""
-        return int(self._game.board.lives)
+        return self._start - list(self._hits.values()).count(False)
 
     @property
     def guesses(self) -> list[str]:
@@ -82,36 +86,39 @@ class Round:
 
     @property
     def over(self) -> bool:
-        return bool(self._game.over())
+        return not (self._hidden and self.lives)
 
     @property
     def status(self) -> Literal["playing", "won", "lost"]:
         if not self.over:
             return "playing"
-        return "won" if self._game.won() else "lost"
+        return "lost" if self._hidden else "won"
 
     def guess(self, guess: str) -> bool:
         """Play a letter, or a call of the whole secret, and return whether it was right.
 
         A repeated guess costs nothing. One that is refused changes nothing.
         """
-        if self.over:
-            raise HangmanError(f"The game is over: it was {self.status}.")
+        self._require_playing()
         text = self._read(guess)
-        letters = self._letters(text)
-        for earlier, hit in self._hits.items():
-            if earlier == text or (len(letters) > 1 and self._letters(earlier) == letters):
-                return hit
-        lives = self.lives
-        if text == self._secret:
-            for letter in set(letters) - set(self._hits):
-                self._play(self.alphabet.index(letter))
-        elif len(text) == 1:
-            self._play(self.alphabet.index(text))
-        else:
-            self._play(len(self.alphabet))  # no letter has this code, so it misses
-        self._hits[text] = self.lives == lives
-        return self._hits[text]
+        if len(text) > 1 and text != self._secret:  # it may repeat a call, but for its spaces
+            calls = {essentials(self._alphabet.fold(t)): t for t in self._hits if len(t) > 1}
+            text = calls.get(essentials(self._alphabet.fold(text)), text)
+        return self._play(text)
+
+    def hint(self, guesser: "Guesser | None" = None) -> str:
+        """A letter that the secret still hides: the best for `guesser`, or else the first.
+
+        It is not played.
+        """
+        self._require_playing()
+        if guesser is not None and not hasattr(guesser, "rank"):
+            raise HangmanError(f"guesser must be a Guesser, not {type(guesser).__name__}.")
+        if guesser and not self._hidden.isdisjoint(guesser.alphabet):
+            for letter, _ in guesser.rank(self.board, self.misses, self.lives):
+                if letter in self._hidden:
+                    return letter
+        return min(self._hidden, key=self._played.index)
 
     def to_json(self) -> dict[str, Any]:
         """The whole game, secret included, as plain values for `json.dumps`."""
@@ -141,7 +148,7 @@ class Round:
             if not isinstance(guesses, list) or len(guesses) > limits.LIVES + len(game.alphabet):
                 raise HangmanError("guesses must be a list of one game's guesses.")
             for guess in guesses:
-                game.guess(guess)
+                game._replay(guess)
         except KeyError as error:
             raise HangmanError(f"The stored round is damaged: it lacks {error}.") from None
         except HangmanError as error:
@@ -154,12 +161,27 @@ class Round:
     def __repr__(self) -> str:
         return f"<Round {self.board!r}, {self.status}, lives={self.lives}>"
 
-    def _play(self, code: int) -> None:
-        self._game = self._game.step(torch.tensor([code]))
+    def _require_playing(self) -> None:
+        if self.over:
+            raise HangmanError(f"The game is over: it was {self.status}.")
 
-    def _letters(self, text: str) -> str:
-        """What a call is judged by, since spaces and punctuation are shown from the start."""
-        return self._alphabet.fold("".join(words_in(text)))
+    def _play(self, text: str) -> bool:
+        found = self._hidden & (set(self._played) if text == self._secret else {text})
+        self._hidden -= found
+        return self._hits.setdefault(text, bool(found))
+
+    def _replay(self, text: object) -> None:
+        """A stored call is not judged again, so that a new rule changes no game's outcome.
+
+        A right one was stored as the secret itself.
+        """
+        self._require_playing()
+        if not isinstance(text, str) or not (
+            len(text) > 1 or text in {self._secret, *self.alphabet}
+        ):
+            raise HangmanError(f"{text!r:.40} is neither one of its letters nor a call.")
+        require_printable("A guess", text)
+        self._play(text)
 
     def _read(self, guess: str) -> str:
         """A letter of the alphabet, the secret itself for a right call, or a wrong call."""
@@ -167,19 +189,35 @@ class Round:
             raise HangmanError(f"A guess must be text, not {type(guess).__name__}.")
         text = tidy(texts_in(guess, "A guess")[0], self._alphabet)
         require_printable("The guess", text)
-        letters = self._letters(text)
-        if foreign := self._alphabet.lacks(letters):
-            raise HangmanError(f"{foreign[0]!r} is not one of the letters {self.alphabet}.")
-        if len(text) == len(letters) == 1:
-            return letters
-        in_capitals = guess.strip() == self._secret.upper()  # STRASSE, for straße
-        if letters == self._letters(self._secret) or in_capitals:
+        if (folded := self._alphabet.fold(text)) in self._alphabet:
+            return folded
+        in_capitals = guess.strip() == self._secret.upper()  # a keyboard may lack Turkish İ
+        if in_capitals or is_right_call(text, self._secret, self._alphabet, self.language):
             return self._secret
+        if foreign := self._alphabet.lacks(folded):
+            raise HangmanError(f"{foreign[0]!r} is not one of the letters {self.alphabet}.")
         longest_word = max(map(len, words_in(text)), default=0)
         is_call = longest_word >= SHORTEST_CALL or same_shape(text, self._secret)
         if not is_call or "_" in text or len(text) > limits.BOARD_SLOTS:
             raise HangmanError(f"Guess one letter, or the whole secret; not {guess!r:.40}.")
         return text
+
+
+def read_secret(text: str, alphabet: Alphabet) -> str:
+    secret = tidy("".join(texts_in(text, "A secret")), alphabet)
+    if len(secret) > limits.BOARD_SLOTS:
+        raise HangmanError(
+            f"The secret has {len(secret)} slots; the limit is {limits.BOARD_SLOTS}."
+        )
+    require_printable("The secret", secret)
+    if "_" in secret or not any(map(is_letter, secret)):
+        raise HangmanError(f"A secret needs letters and no blanks, unlike {secret!r}.")
+    if foreign := alphabet.lacks(alphabet.fold(secret)):
+        raise HangmanError(
+            f"{secret!r} holds {', '.join(map(repr, foreign))}, which is not in the alphabet "
+            f"({alphabet.letters}). Choose the secret's language."
+        )
+    return secret
 
 
 def _read_alphabet(letters: object) -> Alphabet:
@@ -202,7 +240,7 @@ def _stored_fields(stored: object) -> Mapping[str, Any]:
     if fields["version"] > VERSION:
         raise HangmanError(
             f"The round was stored by a newer release, in version {fields['version']} of the "
-            f"form. This one reads up to version {VERSION}: upgrade hangman-guesser."
+            f"form. This one reads up to version {VERSION}: open it with that release."
         )
     if fields["version"] < 1:
         raise HangmanError(f"The stored round is damaged: its version is {fields['version']}.")
