@@ -19,8 +19,6 @@ data:
   column: null # a heading or a number, for a table with words in several columns
   weights: null # the column that says how common each word is, or none; null finds it
   teacher: null # true learns the search's chances, not the secret; null is true with model.windows
-  sampled: 0 # words that a speller invents, to train on beside the list's; for model=plain
-  speller: null # the model that invents them; null is the shipped one of the same list
 
 # The network that weighs whole spellings late in a game. model=plain has none.
 speller:
@@ -37,6 +35,7 @@ simulator:
   greed: 8 # a guess is drawn in proportion to its chance to this power
   varied: 0.1 # the share of games with other lives and careless guesses, as people play
   turns: 1 # the most guesses that a game makes in a step; each after the first has even odds
+  short: 0.0 # each letter past seven makes a word about this much rarer: short ones are the hard ones
   beam: 48 # narrower than in play: the network gains little from a wider one here
   folds: 8 # a word's evidence comes from tables without its fold; each fold costs memory
 

@@ -4,9 +4,14 @@ defaults:
   - override /model: plain
 
 store_words: false
+model:
+  windows: 1430000 # as many rows as keep the model's file under 16 MB
+simulator:
+  games: 768
 validation:
   games: null
-  checks: 2
+  checks: 6
 trainer:
   max_time: null
-  max_steps: 8000
+  max_steps: 16000
+  save_every: 5m

@@ -5,10 +5,12 @@ model:
   blocks: 2
   dropout: 0.0
   evidence: false
-  windows: 440000 # as many rows as keep the model's file under 16 MB
+  windows: 440000 # rows in the table of windows
+  windows_apart: true
 simulator:
   games: 384 # with no evidence to start from, it wants larger batches
   beam: 32
+  short: 0.15
   turns: 4 # a game's boards are much alike, so it learns more from a few boards of many games
 optimizer:
   lr: 0.007

@@ -26,7 +26,7 @@ MOVABLE: tuple[str, ...] = ("trainer", "data", "logger", "callbacks")  # a resum
 MOVABLE += ("simulator.games", "simulator.beam", "simulator.folds", "speller.words")
 MOVABLE += ("validation.games", "optimizer.foreach", "optimizer.fused", "optimizer.capturable")
 MOVABLE += ("optimizer.differentiable",)
-FIXED = ("data.sampled", "data.speller", "data.teacher")  # but never these
+FIXED = ("data.teacher",)  # but never these
 # What a run had that was saved before a key existed, where that is not the key's default.
 ABSENT = {"speller": {"enabled": False}}
 # Sections that take keys of the user's, which their dataclass holds in `extra`.

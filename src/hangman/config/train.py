@@ -33,12 +33,7 @@ def seconds(name: str, duration: str) -> float:
 
 @dataclass
 class TrainData(Data):
-    sampled: int = 0
-    speller: str | None = None
     teacher: bool | None = None
-
-    def __post_init__(self) -> None:
-        require_range("data.sampled", self.sampled, 0, limits.LIST_LINES * 10)
 
 
 @dataclass
@@ -63,6 +58,7 @@ class SimulatorConfig:
     beam: int
     folds: int
     turns: int
+    short: float
 
     def __post_init__(self) -> None:
         require_range("simulator.games", self.games, 1, 2**17)
@@ -71,6 +67,7 @@ class SimulatorConfig:
         require_range("simulator.varied", self.varied, 0, 1)
         require_range("simulator.beam", self.beam, 1, limits.BEAM)
         require_range("simulator.turns", self.turns, 1, 64)
+        require_range("simulator.short", self.short, 0, 1)
         require_range("simulator.folds", self.folds, 2, 64)
 
 

@@ -26,6 +26,7 @@ class Shape:
     # A built-in `kind` or a user's `_target_`, with its keys.
     encoder: dict[str, Any] = field(default_factory=lambda: {"kind": "lstm"})
     windows: int = 0  # rows in the table of windows; 0 for none
+    windows_apart: bool = False
 
     def __post_init__(self) -> None:
         require_range("model.width", self.width, 2, 4096)
@@ -48,7 +49,7 @@ class Network(nn.Module):
     def __init__(self, letters: int, shape: Shape) -> None:
         super().__init__()
         self.shape = shape
-        self.features = Features(letters, shape.width, shape.evidence, shape.windows)
+        self.features = Features(letters, shape.width, shape.evidence, shape.windows, shape.windows_apart)
         self.encoder = build_encoder(shape.encoder, shape.width, shape.blocks, shape.dropout)
         self.heads = Heads(letters, shape.width, shape.evidence)
 

@@ -83,14 +83,14 @@ class Features(nn.Module):
         "board_evidence.weight": LetterAxis(1, runs=SOURCES),
     }
 
-    def __init__(self, letters: int, width: int, evidence: bool, windows: int) -> None:
+    def __init__(self, letters: int, width: int, evidence: bool, windows: int, apart: bool) -> None:
         super().__init__()
         self.symbol = small_embedding(letters + 1, width)  # the blank, then the letters
         self.from_start = small_embedding(FARTHEST + 1, width)
         self.from_end = small_embedding(FARTHEST + 1, width)
         self.lives = small_embedding(MOST_LIVES + 1, width)
         self.guessed = nn.Linear(2 * letters, width)  # hits and misses apart
-        self.windows = Windows(letters, windows, width) if windows else None
+        self.windows = Windows(letters, windows, width, apart) if windows else None
         if evidence:
             self.slot_evidence = nn.Linear(SOURCES * letters, width)
             self.board_evidence = nn.Linear(SOURCES * letters + SEARCH_STATS, width)

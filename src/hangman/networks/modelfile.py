@@ -34,9 +34,10 @@ from hangman.wordfiles.reader import load_words
 from hangman.words.alphabet import Alphabet, is_letter
 from hangman.words.wordlist import SPLIT_RULE, WordList
 
-FORMAT = 3
+FORMAT = 4
 BEST, LAST = "model.safetensors", "last.ckpt"  # in a run's folder
 CHECKPOINT_KEY = "model_file"  # under which last.ckpt carries a whole model file
+SCALES = "windows.table.scales"  # stands beside a table that is stored in four bits
 ZIP_MAGIC = b"PK\x03\x04"
 
 # The networks that a file may hold, by name: each is built as Class(letters, shape).
@@ -100,9 +101,9 @@ class Model:
     def to_bytes(self) -> bytes:
         networks = self.networks()
         tensors = {
-            f"{name}.{key}": _storable(key, value)
+            f"{name}.{key}": value
             for name, network in networks.items()
-            for key, value in network.state_dict().items()
+            for key, value in _stored(network.state_dict()).items()
         }
         if self.words is not None:
             tensors |= _pack_words(self.words)
@@ -249,6 +250,9 @@ def _build_network(
     network_class, shape_class = NETWORKS[name]
     shape, prefix = shape_class(**keys), f"{name}."
     state = {key.removeprefix(prefix): v for key, v in tensors.items() if key.startswith(prefix)}
+    for key in [key for key in state if key.endswith(SCALES)]:
+        table = key.removesuffix(SCALES) + TABLE
+        state[table] = _from_nibbles(state[table], state.pop(key))
     # Checked first, so that a small file cannot ask for a huge network.
     if shape.least_weights() > sum(value.numel() for value in state.values()):
         raise ValueError("it holds too few weights for its shape")
@@ -266,10 +270,28 @@ def _build_network(
     return network.eval()
 
 
-def _storable(name: str, value: Tensor) -> Tensor:
-    if value.is_floating_point():  # the table of windows is most of a file, and needs few digits
-        value = value.half() if name.endswith(TABLE) else value.float()
-    return value.cpu().clone(memory_format=torch.contiguous_format)
+def _stored(state: dict[str, Tensor]) -> dict[str, Tensor]:
+    stored = {}
+    for name, value in state.items():
+        value = value.detach().cpu()
+        if name.endswith(TABLE):  # it is most of a file, and more rows win more than more digits
+            value, stored[name.removesuffix(TABLE) + SCALES] = _to_nibbles(value.float())
+        elif value.is_floating_point():
+            value = value.float()
+        stored[name] = value.clone(memory_format=torch.contiguous_format)
+    return stored
+
+
+def _to_nibbles(table: Tensor) -> tuple[Tensor, Tensor]:
+    """Each weight as a whole number from -7 to 7, two to a byte, and each row's scale."""
+    scales = (table.abs().amax(1, keepdim=True) / 7).half()
+    levels = (table / scales).nan_to_num_().round_().clamp_(-7, 7).add_(8).byte()
+    return levels[:, 0::2] * 16 + levels[:, 1::2], scales
+
+
+def _from_nibbles(nibbles: Tensor, scales: Tensor) -> Tensor:
+    levels = torch.stack([nibbles >> 4, nibbles & 15], 2).flatten(1)
+    return levels.float().sub_(8).mul_(scales.float())
 
 
 def _checksum(header: dict[str, Any], tensors: dict[str, Tensor]) -> str:

@@ -10,7 +10,7 @@ from torch.nn.functional import pad
 
 from hangman.networks.layout import Layout
 from hangman.networks.transfer import LetterAxis
-from hangman.words.alphabet import PAD
+from hangman.words.alphabet import HIDDEN, PAD
 
 SIZES = (2, 3, 4, 5, 6)
 REACH = max(SIZES) - 1  # how far a window can stretch to either side of its slot
@@ -20,17 +20,21 @@ GAIN = 4  # the table starts at zero, and this lets it catch up with the other e
 
 
 class Windows(nn.Module):
-    """Each slot sums a row for every window that holds it. The word's ends count as symbols."""
+    """Each slot reads a row for every window that holds it. The word's ends count as symbols.
+
+    With `apart`, only blanks do, and each window has its own projection. Otherwise they are summed.
+    """
 
     LETTER_AXES = {"symbol_keys": LetterAxis(0, start=-PAD)}
     symbol_keys: Tensor
     place_keys: Tensor
 
-    def __init__(self, letters: int, rows: int, width: int) -> None:
+    def __init__(self, letters: int, rows: int, width: int, apart: bool) -> None:
         super().__init__()
-        self.table = nn.EmbeddingBag(rows, ROW_WIDTH, mode="sum")
-        nn.init.zeros_(self.table.weight)
-        self.widen = nn.Linear(ROW_WIDTH, width, bias=False)
+        self.apart = apart
+        self.table = nn.Embedding.from_pretrained(torch.zeros(rows, ROW_WIDTH), freeze=False)
+        self.widen = nn.Linear(ROW_WIDTH * (sum(SIZES) if apart else 1), width, bias=False)
+        nn.init.uniform_(self.widen.weight, -(ROW_WIDTH**-0.5), ROW_WIDTH**-0.5)
         # A window's hash is the sum, over its places, of the symbol's key times the place's.
         offsets = torch.arange(-REACH, REACH + 1)
         spans = [(start, start + size) for size in SIZES for start in range(1 - size, 1)]
@@ -43,4 +47,9 @@ class Windows(nn.Module):
         keys = self.symbol_keys[pad(slots, (REACH, REACH), value=PAD).long() - PAD]
         around = layout.flatten(keys.unfold(1, 2 * REACH + 1, 1))
         hashes = (around[:, None] * self.place_keys).sum(2) >> 16  # the low bits mix least
-        return GAIN * self.widen(self.table(hashes % self.table.num_embeddings))
+        rows = hashes % self.table.num_embeddings
+        if not self.apart:
+            return GAIN * self.widen(self.table(rows).sum(1))
+        blanks = (layout.flatten(slots) == HIDDEN).nonzero()[:, 0]
+        read = GAIN * self.widen(self.table(rows.index_select(0, blanks)).flatten(1))
+        return read.new_zeros((rows.shape[0], read.shape[1])).index_copy(0, blanks, read)

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterator
-from functools import partial
 from itertools import count
 from typing import Any
 
@@ -21,10 +20,12 @@ from hangman.search.settings import Settings
 from hangman.search.tables import Tables
 from hangman.training import format1
 from hangman.training.losses import BoardLoss, spelling_loss
-from hangman.training.optimizer import build_optimizer
+from hangman.training.optimizer import AdamW, build_optimizer
 from hangman.training.ranks import gather
-from hangman.training.sampling import sample_words, speller_for
-from hangman.training.simulator import Epochs, Pool, Simulator
+from hangman.training.epochs import Epochs
+from hangman.simulator import Batch, Simulator
+from hangman.networks.layout import Layout
+from hangman.networks.windows import TABLE
 from hangman.training.targets import Target, Teacher
 from hangman.training.validation import Scores, Validation
 from hangman.words.wordlist import WordList
@@ -48,9 +49,6 @@ class Learner(LightningModule):
         spells = config.speller.enabled and config.model.evidence
         self.speller = Speller(len(self.alphabet), config.speller.shape()) if spells else None
         self.loss = BoardLoss(config.loss)
-        self.invent = (
-            partial(sample_words, speller_for(config, words)) if config.data.sampled else None
-        )
         if start:
             for old, new in ((start.network, self.network), (start.speller, self.speller)):
                 if old and new:
@@ -69,12 +67,19 @@ class Learner(LightningModule):
         if self.speller:
             self.ngrams = self.tables.ngrams(self.speller.shape.orders)
             self.epochs = Epochs(known, alphabet, self.tables.folds, config.seed)
-        self._reseed(0)
-        invented: list[str] = []
-        if self.invent:
-            invented = self.invent(known, alphabet, config.data.sampled, device)
-            log.info("Training on %s invented words too.", f"{len(invented):,}")
-        self.simulator = Simulator(known, alphabet, config.simulator, device, invented)
+        keys = config.simulator
+        self.simulator = Simulator(
+            self.words,
+            keys.games,
+            keys.lives,
+            config.seed,
+            greed=keys.greed,
+            varied=keys.varied,
+            turns=keys.turns,
+            short=keys.short,
+            folds=keys.folds,
+        )
+        self.simulator.restart(self.global_rank)
 
     def on_fit_start(self) -> None:
         self.validation = Validation(self.config, self.words, self.tables, self.settings)
@@ -89,7 +94,7 @@ class Learner(LightningModule):
         self.scores = None
         batches = self.trainer.accumulate_grad_batches
         self._reseed(self.global_step + 1, batch_idx % batches)
-        losses = self.board_losses()
+        losses = self.board_losses(self.simulator.batch())
         if self.speller:
             number = (self.global_step * batches + batch_idx % batches) * self.trainer.world_size
             losses["speller"] = self.speller_loss(self.speller, number + self.global_rank)
@@ -97,11 +102,12 @@ class Learner(LightningModule):
         self.log_dict({f"train/{name}": loss for name, loss in losses.items()})
         return losses["loss"]
 
-    def board_losses(self) -> dict[str, Tensor]:
+    def board_losses(self, batch: Batch) -> dict[str, Tensor]:
         """One forward pass gives both the loss on the live games, and each game's next guess."""
-        games, layout = self.simulator.pool.games, self.simulator.layout
+        games = batch.games().to(self.device)
+        layout, beam = Layout(games.board.lengths(), self.device), self.config.simulator.beam
         with torch.autocast(self.device.type, enabled=False):
-            directions = self.simulator.search(self.search) if self.searches else []
+            directions = self.search(games.board, beam, batch.folds.to(self.device)) if self.searches else []
             evidence = Evidence.of(directions) if self.network.shape.evidence else None
             if self.teacher:
                 target = self.teacher(games.board, directions, layout)
@@ -122,7 +128,25 @@ class Learner(LightningModule):
             self.log(name, value, prog_bar=name in ("val/loss", "val/win_rate"), batch_size=1)
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        return build_optimizer(self, self.config.optimizer)
+        optimizer = build_optimizer(self, self.config.optimizer)
+        if windows := self.network.features.windows:
+            # A batch reads a fiftieth of the table. Only our optimizers take that as it comes.
+            alone = self.device.type == "cpu" and not torch.distributed.is_initialized()
+            windows.table.sparse = alone and isinstance(optimizer, AdamW)
+        return optimizer
+
+    def configure_gradient_clipping(
+        self,
+        optimizer: torch.optim.Optimizer,
+        gradient_clip_val: float | None = None,
+        gradient_clip_algorithm: str | None = None,
+    ) -> None:
+        """All but the table of windows, whose steps Adagrad bounds."""
+        weights = [each for name, each in self.named_parameters() if not name.endswith(TABLE)]
+        if gradient_clip_val and gradient_clip_algorithm == "value":
+            torch.nn.utils.clip_grad_value_(weights, gradient_clip_val)
+        elif gradient_clip_val:
+            torch.nn.utils.clip_grad_norm_(weights, gradient_clip_val)
 
     def model(self, **record: Any) -> Model:
         """The present weights, with what is known of their training."""
@@ -157,9 +181,10 @@ class Learner(LightningModule):
             return
         for fields in checkpoint["pools"][self.global_rank : self.global_rank + 1]:
             if len(fields[0]) == config.games:
-                self.simulator.pool = Pool.of([f.to(self.simulator.codes.device) for f in fields])
+                self.simulator.restore(fields)
 
     def _reseed(self, step: int, batch: int = 0) -> None:
         """Seed torch from the seed, rank, step and batch: ranks differ, and a resume is exact."""
         entropy = np.random.SeedSequence([self.config.seed, self.global_rank, step, batch])
+        self.simulator.reseed(self.global_rank, step, batch)
         torch.manual_seed(int(entropy.generate_state(1, np.uint64)[0]))

@@ -67,9 +67,13 @@ class AdamW(torch.optim.AdamW):
         for group in self.param_groups[2:]:
             for table, gradient in self._take_gradients(group):
                 squares = self._memory(table, "squares", table[:, 0])
-                squares += torch.linalg.vector_norm(gradient, dim=1).square() / table.shape[1]
-                rates = TABLE_RATE * group["lr"] * (squares + TABLE_EPSILON).rsqrt()
-                table.addcmul_(gradient, rates[:, None], value=-1)
+                rows: Tensor | slice = slice(None)
+                if gradient.is_sparse:
+                    gradient = gradient.coalesce()
+                    rows, gradient = gradient.indices()[0], gradient.values()
+                squares[rows] += gradient.square().mean(1)
+                rates = TABLE_RATE * group["lr"] * (squares[rows] + TABLE_EPSILON).rsqrt()
+                table[rows] -= gradient * rates[:, None]
 
     def _take_gradients(self, group: dict[str, Any]) -> Iterator[tuple[Tensor, Tensor]]:
         """Each weight with its gradient, which is then cleared so that AdamW passes it over."""
