@@ -3,6 +3,7 @@ import subprocess
 import sys
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import oracle
 import pytest
@@ -13,6 +14,8 @@ from hypothesis import strategies as st
 import hangman
 from hangman import Guesser, HangmanError, HangmanWarning
 from hangman.languages.classroom import classroom_topics
+from hangman.networks.modelfile import load_model
+from hangman.storage import shipped as files
 
 
 def test_the_public_names():
@@ -130,6 +133,8 @@ def test_a_number_has_its_plain_meaning_in_any_type(small):
     ("call", "argument"),
     [
         (lambda g: g.solve("apple", 6.5), "lives"),
+        (lambda g: g("a__", "", livse=1), "livse.*lives"),
+        (lambda g: g("a__", "", Clue="Food"), "clue"),
         (lambda g: g.guess("a__", lives="three"), "lives"),
         (lambda g: g.guess("a__", lives=True), "lives"),
         (lambda g: g.hint("a__", count=[3]), "count"),
@@ -200,3 +205,23 @@ def test_the_challenge_model_needs_its_list(list_file):
         Guesser.load("challenge")
     with pytest.warns(HangmanWarning, match="another word list"):
         assert Guesser.load("challenge", words=list_file, unseen=True).guess("_ _ _ ").isalpha()
+
+
+@pytest.mark.filterwarnings("ignore:.*another word list")
+def test_the_challenges_list_gets_its_model_and_its_rules(hangman, words, run, monkeypatch):
+    def rules(guesser):
+        return guesser._knowledge.for_challenge, guesser._knowledge.unseen
+
+    assert load_model("challenge").digest == files.CHALLENGE_DIGEST
+    assert rules(Guesser.load("challenge", words.words)) == (True, True)
+    assert rules(Guesser.load(words=words.words)) == rules(Guesser.load(run)) == (False, False)
+
+    monkeypatch.setattr(files, "CHALLENGE_DIGEST", words.digest)
+    Path("saved.txt").write_text("\r\n".join(words.words[::-1]).upper(), "utf-8-sig")
+    guesser = Guesser.load(words="saved.txt")
+    assert rules(guesser) == (True, True) and rules(Guesser.load(run)) == (False, True)
+    assert rules(Guesser.load(words="saved.txt", unseen=False)) == (True, False)
+    assert rules(Guesser.load("english", "saved.txt")) == (False, False)
+    for model in ([], ["--model", "challenge"]):
+        hint = hangman("hint", "_a__e", "--words", "saved.txt", "--json", *model).json()
+        assert hint["words"] == guesser.hint("_a__e").to_json()["words"]

@@ -6,7 +6,7 @@ import pytest
 import wordfreq
 
 from hangman import Guesser, HangmanError
-from hangman.languages import others, sources, vocabulary
+from hangman.languages import english, sources, vocabulary
 from hangman.languages.catalogue import LANGUAGES, language_of
 from hangman.play.notation import replay
 from hangman.words.alphabet import Alphabet
@@ -15,11 +15,10 @@ from hangman.words.alphabet import Alphabet
 @pytest.fixture
 def abridged(monkeypatch):
     """Languages of a few thousand words, which start at once."""
-    inputs = others.cache_inputs
-    monkeypatch.setattr(others, "cache_inputs", lambda language: [*inputs(language), "abridged"])
+    monkeypatch.setattr(english, "cache_inputs", lambda: ["abridged"])
+    monkeypatch.setattr(english, "familiar_things", list)
     monkeypatch.setattr(sources, "MOST_WORDS", 5000)
-    monkeypatch.setattr(others, "base_forms", lambda language: [])
-    monkeypatch.setattr(others.english, "familiar_things", list)
+    monkeypatch.setattr(vocabulary, "base_forms", lambda language: [])
     lists = wordfreq.available_languages("small")
     monkeypatch.setattr(wordfreq, "available_languages", lambda: lists)
 
@@ -84,7 +83,7 @@ def test_every_accented_letter_has_a_letter_that_shows_it():
 
 def test_base_forms_things_and_countries_are_likelier_than_they_are_written():
     malay = LANGUAGES["ms"]
-    chances, written = others.chances(malay), sources.word_frequencies(malay)
+    chances, written = vocabulary.mixture_of_kinds(malay), sources.word_frequencies(malay)
 
     def boost(word):
         return chances[word] / written[word] ** sources.POWER

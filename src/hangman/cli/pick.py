@@ -8,7 +8,6 @@ from typer import Option
 from hangman import limits
 from hangman.cli.options import GuesserOptions, Json, Lives, plays
 from hangman.cli.output import show_json, show_table, tell
-from hangman.errors import HangmanError, require_choice
 
 if TYPE_CHECKING:
     from hangman.play.guesser import Game
@@ -32,21 +31,11 @@ def pick(
     options: GuesserOptions,
 ) -> None:
     """Secrets fit for a class, each with its topic and its grade."""
-    from hangman.play.difficulty import GRADES
-    from hangman.play.pick import UNCHECKED_NOTE, deal_secrets, pick_secrets
+    from hangman.play.pick import UNCHECKED_NOTE
 
-    if grade is not None:
-        require_choice("--grade", grade := grade.lower(), GRADES)
     guesser = options.guesser()
-    secrets = deal_secrets(guesser, topic=topic, length=length, seed=seed)
-    picks = pick_secrets(guesser, secrets, count, lives, grade)
-    if len(picks) < count:
-        kind = f"{grade or ''} secrets{f' of {length} letters' if length else ''}".strip()
-        found = f"Found {len(picks) or 'no'} familiar {kind}{' in that topic' if topic else ''}"
-        if not picks:
-            raise HangmanError(f"{found}. Try another --topic, --grade, --length or --words.")
-        tell(f"Warning: {found}, not {count}.", "yellow")
-    if not all(pick.secret.checked for pick in picks):
+    picks = guesser.pick(count, topic=topic, grade=grade, length=length, seed=seed, lives=lives)
+    if not all(pick.checked for pick in picks):
         tell(f"Note: {UNCHECKED_NOTE}")
     _show_picks(picks, json)
 
@@ -60,10 +49,10 @@ def show_ratings(ratings: list[tuple["Game", str]], json: bool) -> None:
 
 def _show_picks(picks: list["Pick"], json: bool) -> None:
     if json:
-        more = ({"clue": pick.secret.topic, "checked": pick.secret.checked} for pick in picks)
+        more = ({"clue": pick.clue, "checked": pick.checked} for pick in picks)
         show_json([_as_json(p.game, p.grade) | m for p, m in zip(picks, more, strict=True)])
-    elif any(pick.secret.topic for pick in picks):
-        rows = ([p.game.word, p.secret.topic or "", p.grade, str(p.game.misses)] for p in picks)
+    elif any(pick.clue for pick in picks):
+        rows = ([pick.word, pick.clue or "", pick.grade, str(pick.game.misses)] for pick in picks)
         show_table(["Word", "Topic", "Difficulty", "Misses"], rows, left=3)
     else:
         show_ratings([(pick.game, pick.grade) for pick in picks], json)

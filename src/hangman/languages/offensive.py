@@ -11,32 +11,28 @@ from hangman.words.phrase import words_in
 
 FOLDER = Path(__file__).with_name("offensive_lists")
 LONGEST_PHRASE = 5  # words in a listed phrase
-# A shorter word of one language is too often an innocent one of another, as "bite" and "fan" are.
-UNMISTAKABLE_LETTERS = 6
 
 
 def is_offensive(text: str, language: str | None = None) -> bool:
-    """Whether `text` is or holds a slur or an obscenity.
-
-    Without a language, it is taken for English, and checked for other languages' longer words.
-    """
-    key = _key(text)
-    return _list_for(language or "en").finds(key) or (not language and key in _unmistakable())
+    """Whether `text` is or holds a slur or an obscenity of `language`, by default English."""
+    return _list_for(language or "en").finds(_key(text))
 
 
-def covered_languages() -> list[str]:
-    return sorted(path.stem for path in FOLDER.glob("*.txt"))
+def cache_inputs() -> list[object]:
+    """Whatever, by changing, would change `is_offensive`."""
+    return [path.read_bytes() for path in (Path(__file__), *sorted(FOLDER.iterdir()))]
 
 
 @dataclass(frozen=True)
 class _List:
-    entries: frozenset[str]
+    forms: frozenset[str]  # the entries, plain and inflected
     innocent: frozenset[str]  # overrules the rest
-    endings: tuple[tuple[str, str], ...]  # of an entry, and of its inflected form
     roots: re.Pattern[str]  # offensive in whatever word they stand
 
     def finds(self, text: str) -> bool:
         words = text.split()
+        if len(words) == 1:  # a whole vocabulary passes through here
+            return self._lists(text)
         runs = (
             " ".join(words[start:end])
             for start in range(len(words))
@@ -45,42 +41,27 @@ class _List:
         return text not in self.innocent and any(map(self._lists, runs))
 
     def _lists(self, run: str) -> bool:
-        if run in self.innocent:
-            return False
-        if run in self.entries or (" " not in run and self.roots.search(run)):
-            return True
-        stems = (run.removesuffix(new) + old for old, new in self.endings if run.endswith(new))
-        return not self.entries.isdisjoint(stems)
+        listed = run in self.forms or (" " not in run and self.roots.search(run))
+        return bool(listed) and run not in self.innocent
 
 
 @cache
-def _list_for(language: str) -> _List:
-    code = language.lower()
-    own = _adjustments().get(code, {})
-    entries = _entries(code) if code in covered_languages() else set()
-    endings = (ending.rpartition(">") for ending in own.get("endings", "").split())
-    roots = f"{_adjustments()['all']['roots']} {own.get('roots', '')}"
-    return _List(
-        frozenset(entries),
-        frozenset(_items(own.get("innocent", ""))),
-        tuple((old, new) for old, _, new in endings),
-        re.compile("|".join(roots.split())),
-    )
-
-
-@cache
-def _unmistakable() -> set[str]:
-    entries = (entry for code in covered_languages() for entry in _entries(code))
-    return {entry for entry in entries if len(entry) >= UNMISTAKABLE_LETTERS or not entry.isascii()}
-
-
-def _entries(code: str) -> set[str]:
-    own = _adjustments().get(code, {})
-    lines = (FOLDER / f"{code}.txt").read_text("utf-8").splitlines()
+def _list_for(code: str) -> _List:
+    own, path = _adjustments().get(code, {}), FOLDER / f"{code}.txt"
+    lines = path.read_text("utf-8").splitlines() if path.exists() else []
     # Without its digits and signs, "a55" would be the word "a".
     spelt = (line for line in lines if not re.search(r"[\d&@$*+!.]", line))
-    listed = {*map(_key, spelt), *_items(own.get("added", ""))}
-    return listed - _items(own.get("innocent", "")) - {""}
+    innocent = _items(own.get("innocent", ""))
+    entries = {*map(_key, spelt), *_items(own.get("added", ""))} - innocent - {""}
+    endings = [ending.rpartition(">") for ending in own.get("endings", "").split()]
+    inflected = {
+        entry.removesuffix(old) + new
+        for entry in entries
+        for old, _, new in endings
+        if entry.endswith(old)
+    }
+    roots = f"{_adjustments()['all']['roots']} {own.get('roots', '')}".split()
+    return _List(frozenset(entries | inflected), frozenset(innocent), re.compile("|".join(roots)))
 
 
 @cache

@@ -5,12 +5,17 @@ and his colleagues. What is read here is kept only in the user's cache.
 """
 
 import re
+import tomllib
 from collections import defaultdict
 from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal
 
 from hangman import limits
 from hangman.languages.catalogue import LANGUAGES, Language
 from hangman.words.alphabet import Alphabet, is_letter
+
+PICTURED = Path(__file__).with_name("pictured_lists")  # data/build_pictured.py writes them
 
 POWER = 0.5  # of a word's frequency: people pick rarer words than they write
 MOST_WORDS = 330_000  # further down wordfreq's lists, most entries are typos
@@ -78,3 +83,13 @@ def cldr_names(language: Language) -> tuple[list[str], list[str]]:
 
     locale = Locale(LOCALES.get(language.code, language.code))
     return list(locale.territories.values()), list(locale.languages.values())
+
+
+def pictured(code: str, *kinds: Literal["secrets", "others", "nature"]) -> list[str]:
+    """A language's words for the things that emoji show.
+
+    "secrets" are those that a rule, and no person, found fit for a class, and "others" the rest.
+    "nature" has the animals, plants and food among both.
+    """
+    lists = tomllib.loads((PICTURED / f"{code}.toml").read_text("utf-8"))
+    return [word for kind in kinds for word in lists[kind].split()]

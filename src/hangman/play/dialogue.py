@@ -8,7 +8,6 @@ from typing import Literal
 from hangman import limits
 from hangman.errors import HangmanError, require_range
 from hangman.play.board_text import read_board, read_shape
-from hangman.play.notation import replay
 from hangman.words.alphabet import is_letter, normalise
 
 
@@ -52,10 +51,8 @@ class Dialogue:
                     f"That contradicts an earlier answer: position {slot + 1} "
                     f"holds {self.board[slot]!r}."
                 )
-        # The answer tells enough of the secret for the rules to play this one guess.
         known = "".join(letter if i in slots else shown for i, shown in enumerate(self.board))
-        (move,) = replay(known, letter)
-        return Dialogue(known, self.lives - (not move.hit), self.guessed + letter)
+        return Dialogue(known, self.lives - (not slots), self.guessed + letter)
 
     def slots_in(self, answer: str, letter: str) -> list[int]:
         """Read "no", positions from 1 such as "2 3", or the board with `letter` filled in."""

@@ -1,9 +1,10 @@
-"""The string API."""
+"""The string API. Each error names the argument at fault."""
 
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sized
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from typing import Any
 
 from hangman import limits
@@ -11,19 +12,23 @@ from hangman.errors import HangmanError, HangmanWarning, flag, whole_number
 from hangman.game import GAMES_AT_ONCE, play, unaware_of_spare_lives
 from hangman.languages.catalogue import LANGUAGES, language_of
 from hangman.networks.modelfile import load_model
-from hangman.play import arguments
-from hangman.play.arguments import Column, Words
 from hangman.play.board_text import Mask
 from hangman.play.guessed_text import Letters
 from hangman.play.hint import Adviser, Hint, Ranking, offensive_in
 from hangman.play.knowledge import GIVE_WORDS, Knowledge, is_challenge_list
 from hangman.play.notation import Position, as_played, board_of
+from hangman.play.pick import Pick, pick_secrets
 from hangman.play.round import read_secret
 from hangman.search.settings import Settings
+from hangman.wordfiles.reader import load_words, words_from
+from hangman.words.wordlist import WordList
 
+Words = str | os.PathLike[str] | Iterable[str] | Mapping[str, float] | WordList
+Column = str | int | None
 Clue = str | None
 
 USUAL_COUNT = 10  # of a hint's words
+MISSPELT = 0.75  # a keyword this like a known one, by difflib's ratio, is a slip
 
 
 @dataclass(frozen=True)
@@ -77,11 +82,11 @@ class Guesser:
         if not isinstance(model, str | os.PathLike | None):
             raise HangmanError(f"model must be a name or a path, not {type(model).__name__}.")
         unseen = None if unseen is None else flag("unseen", unseen, False)
-        given, added = arguments.read_lists(words, extra, encoding, column, weights)
+        given, added = _read_lists(words, extra, encoding, column, weights)
         if model is None:
             model = "challenge" if is_challenge_list(given) else "english"
         loaded = load_model(model, flag("trust_code", trust_code, False))
-        changes = arguments.search_settings(beam, lookahead)
+        changes = _search_settings(beam, lookahead)
         knowledge = Knowledge.of_model(model, loaded, given, added, unseen)
         return cls(knowledge.with_settings(**changes, speller=speller), clean)
 
@@ -104,8 +109,8 @@ class Guesser:
         With `fold_accents`, a guess of e shows é too. Letters of its own, such as ñ, stay.
         """
         language, fold_accents = language_of(code), flag("fold_accents", fold_accents, False)
-        _, added = arguments.read_lists(None, extra, encoding, column, weights)
-        changes = arguments.search_settings(beam, lookahead)
+        _, added = _read_lists(None, extra, encoding, column, weights)
+        changes = _search_settings(beam, lookahead)
         knowledge = Knowledge.of_language(language, added, fold_accents)
         return cls(knowledge.with_settings(**changes), clean)
 
@@ -126,12 +131,12 @@ class Guesser:
     ) -> "Guesser":
         """The n-gram search alone, on a file, some words or phrases, or a mapping to counts.
 
-        `language` says whose offensive words to hide. It adds no words.
+        `language` says whose offensive words to hide, if not the likeliest's. It adds no words.
         """
-        given, added = arguments.read_lists(words, extra, encoding, column, weights)
+        given, added = _read_lists(words, extra, encoding, column, weights)
         if given is None:
             raise HangmanError("words must be a file's path, or some words; not None.")
-        settings = Settings().changed(**arguments.search_settings(beam, lookahead))
+        settings = Settings().changed(**_search_settings(beam, lookahead))
         unseen = flag("unseen", unseen, False)
         spoken = None if language is None else language_of(language)
         return cls(Knowledge(given, None, settings, unseen, added, spoken), clean)
@@ -148,7 +153,7 @@ class Guesser:
 
     @property
     def clean(self) -> bool:
-        """Whether its hints leave offensive words out."""
+        """Whether `words`, hints and picks leave offensive words out."""
         return self._clean
 
     @property
@@ -159,11 +164,14 @@ class Guesser:
     def words(self) -> dict[str, float]:
         """The listed words and phrases, each with its weight. Each call builds it anew."""
         self._require_words("words")
-        return self._knowledge.entries()
+        entries = self._knowledge.entries()
+        for text in self._hidden_entries():
+            del entries[text]
+        return entries
 
     @property
     def word_count(self) -> int:
-        return self._knowledge.lists.count()
+        return self._knowledge.lists.count() - len(self._hidden_entries())
 
     @property
     def takes_clues(self) -> bool:
@@ -171,6 +179,10 @@ class Guesser:
         return not self._knowledge.why_no_clues
 
     def __call__(self, mask: Mask, guessed: Letters = None, **kwargs: Any) -> str:
+        """`guess`, for a course's harness, which hands every guesser the same keywords."""
+        for name in kwargs.keys() - {"lives", "clue"}:
+            if meant := get_close_matches(name.lower(), ("lives", "clue", "guessed"), 1, MISSPELT):
+                raise HangmanError(f"There is no argument {name!r}. Did you mean {meant[0]!r}?")
         return self.guess(mask, guessed, kwargs.get("lives"), clue=kwargs.get("clue"))
 
     def guess(
@@ -182,7 +194,7 @@ class Guesser:
 
     def guess_many(self, boards: Iterable[tuple]) -> list[str]:
         """A guess for each `(mask, guessed)`, in one batch. `lives` and then `clue` may follow."""
-        rows = list(map(arguments.board_items, arguments.collection("boards", boards)))
+        rows = list(map(_board_items, _collection("boards", boards)))
         positions, clues = [self._read(*row[:3]) for row in rows], [row[3] for row in rows]
         _warn(message for position in positions for message in position.warnings)
         batches = (slice(at, at + GAMES_AT_ONCE) for at in range(0, len(rows), GAMES_AT_ONCE))
@@ -239,13 +251,12 @@ class Guesser:
         to_the_end: bool = False,
     ) -> list[Game]:
         """With `to_the_end`, a lost game goes on, so that its misses tell how hard it was."""
-        lives = limits.USUAL_LIVES if lives is None else lives
-        lives = whole_number("lives", lives, 1, limits.LIVES)
+        lives = _read_lives(lives)
         if isinstance(secrets, str):
             raise HangmanError("solve_many takes a list of secrets; solve takes one.")
         alphabet = self._alphabet
-        words = [read_secret(text, alphabet) for text in arguments.collection("secrets", secrets)]
-        vectors = self._knowledge.embed_clues(arguments.clue_for_each(words, clues))
+        words = [read_secret(text, alphabet) for text in _collection("secrets", secrets)]
+        vectors = self._knowledge.embed_clues(_clue_for_each(words, clues))
         spare = len(alphabet) if flag("to_the_end", to_the_end, False) else 0
         policy = unaware_of_spare_lives(self._policy, spare) if spare else self._policy
         played = [as_played(word, alphabet) for word in words]
@@ -254,6 +265,30 @@ class Guesser:
             Game(word, misses < lives, misses, results.guesses(game))
             for game, (word, misses) in enumerate(zip(words, results.misses.tolist(), strict=True))
         ]
+
+    def pick(
+        self,
+        count: int = 1,
+        *,
+        topic: str | None = None,
+        grade: str | None = None,
+        length: int | None = None,
+        seed: int | None = None,
+        lives: int = limits.USUAL_LIVES,
+    ) -> list[Pick]:
+        """Distinct secrets for a class or a bot, each with its `word`, `clue` and `grade`."""
+        count = whole_number("count", 1 if count is None else count, 1, limits.PICKED_SECRETS)
+        if length is not None:
+            length = whole_number("length", length, 1, limits.BOARD_SLOTS)
+        for name, text in ("topic", topic), ("grade", grade):
+            if not isinstance(text, str | None):
+                raise HangmanError(f"{name} must be text, not {type(text).__name__}.")
+        if seed is not None and not isinstance(seed, int):
+            seed = whole_number("seed", seed, -(2**53), 2**53)
+        return pick_secrets(self, count, topic, grade, length, seed, _read_lives(lives))
+
+    def _hidden_entries(self) -> list[str]:
+        return self._knowledge.offensive_entries if self._clean else []
 
     def _require_words(self, what: str) -> None:
         if not self._knowledge.words:
@@ -267,8 +302,9 @@ class Guesser:
 
     def _adviser(self, position: Position, clue: Clue, count: int | None = 1) -> Adviser:
         count = whole_number("count", USUAL_COUNT if count is None else count, 1, limits.HINT_WORDS)
-        unfit = offensive_in(self.language) if self._clean else lambda text: False
-        vector = self._knowledge.embed_clues([clue])
+        knowledge = self._knowledge
+        unfit = offensive_in(knowledge.likeliest_language.code) if self._clean else lambda _: False
+        vector = knowledge.embed_clues([clue])
         return Adviser(self._policy, position, vector, self._alphabet, count, unfit)
 
     def _guesses(self, positions: list[Position], clues: list[Clue]) -> list[str]:
@@ -286,3 +322,64 @@ def _warn(messages: Iterable[str]) -> None:
     """Each different message once, at the line that called the guesser."""
     for message in dict.fromkeys(messages):
         warnings.warn(message, HangmanWarning, stacklevel=3)
+
+
+def _read_lives(lives: int | None) -> int:
+    return whole_number("lives", limits.USUAL_LIVES if lives is None else lives, 1, limits.LIVES)
+
+
+def _collection(name: str, given: object) -> list[Any]:
+    if not isinstance(given, Iterable) or isinstance(given, bytes):
+        raise HangmanError(f"{name} must be a collection, not {type(given).__name__}.")
+    return list(given)
+
+
+def _board_items(board: Any) -> tuple[Any, ...]:
+    """A board of `guess_many` as (mask, guessed, lives, clue), with None for what it leaves out."""
+    is_row = isinstance(board, Sized) and not isinstance(board, str | Mapping)
+    if not is_row or not 2 <= len(board) <= 4:
+        raise HangmanError(
+            "Each board must be (mask, guessed), (mask, guessed, lives) "
+            "or (mask, guessed, lives, clue)."
+        )
+    return (*board, None, None)[:4]
+
+
+def _clue_for_each(secrets: Sized, clues: object) -> list[Any]:
+    if clues is None:
+        return [None] * len(secrets)
+    if isinstance(clues, str | Mapping | set | frozenset):
+        raise HangmanError("clues must be a list in the secrets' order, with a clue or None each.")
+    listed = _collection("clues", clues)
+    if len(listed) != len(secrets):
+        raise HangmanError(
+            f"clues needs a clue or None for each secret: {len(secrets):,}, not {len(listed):,}."
+        )
+    return listed
+
+
+def _search_settings(beam: int | None, lookahead: int | None) -> dict[str, Any]:
+    if beam is not None:
+        beam = whole_number("beam", beam, 1, limits.BEAM)
+    if lookahead is not None:
+        lookahead = whole_number("lookahead", lookahead, 0, limits.ALPHABET_LETTERS)
+    return {"beam": beam, "lookahead": lookahead}
+
+
+def _read_lists(
+    words: Words | None, extra: Words | None, encoding: str | None, column: Column, weights: Column
+) -> tuple[WordList | None, WordList | None]:
+    """The columns are those of `words`, or of `extra` if that is the only file."""
+
+    def read(name: str, given: Words | None, *columns: Column) -> WordList | None:
+        if given is None or isinstance(given, WordList):
+            return given
+        if isinstance(given, str | os.PathLike):
+            return load_words(given, encoding, *columns)
+        items = given if isinstance(given, Mapping) else _collection(name, given)
+        return words_from(items) if items or name == "words" else None
+
+    if encoding is not None and not isinstance(encoding, str):
+        raise HangmanError(f"encoding must be a name such as 'latin-1', not {encoding!r:.40}.")
+    columns_of_extra = () if isinstance(words, str | os.PathLike | WordList) else (column, weights)
+    return read("words", words, column, weights), read("extra", extra, *columns_of_extra)

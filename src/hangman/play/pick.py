@@ -1,18 +1,23 @@
 """Choosing secrets for a class: from our lists, or from the list that the user gave."""
 
 import random
+import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import islice
+from typing import TYPE_CHECKING
 
-from hangman.errors import HangmanError
-from hangman.languages import pictured
+from hangman.errors import HangmanError, HangmanWarning, require_choice
 from hangman.languages.classroom import classroom_topics, find_topic
 from hangman.languages.offensive import is_offensive
-from hangman.play.difficulty import rate_words
-from hangman.play.guesser import Game, Guesser
+from hangman.languages.sources import pictured
+from hangman.play.difficulty import GRADES, rate_words
 from hangman.words.alphabet import Alphabet
 from hangman.words.phrase import words_in
+
+if TYPE_CHECKING:
+    from hangman.play.guesser import Game, Guesser
 
 UNCHECKED_NOTE = (
     "Nobody has checked the secrets that have no topic: a rule took them from a dictionary. "
@@ -37,25 +42,76 @@ class Secret:
 
 @dataclass(frozen=True)
 class Pick:
-    secret: Secret
-    game: Game
+    word: str
+    clue: str | None
+    checked: bool
     grade: str
+    game: "Game"  # that earned the grade, played to its end
 
 
 def pick_secrets(
-    guesser: Guesser, secrets: Iterator[Secret], count: int, lives: int, grade: str | None = None
+    guesser: "Guesser",
+    count: int,
+    topic: str | None,
+    grade: str | None,
+    length: int | None,
+    seed: int | None,
+    lives: int,
 ) -> list[Pick]:
-    """The first `count` of `secrets` that have the `grade`, or as many as there are."""
-    secrets, picks = islice(secrets, MOST_GAMES), list[Pick]()
+    """The first `count` secrets dealt that have the `grade`. If there are fewer, it warns."""
+    if grade is not None:
+        require_choice("grade", grade := grade.strip().lower(), GRADES)
+    secrets = islice(deal_secrets(guesser, topic=topic, length=length, seed=seed), MOST_GAMES)
+    picks: list[Pick] = []
     while len(picks) < count and (batch := list(islice(secrets, BATCH if grade else count))):
-        ratings, _ = rate_words(guesser, [secret.text for secret in batch], lives)
-        rated = (Pick(secret, *rating) for secret, rating in zip(batch, ratings, strict=True))
-        picks += [pick for pick in rated if grade in (None, pick.grade)]
+        ratings = _rate(guesser, [secret.text for secret in batch], lives)
+        for secret in batch:
+            game, earned = ratings[secret.text]
+            if grade in (None, earned):
+                picks.append(Pick(game.word, secret.topic, secret.checked, earned, game))
+    if len(picks) < count:
+        kind = f"{grade or ''} secrets{f' of {length} letters' if length else ''}".strip()
+        found = f"Found {len(picks) or 'no'} familiar {kind}{' in that topic' if topic else ''}"
+        if not picks:
+            raise HangmanError(f"{found}. Try another topic, grade, length or list.")
+        warnings.warn(f"{found}, not {count}.", HangmanWarning, stacklevel=3)
     return picks[:count]
 
 
+def _rate(guesser: "Guesser", texts: list[str], lives: int) -> dict[str, tuple["Game", str]]:
+    """Each text's game and grade, from the first judge that has its letters."""
+    ratings: dict[str, tuple[Game, str]] = {}
+    for judge in _judges(guesser):
+        alphabet = Alphabet(judge.alphabet)
+        if playable := [t for t in texts if t not in ratings and _can_play(alphabet, t)]:
+            ratings.update(zip(playable, rate_words(judge, playable, lives)[0], strict=True))
+        if len(ratings) == len(texts):
+            break
+    return ratings
+
+
+def _judges(guesser: "Guesser") -> Iterator["Guesser"]:
+    """A guesser finds its own list's words easy, so `rate`'s guesser grades them where it can."""
+    knowledge, kind = guesser._knowledge, type(guesser)
+    if knowledge.vocabulary or not knowledge.words:
+        yield guesser
+    else:
+        yield _of_language(kind, guesser.language or "en")
+        yield _of_language(kind, knowledge.likeliest_language.code)
+        yield kind(replace(knowledge, unseen=True))
+
+
+@lru_cache(maxsize=2)  # a bot picks again for each game
+def _of_language(kind: type["Guesser"], code: str) -> "Guesser":
+    return kind.from_language(code)
+
+
+def _can_play(alphabet: Alphabet, text: str) -> bool:
+    return not alphabet.lacks(alphabet.fold(text))
+
+
 def deal_secrets(
-    guesser: Guesser,
+    guesser: "Guesser",
     *,
     topic: str | None = None,
     length: int | None = None,
@@ -63,13 +119,14 @@ def deal_secrets(
 ) -> Iterator[Secret]:
     """Distinct secrets that `guesser` can play, in an order that `seed` fixes, the best first.
 
-    A language or a whole dictionary gives its classroom list, and then unchecked words. Any other
-    list is the user's, and gives its own entries. `length` counts letters.
+    A language, a whole dictionary or no list at all gives the classroom list, and then unchecked
+    words. Any other list is the user's, and gives its own entries. `length` counts letters.
     """
-    alphabet, code, draw = Alphabet(guesser.alphabet), guesser.language or "en", random.Random(seed)
-    if guesser._knowledge.vocabulary:
+    knowledge, alphabet, draw = guesser._knowledge, Alphabet(guesser.alphabet), random.Random(seed)
+    code = knowledge.likeliest_language.code
+    if knowledge.vocabulary or not knowledge.words:
         secrets = _our_secrets(code, topic, draw)
-    elif _is_dictionary(weights := guesser.words, code):
+    elif _is_dictionary(weights := knowledge.entries(), code):
         secrets = (s for s in _our_secrets(code, topic, draw) if s.text in weights)
     elif topic is None:
         secrets = map(Secret, _familiar_first(weights, draw))
@@ -79,9 +136,9 @@ def deal_secrets(
     short = []
     for secret in secrets:
         letters = "".join(words_in(secret.text))
-        if length not in (None, len(letters)) or alphabet.lacks(alphabet.fold(letters)):
+        if length not in (None, len(letters)) or not _can_play(alphabet, letters):
             continue
-        if guesser.clean and is_offensive(secret.text, guesser.language):
+        if guesser.clean and is_offensive(secret.text, code):
             continue
         if len(letters) >= SHORTEST or length:
             yield secret
@@ -95,7 +152,7 @@ def _our_secrets(code: str, topic: str | None, draw: random.Random) -> Iterator[
     classroom = [Secret(text, topic.name) for topic in topics for text in topic.secrets]
     yield from draw.sample(classroom, len(classroom))
     if topic is None:
-        others = sorted(set(pictured.secrets(code)) - {secret.text for secret in classroom})
+        others = sorted(set(pictured(code, "secrets")) - {secret.text for secret in classroom})
         yield from (Secret(text, checked=False) for text in draw.sample(others, len(others)))
 
 
