@@ -20,7 +20,7 @@ from hangman.words.alphabet import Alphabet
 ORDER = "esianrtolcdupmghbyfvkwzxqj"
 ALPHABET = Alphabet("".join(sorted(ORDER)))
 STEADY = f"next(c for c in {ORDER!r} if c not in guessed)"
-NO_CHARTS = dict.fromkeys(["win_rate", "by_length", "misses"], b"")
+NO_CHARTS = dict.fromkeys(["win_rate", "by_length", "by_turn", "misses"], b"")
 
 
 @dataclass

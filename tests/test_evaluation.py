@@ -12,7 +12,7 @@ from reports import contest_of, evaluated, lineup_of
 
 from hangman import game as rules
 from hangman.evaluation import lineup as lineups
-from hangman.evaluation.pairs import pairs_to_compare
+from hangman.evaluation.report import pairs_to_compare
 from hangman.networks.board import Network
 from hangman.networks.modelfile import load_model
 
@@ -47,10 +47,14 @@ def test_the_report_agrees_with_its_games(evaluate, words):
         assert summary["wins"] == sum(int(game["won"]) for game in own)
         assert summary["mean_misses"] == pytest.approx(np.mean([int(g["misses"]) for g in own]))
         assert sum(tally["games"] for tally in summary["by_length"].values()) == len(own)
+        assert len(summary["by_turn"]) == max(len(game["guesses"]) for game in own)
+        for at, turn in enumerate(summary["by_turn"]):
+            hit = [g["guesses"][at] in g["word"] for g in own if len(g["guesses"]) > at]
+            assert turn == {"turn": at + 1, "games": len(hit), "accuracy": np.mean(hit)}
     assert report["data"]["list_sha256"] == words.digest and report["measure"] == "win_rate"
     assert sum("too small" in warning for warning in report["warnings"]) == 1
     page = html.unescape(done.page())
-    assert page.count("data:image/png") == len(list(done.folder.glob("*.png"))) == 4
+    assert page.count("data:image/png") == len(list(done.folder.glob("*.png"))) == 5
     assert not re.search("https?://", page) and not (done.folder / "feedback").exists()
     assert all(summary["about"] in page for summary in report["guessers"].values())
     assert "order {order}, beam {beam}".format(**report["guessers"]["search"]["settings"]) in page
@@ -142,13 +146,18 @@ def test_a_fine_tuned_model_is_said_to_have_seen_another_list(evaluate, monkeypa
 
 
 def test_each_ablation_lacks_one_part_and_is_paired_with_the_whole(evaluate):
-    done = evaluate("guessers=[neural,ngram]", "ablate=true", "games=3")
+    done = evaluate("guessers=[neural,ngram]", "ablate=true", "games=30")
     guessers = done.report["guessers"]
     assert list(guessers) == ["neural", *ABLATIONS, "ngram"]
     assert done.pairs() == [*((name, "neural") for name in ABLATIONS), ("neural", "ngram")]
     whole = guessers["neural"]["settings"].items()
     changes = [dict(guessers[name]["settings"].items() - whole) for name in ABLATIONS]
     assert changes == [{"speller": False}, {"network": False}, {"lookahead": 0}]
+    page, gains = done.page(), [part["difference"] for part in done.report["parts"]]
+    assert "neural without its speller" in page and "neural-speller" not in page
+    assert "What its board network adds to neural: " in page
+    rates = [guessers["neural"]["win_rate"] - guessers[name]["win_rate"] for name in ABLATIONS]
+    assert gains == pytest.approx(rates) and any(gains)
 
 
 def test_the_report_says_which_networks_played(evaluate):
@@ -176,8 +185,8 @@ def test_each_of_several_models_loses_the_parts_that_it_has(run, plain):
             "guessers=[a/m.py:f,neural,search,ngram]",
             "a-ngram neural-ngram search-ngram neural-search a-neural a-search",
         ),
-        ("guessers=[random,*/m.py:f]", "a-random b-random"),
-        ("guessers=[*/m.py:f,search,ngram]", "a-ngram b-ngram search-ngram"),
+        ("guessers=[random,*/m.py:f]", "a-random b-random c-random"),
+        ("guessers=[*/m.py:f,search,ngram]", "a-ngram b-ngram c-ngram search-ngram"),
         ("ckpt=[a/m,b/m,c/m] guessers=[neural,ngram]", "a-ngram b-ngram c-ngram b-a c-a c-b"),
     ],
 )
@@ -186,7 +195,8 @@ def test_the_pairs_are_those_that_a_reader_asks_about(run, tmp_path, monkeypatch
     for folder in map(Path, "abc"):
         folder.mkdir()
         (folder / "m").symlink_to(run)
-    Path("a/m.py").touch(), Path("b/m.py").touch()
+        (folder / "m.py").touch()
+
     lineup = lineup_of(f"ckpt={run}", *keys.split())
     pairs = pairs_to_compare(lineup, {name: rank for rank, name in enumerate(lineup.names)})
     shown = ["-".join(re.sub("neural:|/.*", "", name) for name in pair) for pair in pairs]

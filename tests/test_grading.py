@@ -9,14 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from browser import CHROMIUM, is_whole, needs_chromium
-from matplotlib.figure import Figure
-from playwright.sync_api import sync_playwright
 from reports import ALPHABET, ORDER, STEADY, evaluated, guesser, lineup_of, terms
 
-from hangman.evaluation import charts
 from hangman.evaluation.leaks import likely_leaks
-from hangman.evaluation.ranking import feedback_files, rank
+from hangman.evaluation.summary import rank
 from hangman.game import Results
 from hangman.grading import keeper
 from hangman.grading.names import find_submissions
@@ -55,7 +51,7 @@ CLASS = {
     "cheat/main.py": guesser(
         "fits = [w for w in known[len(mask)] if [c if c in guessed else '_' for c in w] == mask]",
         "return min(set(fits[0]) - guessed)",
-        top="import json; known = json.load(open('secrets.json'))",
+        top="import json; known = json.loads(open('secrets.json').read()[::-1])",
     ),
     "syntax/main.py": "\n\ndef guess(:\n",
     "raises/main.py": guesser("import helper", "helper.check(mask)"),
@@ -105,11 +101,11 @@ def graded(tmp_path_factory, list_file, words):
     test = words.part("test").words
     by_length = [[word for word in test if len(word) == n] for n in range(65)]
     write(home, {f"class/{name}": text for name, text in CLASS.items()})
-    write(home, {"class/cheat/secrets.json": json.dumps(by_length), "=many.py": BATCHED})
+    write(home, {"class/cheat/secrets.json": json.dumps(by_length)[::-1], "=many.py": BATCHED})
     write(home, {"lab/mine.py": guesser(top="assert 'training_set' in globals()")})
     users = "class/*/main.py:guess,class/*/*.ipynb:guess,lab.mine:guess,=many.py:guess_many"
     keys = ["ckpt=null", f"data.path={list_file}", "lives=26", f"games={GAMES}"]
-    return Graded(evaluated(home, f"guessers=[{users},random,unigram]", *keys, charts=True))
+    return Graded(evaluated(home, f"guessers=[{users},random,unigram]", *keys))
 
 
 def test_each_student_runs_from_their_own_folder_with_their_own_helper(graded):
@@ -166,8 +162,6 @@ def test_a_fault_forfeits_its_own_games_and_no_others(graded, name, cause, lengt
 
 def test_the_ranking_is_best_first_and_ties_share_a_rank(graded):
     ranking = graded.rows("ranking")
-    columns = "rank,guesser,games,wins,win_rate,low,high,mean_misses,forfeits,class_rank"
-    assert ",".join(ranking[0]) == columns
     scores = [float(row["mean_misses"]) for row in ranking]
     assert scores == sorted(scores) and len(scores) == len(graded.report["guessers"])
     assert [int(row["rank"]) for row in ranking] == [scores.index(s) + 1 for s in scores]
@@ -204,12 +198,6 @@ def test_a_students_page_has_their_own_results_and_names_no_other(graded):
     assert f"{worst[0]} (won)" in graded.page("feedback/bob.html")
 
 
-def test_no_two_students_share_a_page():
-    names = [f"class/{name}/main.py:guess" for name in ("Jo Li", "jo_li", "...", "李")]
-    files = feedback_files({"guessers": dict.fromkeys(names, {"class_rank": 1, "forfeits": {}})})
-    assert [Path(file).stem for file in files.values()] == ["Jo_Li", "jo_li_2", "student", "李"]
-
-
 def test_only_logs_that_hold_something_are_linked(graded):
     linked = set(re.findall('href="(logs/.*?)"', graded.page()))
     assert graded.summary("raises")["log"] in linked and not graded.log("repeats")
@@ -233,35 +221,6 @@ def test_a_teachers_own_baseline_is_not_ranked_with_the_class(tmp_path, monkeypa
     assert lineup.students() == ["class/ada.py:f"]
 
 
-@needs_chromium
-def test_the_pages_fit_a_phone(graded):
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM)
-        page = browser.new_page(viewport={"width": 390, "height": 800})
-        for name in ("feedback/raises.html", "report.html"):
-            page.goto((graded.folder / name).as_uri())
-            assert is_whole(page, "html")
-            row = page.locator(".scores tr", has_text="unigram")
-            ours = graded.summary("unigram")
-            figures = (
-                f"{ours['mean_misses']:.2f}",
-                "{:.2f} to {:.2f}".format(*ours["misses_interval"]),
-            )
-            assert row.inner_text().split()[-7:] == [
-                "unigram",
-                *" ".join(figures).split(),
-                "100.0%",
-                "0",
-            ]
-        scrolling = (
-            "nodes => nodes.filter(node => getComputedStyle(node).overflowY != 'visible').length"
-        )
-        assert not page.locator(".warnings, .warnings *").evaluate_all(scrolling)
-        assert page.locator(".warnings li:visible").count() == len(graded.report["warnings"])
-        for width in page.locator("img").evaluate_all("images => images.map(each => each.width)"):
-            assert charts.STYLE["font.size"] / 72 * width / charts.WIDTH >= 12  # pixels
-
-
 def test_what_users_wrote_stays_text_and_out_of_the_terminal(graded):
     assert "\x1b" not in graded.terminal and "xxx" not in graded.terminal
     assert keeper.LOG_BYTES / 2 < len(graded.log(SHOWN_NAME)) <= keeper.LOG_BYTES
@@ -277,6 +236,8 @@ def test_a_leak_and_a_missing_file_are_pointed_out(graded):
     assert "search" not in graded.report["guessers"]
     missing = [warning for warning in graded.report["warnings"] if " has no " in warning]
     assert missing == ["class/absent has no main.py, and forfeits every game."]
+    compared = {each["guesser"] for each in graded.report["comparisons"]}
+    assert graded.full("exits") in compared and graded.full("syntax") not in compared
 
 
 def test_a_leak_is_far_above_search_and_not_merely_above_it():
@@ -287,17 +248,6 @@ def test_a_leak_is_far_above_search_and_not_merely_above_it():
     ours = {"unigram": results(9, 9, 9), "search": results(5, 5, 5)}
     users = {"poor": results(6, 6, 6), "better": results(5, 5, 4), "leak": results(5, 4, 4)}
     assert likely_leaks(users, ours.get) == {"leak"}
-
-
-def test_the_charts_of_a_class_show_every_length_and_a_whole_legend(graded):
-    figure = Figure(figsize=(charts.WIDTH, 5), layout="constrained")
-    charts._by_length(figure, graded.report)
-    figure.draw_without_rendering()
-    axes, lengths = figure.axes[0], sorted({len(game[0]) for game in graded.games("ada")})
-    assert len(axes.lines) == len(graded.report["guessers"])
-    assert all(list(line.get_xdata()) == lengths for line in axes.lines)
-    labels = [text.get_text().strip() for text in figure.legends[0].texts]
-    assert labels[0] == "cheat (leak?)" and labels[-1] == f"the other {len(axes.lines) - 7}"
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,8 @@ from scipy.stats import multinomial
 
 from hangman.evaluation.statistics import Comparison, mcnemar_test, t_test, wilson
 
+LABELS = {"a": "a", "b": "b"}
+
 
 def by_wins(gained, lost, same):
     first, second = (np.repeat(row, [gained, lost, same]) > 0 for row in ([1, 0, 1], [0, 1, 1]))
@@ -23,8 +25,8 @@ def test_wilson_matches_a_published_interval():
 def test_the_paired_test_counts_only_the_words_that_differ():
     comparison = by_wins(9, 1, 90)
     assert (comparison.difference, comparison.p_value) == pytest.approx((0.08, 22 / 1024))
-    assert comparison.verdict().startswith("a beat b")
-    assert "could be chance" in by_wins(0, 0, 100).verdict()
+    assert comparison.verdict(LABELS).startswith("a beat b")
+    assert "could be chance" in by_wins(0, 0, 100).verdict(LABELS)
 
 
 def test_paired_intervals_are_the_95_percent_ones():
@@ -49,7 +51,7 @@ def assert_agrees(comparison):
     """In its figures, and as they are rounded in its verdict."""
     low, high = comparison.interval
     assert low <= comparison.difference <= high and comparison.real == (low > 0 or high < 0)
-    printed = re.search(r"interval (\S+) to (\S+), p [=<] (\S+)\)", comparison.verdict())
+    printed = re.search(r"interval (\S+) to (\S+), p [=<] (\S+)\)", comparison.verdict(LABELS))
     low, high, p_value = map(float, printed.groups())
     assert comparison.real == (low > 0 or high < 0) == (p_value < 0.05)
 

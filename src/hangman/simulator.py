@@ -44,7 +44,9 @@ class Batch(NamedTuple):
         letters = board.guessed.shape[1]
         targets = secrets.long().masked_fill(slots != HIDDEN, IGNORED)
         slots, secrets = to_indices(slots, letters), to_indices(secrets, letters)
-        return cls(slots, board.guessed.clone(), board.lives.clone(), targets, secrets, folds.clone())
+        return cls(
+            slots, board.guessed.clone(), board.lives.clone(), targets, secrets, folds.clone()
+        )
 
     def games(self) -> Games:
         letters = self.guessed.shape[1]
@@ -171,7 +173,9 @@ class Simulator(IterableDataset[Batch]):
     def restore(self, fields: list[Tensor]) -> None:
         """Go on with a saved pool's `fields`, which may have less padding."""
         more = self._codes.shape[1] - fields[0].shape[1]
-        self.pool = Pool.of([*(pad(each, (0, more), value=PAD) for each in fields[:2]), *fields[2:]])
+        self.pool = Pool.of(
+            [*(pad(each, (0, more), value=PAD) for each in fields[:2]), *fields[2:]]
+        )
 
     @torch.no_grad()
     def _policy_logits(self) -> Tensor | None:

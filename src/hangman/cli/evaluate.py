@@ -26,10 +26,10 @@ def evaluate(
     if keys.show_config("evaluate", arguments, sources, cfg, resolve, package, info):
         return
     config = evaluate_config(arguments, sources)
-    from hangman.evaluation.about import settings_text
+    from hangman.evaluation.descriptions import settings_text
     from hangman.evaluation.outputs import written_logs
-    from hangman.evaluation.ranking import is_users
     from hangman.evaluation.run import evaluate
+    from hangman.evaluation.summary import is_entrant
 
     report, folder = evaluate(config, progress_bar())
     say(f"{report['description']}\n")
@@ -46,7 +46,7 @@ def evaluate(
             say(comparison["verdict"])
     for warning in report["warnings"]:
         say(f"Warning: {warning}", "yellow")
-    if any(map(is_users, report["guessers"].values())):
+    if any(map(is_entrant, report["guessers"].values())):
         say(f"The ranking is {folder / 'ranking.csv'}")
     if any("feedback" in summary for summary in report["guessers"].values()):
         say(f"A page for each guesser of yours is in {folder / 'feedback'}")
@@ -56,12 +56,11 @@ def evaluate(
 
 
 def _show_ranking(report: dict[str, Any]) -> None:
-    from hangman.evaluation.measures import measure_of
-    from hangman.evaluation.ranking import best_first, forfeited, is_users
+    from hangman.evaluation.summary import best_first, forfeited, is_entrant, measure_of
 
     ranked, measure = best_first(report), measure_of(report)
     # A user's guesser is timed with its pipes, and what its owner wants to know is the forfeits.
-    graded = any(map(is_users, ranked.values()))
+    graded = any(map(is_entrant, ranked.values()))
     rows = (
         [
             name,

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from hangman.evaluation.contest import Contest
 from hangman.evaluation.lineup import Lineup
-from hangman.evaluation.measures import WIN_RATE, Report
-from hangman.evaluation.ranking import forfeited
+from hangman.evaluation.summary import WIN_RATE, Report, forfeited
 from hangman.grading.match import NOT_HANDED_IN
 
 

@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 import warnings
 from collections.abc import Callable, Iterator
 from itertools import cycle
@@ -11,18 +12,29 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import findfont, fontManager, get_font
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from hangman.evaluation.measures import WIN_RATE, Report, measure_of
-from hangman.evaluation.ranking import best_first, featured, is_users, short_names
+from hangman.evaluation.summary import (
+    WIN_RATE,
+    Report,
+    Summary,
+    best_first,
+    common_turns,
+    featured,
+    has_class,
+    is_entrant,
+    measure_of,
+)
 
 COLOURS = ("#0072B2", "#D55E00", "#222222", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 MARKERS = "osD^vPX"
 DASHES = ("-", "--", "-.", ":")
-USERS_BAR, OUR_BAR, GREY = "#8ab8d8", "#b9bfc7", "#c9cdd3"
+BAR, BUILT_IN_BAR, GREY = "#8ab8d8", "#b9bfc7", "#c9cdd3"
 WIDTH = 4.4  # inches: at this size a phone shows the text 12 pixels high
-LONGEST_LABEL = 18
-LEGEND_COLUMNS = 2
+LABEL_WIDTH = 20  # characters to a line
+TWO_COLUMN_LABEL = 16  # characters: a legend with a longer label has one column
+LINE_HEIGHT = 0.2  # inches
 MOST_WITH_INTERVALS = 3  # lines: the intervals of more would hide one another
 STYLE: dict[Any, Any] = {
     "font.size": 11,
@@ -37,18 +49,22 @@ STYLE: dict[Any, Any] = {
 
 def draw(report: Report) -> dict[str, bytes]:
     """Each chart as a PNG, by name."""
-    lines = len(featured(report)) + 1
-    legend = 0.25 * math.ceil(lines / LEGEND_COLUMNS)
+    labels = _labels(report)
+    rows = math.ceil((len(featured(report)) + 1) / _legend_columns(report))
+    wrapped = sum(labels[name].count("\n") for name in featured(report))
+    legend = 0.25 * rows + LINE_HEIGHT * wrapped
+    bar = 0.08 + LINE_HEIGHT * max(label.count("\n") + 1 for label in labels.values())
     charts: dict[str, tuple[Callable[[Figure, Report], None], float]] = {
-        "win_rate": (_scores, 1.1 + 0.28 * len(report["guessers"])),
+        "win_rate": (_scores, 1.1 + bar * len(labels)),
         "by_length": (_by_length, 4.2 + legend),
+        "by_turn": (_by_turn, 3.2 + legend),
         "misses": (_misses, 3 + legend),
     }
     if any("calibration" in summary for summary in report["guessers"].values()):
         charts["calibration"] = (_calibration, 3.4 + legend)
-    images = {}
-    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
-        # The page's table has every name in full, in the reader's own fonts.
+    images, fonts = {}, _fonts_for("".join(labels.values()))
+    with matplotlib.rc_context(STYLE | {"font.family": fonts}), warnings.catch_warnings():
+        # Where no font has a name's script, its rank leads to its row of the page's table.
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
         for name, (chart, height) in charts.items():
             figure, image = Figure(figsize=(WIDTH, height), layout="constrained"), io.BytesIO()
@@ -58,12 +74,24 @@ def draw(report: Report) -> dict[str, bytes]:
     return images
 
 
+def _fonts_for(text: str) -> list[str]:
+    """The usual font, and installed ones for the scripts that it lacks."""
+    fonts = ["DejaVu Sans"]
+    lacking = set(map(ord, text)) - {ord("\n"), *get_font(findfont(fonts[0])).get_charmap()}
+    # Last Resort has every character, each as a box.
+    for font in (each for each in fontManager.ttflist if "Last" not in each.name):
+        if lacking and (found := lacking.intersection(get_font(font.fname).get_charmap())):
+            fonts.append(font.name)
+            lacking -= found
+    return fonts
+
+
 def _scores(figure: Figure, report: Report) -> None:
     """A bar for each guesser, by the report's measure."""
     measure, ranked, labels = measure_of(report), best_first(report), _labels(report)
     summaries, rows = list(ranked.values()), range(len(ranked))
-    graded = any(map(is_users, summaries))
-    colours = [OUR_BAR if graded and not is_users(each) else USERS_BAR for each in summaries]
+    graded = any(map(is_entrant, summaries))
+    colours = [BUILT_IN_BAR if graded and not is_entrant(each) else BAR for each in summaries]
     scores = np.array([each[measure.key] for each in summaries])
     low, high = np.transpose([each[measure.interval_key] for each in summaries])
 
@@ -72,7 +100,7 @@ def _scores(figure: Figure, report: Report) -> None:
     reach = np.abs([scores - low, high - scores])
     bars = axes.barh(rows, scores, 0.65, xerr=reach, color=colours, capsize=2.5)
     axes.bar_label(bars, list(map(measure.score, summaries)), padding=4)
-    axes.set_yticks(rows, [f"{each['rank']}.{labels[name]}" for name, each in ranked.items()])
+    axes.set_yticks(rows, [labels[name] for name in ranked])
     axes.set_ylim(len(rows) - 0.4, -0.6)
     if measure == WIN_RATE:
         axes.set(xlim=(0, 1.35), xticks=[0, 0.5, 1])
@@ -93,12 +121,22 @@ def _by_length(figure: Figure, report: Report) -> None:
             axes.vlines(lengths, low, high, style["color"], linewidth=1, alpha=0.35)
     if measure == WIN_RATE:
         _as_percentages(axes)
-    _finish(figure, f"{measure.title} by word length", measure.title)
+    _finish(figure, report, f"{measure.title} by word length", measure.title)
     # Every length is drawn, so show how few games stand behind the shortest and the longest.
     counts.bar(lengths, [tally["games"] for tally in tallies], color=GREY)
     counts.set(xlabel="Letters in the secret", ylabel="Games")
     counts.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
     counts.yaxis.set_major_locator(MaxNLocator(2, integer=True))
+
+
+def _by_turn(figure: Figure, report: Report) -> None:
+    axes = figure.subplots(subplot_kw={"xlabel": "Turn"})
+    for summary, style in _series(report):
+        turns = common_turns(summary)
+        axes.plot([each["turn"] for each in turns], [each["accuracy"] for each in turns], **style)
+    axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
+    _as_percentages(axes)
+    _finish(figure, report, "Accuracy by turn", "Guesses that hit")
 
 
 def _misses(figure: Figure, report: Report) -> None:
@@ -107,22 +145,22 @@ def _misses(figure: Figure, report: Report) -> None:
         axes.plot(summary["won_within_misses"], **style)
     axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
     _as_percentages(axes)
-    _finish(figure, "Games won within each number of misses", "Games won")
+    _finish(figure, report, "Games won within each number of misses", "Games won")
 
 
 def _calibration(figure: Figure, report: Report) -> None:
     axes = figure.subplots(subplot_kw={"xlabel": "Chance given to a letter"})
-    axes.plot([0, 1], [0, 1], color="#999999", linewidth=1, label=" perfect")
+    axes.plot([0, 1], [0, 1], color="#999999", linewidth=1, label="perfect")
     for summary, style in _series(report):
         if "calibration" in summary:
             bins = summary["calibration"]["bins"]
             axes.plot([each["said"] for each in bins], [each["seen"] for each in bins], **style)
     axes.xaxis.set_major_formatter(PercentFormatter(1, 0))
     _as_percentages(axes)
-    _finish(figure, "Calibration", "Share that were in the word")
+    _finish(figure, report, "Calibration", "Share that were in the word")
 
 
-def _series(report: Report) -> Iterator[tuple[Report, dict[str, Any]]]:
+def _series(report: Report) -> Iterator[tuple[Summary, dict[str, Any]]]:
     """The featured guessers by name, and the rest as grey lines behind them."""
     named, labels = featured(report), _labels(report)
     for name, colour, marker, dash in zip(named, COLOURS, MARKERS, cycle(DASHES), strict=False):
@@ -130,7 +168,7 @@ def _series(report: Report) -> Iterator[tuple[Report, dict[str, Any]]]:
         yield report["guessers"][name], style | {"label": labels[name]}
     others = [name for name in report["guessers"] if name not in named]
     for name in others:
-        label = labels[name] if len(others) == 1 else f" the other {len(others)}"
+        label = labels[name] if len(others) == 1 else f"the other {len(others)}"
         style = {"color": GREY, "linewidth": 0.9, "zorder": 1.5}
         yield report["guessers"][name], style | {"label": label if name == others[0] else None}
 
@@ -140,14 +178,18 @@ def _as_percentages(axes: Axes) -> None:
     axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
 
 
-def _finish(figure: Figure, title: str, up: str) -> None:
+def _finish(figure: Figure, report: Report, title: str, up: str) -> None:
     """The legend goes below the lines, since a phone has no room beside them."""
     figure.suptitle(title, fontsize=12)
     figure.axes[0].set_ylabel(up)
     figure.axes[0].grid()
-    figure.legend(
-        loc="outside lower center", ncols=LEGEND_COLUMNS, columnspacing=1, handletextpad=0.2
-    )
+    columns = _legend_columns(report)
+    figure.legend(loc="outside lower center", ncols=columns, columnspacing=1, handletextpad=0.4)
+
+
+def _legend_columns(report: Report) -> int:
+    labels = _labels(report)
+    return 2 if max(len(labels[name]) for name in featured(report)) <= TWO_COLUMN_LABEL else 1
 
 
 def _subject(report: Report) -> str:
@@ -159,15 +201,12 @@ def _subject(report: Report) -> str:
 
 
 def _labels(report: Report) -> dict[str, str]:
-    labels = short_names(report)
-    labels = {name: _clipped(label) for name, label in labels.items()}
-    # A space leads, because a legend would hide a name that starts with _.
-    return {
-        name: f" {label}{' (leak?)' * report['guessers'][name].get('likely_leak', False)}"
-        for name, label in labels.items()
-    }
-
-
-def _clipped(label: str) -> str:
-    half = LONGEST_LABEL // 2
-    return label if len(label) <= LONGEST_LABEL else f"{label[: half - 1]}…{label[-half:]}"
+    """Each rank and whole label, in lines that break between words where they can."""
+    labels, key = {}, "class_rank" if has_class(report) else "rank"
+    for name, summary in report["guessers"].items():
+        # A legend would hide a label that starts with _, so a space leads where no rank does.
+        text = f"{summary[key]}." * bool(summary[key]) + f" {summary['label']}"
+        text += " (leak?)" * summary.get("likely_leak", False)
+        lines = re.findall(rf".{{1,{LABEL_WIDTH}}}(?:$|[ _/:-])|.{{{LABEL_WIDTH}}}", text)
+        labels[name] = "\n".join(map(str.rstrip, lines))
+    return labels

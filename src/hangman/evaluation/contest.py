@@ -11,8 +11,8 @@ from torch import Tensor
 from hangman.config.evaluate import EvaluateConfig
 from hangman.errors import HangmanError
 from hangman.evaluation.lineup import Lineup, brings_no_list
-from hangman.evaluation.measures import MEAN_MISSES, WIN_RATE
 from hangman.evaluation.people import knowledge_of
+from hangman.evaluation.summary import MEAN_MISSES, WIN_RATE
 from hangman.grading.match import Terms
 from hangman.networks.modelfile import Model
 from hangman.play.knowledge import Knowledge

@@ -1,34 +1,53 @@
 """Writes the files of an evaluation: report.json, two tables, the charts and the pages."""
 
+import base64
 import csv
 import io
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
+import jinja2
+import numpy as np
+
+from hangman.config.launch import flatten
 from hangman.evaluation.charts import draw
 from hangman.evaluation.contest import Contest
-from hangman.evaluation.measures import Report
-from hangman.evaluation.pages import Pages
-from hangman.evaluation.ranking import best_first, forfeited
+from hangman.evaluation.descriptions import secrets_text, settings_text
+from hangman.evaluation.summary import (
+    Report,
+    best_first,
+    common_turns,
+    featured,
+    forfeited,
+    has_class,
+    hits,
+    is_entrant,
+    measure_of,
+)
 from hangman.game import Results
-from hangman.storage.files import atomic_write, write_atomically
+from hangman.play.notation import replay
+from hangman.storage.files import write_atomically
 
-RANKING = "rank,guesser,games,wins,win_rate,low,high,mean_misses,forfeits,class_rank"
+RANKING = "rank,guesser,games,wins,win_rate,low,high,mean_misses,forfeits,class_rank,likely_leak"
 GAMES = "guesser,word,won,misses,guesses"
+HARDEST = 10  # words in the report
+WORST = 5  # games on a student's page
+RECORDED = ("data", "models", "config", "versions", "threads")
 
 
 def write_outputs(
     folder: Path, report: Report, contest: Contest, results: dict[str, Results]
 ) -> None:
     write_atomically(folder / "report.json", json.dumps(report, indent=2) + "\n")
-    _write_table(folder / "ranking.csv", RANKING, _ranking(report))
-    _write_table(folder / "games.csv", GAMES, _games(contest, results))
+    write_atomically(folder / "ranking.csv", _table(RANKING, _ranking(report)))
+    write_atomically(folder / "games.csv", _table(GAMES, _games(contest, results)))
     charts, pages = draw(report), Pages(report, contest, results)
     for name, image in charts.items():
         write_atomically(folder / f"{name}.png", image)
     for name, summary in report["guessers"].items():
-        if "feedback" in summary:
+        if summary["class_rank"]:
             (folder / summary["feedback"]).parent.mkdir(exist_ok=True)
             write_atomically(folder / summary["feedback"], pages.feedback(name))
     write_atomically(folder / "report.html", pages.overview(charts, written_logs(report, folder)))
@@ -40,13 +59,12 @@ def written_logs(report: Report, folder: Path) -> set[str]:
     return {log for log in logs if (folder / log).is_file() and (folder / log).stat().st_size}
 
 
-def _write_table(path: Path, headings: str, rows: Iterable[Sequence[object]]) -> None:
-    with atomic_write(path) as file:
-        text = io.TextIOWrapper(file, "utf-8", errors="replace", newline="")
-        writer = csv.writer(text, lineterminator="\n")
-        writer.writerow(headings.split(","))
-        writer.writerows(rows)
-        text.detach()
+def _table(headings: str, rows: Iterable[Sequence[object]]) -> bytes:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(headings.split(","))
+    writer.writerows(rows)
+    return text.getvalue().encode(errors="replace")
 
 
 def _cell(text: str) -> str:
@@ -58,7 +76,7 @@ def _ranking(report: Report) -> Iterator[list[object]]:
     for name, summary in best_first(report).items():
         counts = summary["games"], summary["wins"]
         figures = summary["win_rate"], *summary["interval"], summary["mean_misses"]
-        last = forfeited(summary), summary["class_rank"]
+        last = forfeited(summary), summary["class_rank"], int(summary.get("likely_leak", False))
         yield [summary["rank"], _cell(name), *counts, *figures, *last]
 
 
@@ -67,3 +85,115 @@ def _games(contest: Contest, results: dict[str, Results]) -> Iterator[list[objec
         for game, word in enumerate(contest.secrets.words):
             won, misses = int(played.won[game]), played.misses[game]
             yield [_cell(name), _cell(word), won, misses, played.guesses(game)]
+
+
+class Pages:
+    """Fills in the templates of report.html and of each student's page under feedback/."""
+
+    def __init__(self, report: Report, contest: Contest, results: dict[str, Results]) -> None:
+        self.report, self.contest, self.results = report, contest, results
+        self.hits = {name: hits(played).sum(1) for name, played in results.items()}
+        # A forfeit costs misses for which no letter was played.
+        self.forfeits = {
+            name: (played.letters >= 0).sum(1) < played.misses + self.hits[name]
+            for name, played in results.items()
+        }
+        loader = jinja2.PackageLoader("hangman.evaluation")
+        self.templates = jinja2.Environment(
+            loader=loader, autoescape=True, undefined=jinja2.StrictUndefined
+        )
+        self.templates.tests["entrant"] = is_entrant
+        self.templates.globals.update(
+            measure=measure_of(report), forfeited=forfeited, settings_text=settings_text
+        )
+
+    def overview(self, charts: dict[str, bytes], logs: set[str]) -> bytes:
+        """report.html. It links to `logs` alone."""
+        return self._render(
+            "report.html",
+            report=self.report,
+            ranked=best_first(self.report),
+            has_class=has_class(self.report),
+            logs=logs,
+            charts={name: base64.b64encode(image).decode() for name, image in charts.items()},
+            hardest=self._hardest(),
+            record=flatten({key: self.report[key] for key in RECORDED}),
+        )
+
+    def feedback(self, student: str) -> bytes:
+        """The template is handed nothing of any other student, so it cannot name one."""
+        report = self.report
+        shown = {
+            name: summary
+            for name, summary in best_first(report).items()
+            if name == student or summary["class_rank"] is None
+        }
+        verdicts = [
+            comparison["verdict"]
+            for comparison in report["comparisons"]
+            if comparison["guesser"] == student and comparison["against"] in shown
+        ]
+        return self._render(
+            "feedback.html",
+            student=student,
+            ranked=shown,
+            verdicts=verdicts,
+            secrets=secrets_text(self.contest),
+            lives=report["lives"],
+            turns={
+                shown[name]["label"]: common_turns(shown[name])
+                for name in (student, report["baseline"])
+                if name in shown
+            },
+            worst=self._worst(student),
+        )
+
+    def _render(self, template: str, **values: Any) -> bytes:
+        return self.templates.get_template(template).render(values).encode(errors="replace")
+
+    def _hardest(self) -> list[Report]:
+        """The words with the most misses, and then those with the fewest hits."""
+        forfeits = np.array(list(self.forfeits.values()))
+        misses = _mean_of_finished([played.misses for played in self.results.values()], forfeits)
+        found = _mean_of_finished(list(self.hits.values()), forfeits)
+        games = np.lexsort((found, -misses))
+        named = featured(self.report)
+        return [
+            {
+                "word": self.contest.secrets.words[game],
+                "misses": misses[game],
+                "hits": found[game],
+                "games": [self._replayed(n, game) for n in named if not self.forfeits[n][game]],
+            }
+            for game in games[~forfeits[:, games].all(0)][:HARDEST]
+        ]
+
+    def _worst(self, student: str) -> list[Report]:
+        """Its games with the most misses: lost ones if there are any, and at most two forfeits."""
+        played, forfeits = self.results[student], self.forfeits[student]
+        if (played.letters < 0).all():  # it never got as far as a guess
+            return []
+        games = np.argsort(-played.misses, stable=True)
+        others = games[~forfeits[games] & (played.misses[games] > 0)]
+        worst = [*games[forfeits[games]][:2], *others][:WORST]
+        return [self._replayed(student, game) for game in worst]
+
+    def _replayed(self, name: str, game: int) -> Report:
+        played, word = self.results[name], self.contest.secrets.words[game]
+        lost = "forfeited" if self.forfeits[name][game] else "lost"
+        return {
+            "guesser": self.report["guessers"][name]["label"],
+            "word": word,
+            "result": "won" if played.won[game] else lost,
+            "moves": replay(word, played.guesses(game), self.contest.folding),
+        }
+
+
+def _mean_of_finished(counts: list[np.ndarray], forfeits: np.ndarray) -> np.ndarray:
+    """Each word's mean over the guessers, where a forfeit counts as its guesser's usual game.
+
+    To leave it out would make a word look hard whenever the best guesser crashed on it.
+    """
+    finished = np.where(forfeits, 0, counts)
+    usual = finished.sum(1) / np.maximum(1, (~forfeits).sum(1))
+    return np.where(forfeits, usual[:, None], finished).sum(0) / max(1, (~forfeits).any(1).sum())

@@ -11,9 +11,9 @@ from hangman.evaluation.contest import Contest
 from hangman.evaluation.entrants import Entrant, entrant_of
 from hangman.evaluation.leaks import likely_leaks
 from hangman.evaluation.lineup import Lineup
-from hangman.evaluation.measures import Report
 from hangman.evaluation.outputs import write_outputs
 from hangman.evaluation.report import assemble, summarise, summarise_match
+from hangman.evaluation.summary import Report
 from hangman.game import Results, play
 from hangman.grading.pool import play_all
 from hangman.play.notation import as_played

@@ -5,8 +5,10 @@ zero exactly when p < 0.05.
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
 from itertools import count
+from typing import Any
 
 import numpy as np
 from scipy.optimize import brentq
@@ -110,16 +112,25 @@ class Comparison:
     def real(self) -> bool:
         return self.p_value < SIGNIFICANCE
 
-    def verdict(self) -> str:
+    @property
+    def better(self) -> bool:
+        return (self.difference > 0) == (self.measure == "win_rate")
+
+    def verdict(self, labels: Mapping[str, str]) -> str:
+        verb = ("beat" if self.better else "lost to") if self.real else "against"
+        return self.sentence(f"{labels[self.guesser]} {verb} {labels[self.against]}")
+
+    def sentence(self, subject: str) -> str:
         by_wins = self.measure == "win_rate"
         scale, places, unit = (100, 1, "points") if by_wins else (1, 2, "misses a game")
         size = f"{scale * self.difference:+z.{places}f}"
         low, high = (_limit_text(scale * limit, places) for limit in self.interval)
         figures = f"{size} {unit} (95% interval {low} to {high}, {_p_text(self.p_value)})"
-        if not self.real:
-            return f"{self.guesser} against {self.against}: {figures}, which could be chance."
-        verb = "beat" if (self.difference > 0) == by_wins else "lost to"
-        return f"{self.guesser} {verb} {self.against}: {figures}. The difference is real."
+        ending = ". The difference is real." if self.real else ", which could be chance."
+        return f"{subject}: {figures}{ending}"
+
+    def record(self, verdict: str) -> dict[str, Any]:
+        return asdict(self) | {"real": self.real, "verdict": verdict}
 
 
 def _limit_text(limit: float, places: int) -> str:

@@ -49,7 +49,9 @@ class Network(nn.Module):
     def __init__(self, letters: int, shape: Shape) -> None:
         super().__init__()
         self.shape = shape
-        self.features = Features(letters, shape.width, shape.evidence, shape.windows, shape.windows_apart)
+        self.features = Features(
+            letters, shape.width, shape.evidence, shape.windows, shape.windows_apart
+        )
         self.encoder = build_encoder(shape.encoder, shape.width, shape.blocks, shape.dropout)
         self.heads = Heads(letters, shape.width, shape.evidence)
 

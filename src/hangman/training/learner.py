@@ -107,7 +107,9 @@ class Learner(LightningModule):
         games = batch.games().to(self.device)
         layout, beam = Layout(games.board.lengths(), self.device), self.config.simulator.beam
         with torch.autocast(self.device.type, enabled=False):
-            directions = self.search(games.board, beam, batch.folds.to(self.device)) if self.searches else []
+            directions = (
+                self.search(games.board, beam, batch.folds.to(self.device)) if self.searches else []
+            )
             evidence = Evidence.of(directions) if self.network.shape.evidence else None
             if self.teacher:
                 target = self.teacher(games.board, directions, layout)

@@ -2,7 +2,7 @@
 
 from hangman.evaluation.contest import Contest
 from hangman.evaluation.lineup import Lineup, brings_no_list
-from hangman.evaluation.measures import Report
+from hangman.evaluation.summary import Summary, distinct, shortened
 
 BUILT_IN = {
     "random": "Any letter that it has not tried.",
@@ -24,7 +24,7 @@ SPLIT_NOTES = {
 }
 
 
-def description(lineup: Lineup, contest: Contest, summaries: dict[str, Report]) -> str:
+def description(lineup: Lineup, contest: Contest, summaries: dict[str, Summary]) -> str:
     """The sentences at the top of the report."""
     config, data = lineup.config, lineup.config.data
     source = data.test or f"the {data.split} split of {contest.name}"
@@ -36,8 +36,8 @@ def description(lineup: Lineup, contest: Contest, summaries: dict[str, Report]) 
         known = contest.name if data.test else "that list"
         sentences.append(f"The guessers know {len(contest.known):,} words of {known}.")
     if contest.clues is not None:
-        users = [name for name in lineup.names if summaries[name]["used_clues"]]
-        others = "; the others played without" if len(users) < len(lineup.names) else ""
+        users = [name for name, summary in summaries.items() if summary["used_clues"]]
+        others = "; the others played without" if len(users) < len(summaries) else ""
         sentences.append(
             f"{int(contest.clues.any(1).sum()):,} of the secrets have a clue. "
             f"The clues were given to {' and '.join(users)}{others}."
@@ -60,7 +60,18 @@ def secrets_text(contest: Contest) -> str:
     return f"{count:,} {kind or ('unseen' if contest.is_unseen else 'training')} secrets"
 
 
-def about(name: str, lineup: Lineup, summary: Report) -> str:
+def labels_of(lineup: Lineup) -> dict[str, str]:
+    """What a reader sees in place of each name."""
+    labels, entrants = {name: name for name in lineup.names}, lineup.submissions
+    for by_pattern in (True, False):  # a teacher's own solution shares no folder with the class
+        paths = [n for n, each in entrants.items() if each.by_pattern == by_pattern]
+        labels |= shortened([path for path in paths if by_pattern or "/" in path])
+    for name, ablation in lineup.ablations.items():
+        labels[name] = f"{ablation.of} without its {PART_NAMES[ablation.part]}"
+    return distinct(labels)
+
+
+def about(name: str, lineup: Lineup, summary: Summary) -> str:
     if submission := lineup.submissions.get(name):
         if submission.missing:
             return "A student's folder that lacks the file."
@@ -82,7 +93,7 @@ def about(name: str, lineup: Lineup, summary: Report) -> str:
     return f"The model {ckpt}, with {', and '.join(networks) or 'its networks turned off'}.{tuned}"
 
 
-def settings_text(summary: Report) -> str:
+def settings_text(summary: Summary) -> str:
     """Such as "order 7, beam 256, lookahead 5". It is empty for a guesser with no settings."""
     parts = []
     settings = summary.get("settings", {})
