@@ -1,11 +1,12 @@
 """Each form in which people keep a list gives the right answer, or a message that settles it."""
 
 import json
+import zipfile
 
 import pytest
 
 from hangman import HangmanError
-from hangman.wordfiles.reader import load_clues, load_words, read_words
+from hangman.wordfiles.reader import load_words, read_words
 
 WORDS = ["apple", "fig", "kiwi", "lime", "pear"]
 COUNTS = {"pear": 9000, "apple": 800, "lime": 70, "fig": 6, "kiwi": 2}
@@ -32,7 +33,6 @@ UNCOUNTED = {
     "comma-each.txt": rows('"{w}",'),
     "spaces.txt": "pear apple lime fig kiwi\n",
     "python.txt": str(WORDS),
-    "array.js": "// fruit\nexport const words = [\n" + rows("  '{w}',") + "\n];\n",
     "bullets.md": "# Fruit\n\n" + rows("- {w}"),
     "second-page.txt": rows("2{i}. {w}"),
     "bracketed.txt": rows("{gaps}) {w}"),
@@ -72,6 +72,14 @@ UNCOUNTED = {
     "cloze.txt": rows("{{{{c1::{w}}}}}<br>"),
     "page.html": "<ul>" + rows("<li>{w}</li>").replace("\n", "") + "</ul>",
     "tagged.json": json.dumps([f"<b>{word}</b>" for word in WORDS]),
+    "list.yml": rows("- {w}", "fruit:"),
+    "list.toml": f"title = 'Quiz'\nwords = {WORDS}",
+    "list.xml": rows("<word>{w}</word>", "<words>") + "</words>",
+    "table.html": rows("<tr><td>{i}<td>{w}", "<h1>Quiz</h1><table><tr><th>No<th>Word"),
+    "pupils.csv": rows("Ann{w},{w}", "Name,Spelling word"),
+    "from-r.csv": rows('"{i}","{w}"', '"","x"'),
+    "blanks.txt": rows("{i}. {w} ________"),
+    "one-line.txt": rows("{i}. {w}").replace("\n", " "),
     "sizes.json": json.dumps([{"answer": w, "wordCount": 1, "charsUsed": len(w)} for w in WORDS]),
 }
 COUNTED = {
@@ -92,6 +100,7 @@ COUNTED = {
     "total.csv": rows("{w},{n}", "Fruit,Total"),
     "spanish.csv": rows("{w};{n}", "sep=;\npalabra;frecuencia"),
     "two-units.csv": rows("{w},{n},{n}e-4", "word,count,share"),
+    "tagged.txt": rows("{w} noun {n}"),
     "tagged.csv": rows("{w},noun,{n}", "lemma,pos,freq"),
     "joined.csv": rows("{w},{n}", "word,count") + "\nword,count\n",
     "lines.jsonl": "\n".join(map(json.dumps, records())),
@@ -126,7 +135,7 @@ def test_a_form_gives_its_words_and_weights_and_nothing_else(read, name):
     reading = read(UNCOUNTED.get(name) or COUNTED[name.removeprefix("counted-")], name)
     assert weights(reading) == (dict.fromkeys(WORDS, 1) if name in UNCOUNTED else COUNTS)
     assert (reading.words.phrases, reading.skipped, reading.doubts) == ({}, 0, [])
-    assert (reading.weights is None) == (name in UNCOUNTED)
+    assert (reading.weights_from is None) == (name in UNCOUNTED)
 
 
 @pytest.mark.parametrize("line", ["{w}", '"{w}"', "{i}. {w}", "{w} {n}", "{n}\t{w}", '"{w}",{n}'])
@@ -201,8 +210,74 @@ def test_notes_and_labels_among_words_are_left_off_and_reported(read):
 )
 def test_each_secret_has_its_first_clue_as_written(tmp_path, content, options):
     (path := tmp_path / "clues.txt").write_text(content)
-    assert load_clues(path, **options) == {"fig": "A *fruit*", "tea cosy": "Warm"}
+    assert read_words(path, **options).clues == {"fig": "A *fruit*", "tea cosy": "Warm"}
     assert list(load_words(path, **options).phrases) == ["tea cosy"]
+
+
+CLUED = {
+    "terms.csv": rows("{w},a kind of {w}", "Term,Definition"),
+    "finnish.csv": rows("{w};a kind of {w}", "Sana;Vihje"),
+    "form.csv": rows("9/14/2026,Ann{w},{w},a kind of {w}", "Time,Name,Your secret word,Hint"),
+    "dashes.txt": rows("{w} - a kind of {w}"),
+    "cards.txt": rows("{w},a kind of {w}").replace("\n", ";"),
+    "dashed-cards.txt": rows("{w} - a kind of {w}").replace("\n", ", "),
+    "records.yaml": rows("- word: {w}\n  hint: a kind of {w}"),
+    "pairs.yaml": rows("- {w}: a kind of {w}"),
+    "records.toml": rows("[[words]]\nword = '{w}'\nclue = 'a kind of {w}'"),
+    "cards.kvtml": rows("<e><o>{w}</o><t>a kind of {w}</t></e>", "<kvtml>") + "</kvtml>",
+    "attributes.xml": rows('<item word="{w}" clue="a kind of {w}"/>', "<quiz>") + "</quiz>",
+}
+
+
+@pytest.mark.parametrize("name", CLUED)
+def test_the_longer_text_beside_the_secrets_is_their_clue(read, name):
+    reading = read(CLUED[name], name)
+    assert reading.clues == {word: f"a kind of {word}" for word in WORDS}
+    assert (reading.words.words, reading.skipped, reading.doubts) == (WORDS, 0, [])
+
+
+def test_headings_that_could_be_a_card_are_kept_and_named(read):
+    (doubt,) = read(CLUED["finnish.csv"].lower(), "a.csv").doubts
+    assert "'sana'" in doubt
+
+
+def test_one_line_says_what_was_read(read):
+    assert read(CLUED["terms.csv"], "a.csv").summary() == (
+        "Read 5 secrets from column 1 ('Term'): pear, apple, lime, ...; "
+        "5 clues from column 2 ('Definition')."
+    )
+    assert read("fig").summary() == "Read 1 secret from each line: fig; no clues."
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "column"),
+    [
+        ("merged.csv", "Category,Word\nPets,cat\n,dog\nFruit,fig", None),
+        ("columns.csv", "Pets,Fruit\ncat,fig\ndog,", "all"),
+        ("capitals.csv", "Pets,Fruit\nCat,Fig\nDog,", "topics"),
+        ("topics.toml", "[words]\nPets = ['cat', 'dog']\nFruit = ['fig']", None),
+        ("topics.yaml", "Pets: [cat, dog]\nFruit: [fig]", None),
+    ],
+)
+def test_a_topic_is_the_clue_of_all_under_it(read, name, content, column):
+    assert read(content, name, column=column).clues == {
+        "cat": "Pets",
+        "dog": "Pets",
+        "fig": "Fruit",
+    }
+
+
+def test_an_unquoted_comma_cuts_no_clue_short(read):
+    assert read("word,clue\nfig,a fruit\nelm,big, old", "a.csv").clues["elm"] == "big, old"
+    with pytest.raises(HangmanError, match="more cells than headings"):
+        read("clue,word\na fruit,fig\nbig, old,elm", "a.csv")
+
+
+def test_a_worksheet_gives_its_numbered_entries(read):
+    sheet = read("Name: ______  Date: ____\n\nWeek 3\n\n" + rows("{i}. {w} ______"))
+    assert (sheet.words.words, sheet.words.phrases, sheet.skipped) == (WORDS, {}, 2)
+    bee = read("1. ad hoc 2. fjord 3. El Salvador").words
+    assert (bee.words, list(bee.phrases)) == (["fjord"], ["ad hoc", "el salvador"])
 
 
 def test_clues_may_be_absent_unless_they_are_asked_for(read):
@@ -228,6 +303,12 @@ def test_titles_and_notes_are_skipped_and_shown(read):
         ("cat: Katze\ndog: Hund", "1 .*2 .*--column", {"column": 2}, ["hund", "katze"]),
         ("A: b, c\nD: e, f", "say all", {"column": "all"}, list("bcef")),
         ("hot dog 5\ntea cosy 90", "or lines", {"column": "lines"}, []),
+        (
+            "Name,Pet\nAda,newt\nBen,toad",
+            "'Ada'.*'newt'.*--column",
+            {"column": "pet"},
+            ["newt", "toad"],
+        ),
         ("a, b\nc, d", "say all", {"column": "all"}, list("abcd")),
         ("Easy come, easy go\nNo pain, no gain", "or lines", {"column": "lines"}, []),
         (
@@ -244,7 +325,7 @@ def test_titles_and_notes_are_skipped_and_shown(read):
         ),
         (rows("{w} {n} {gaps}{n}"), "2 .*3 .*--weights", {"weights": "none"}, WORDS),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_what_could_be_read_two_ways_is_refused_until_an_option_settles_it(
     read, content, cause, options, words
@@ -261,17 +342,12 @@ def test_what_could_be_read_two_ways_is_refused_until_an_option_settles_it(
         (rows("{gaps} {w}"), "--weights", {"weights": "none"}),
         (rows("{w},{n}", "word,price"), "--weights", {"weights": "Price"}),
         ("pear 2\napple 1\nlime 2\nfig 1\nkiwi 3", "--weights", {"weights": 2}),
-        (" ".join(WORDS).title(), "--column", {"column": "all"}),
         ("word,count\n" + rows("{w},{n}").replace("800", "0.8k"), "'0.8k'", {"weights": "none"}),
         ("pear 412\napple 35\nlime 977\nfig 640\nkiwi 808", "--weights", {"weights": "none"}),
-        (rows("{w} noun {n}"), "--column", {"column": 1}),
-        (rows("{w} - a kind of {w}"), "--column", {"column": 1}),
         (json.dumps({"words": WORDS, "more": ["plum"]}), "--column", {"column": "words"}),
         (json.dumps({w: ["a fruit", "is sweet"] for w in WORDS}), "say keys", {"column": "keys"}),
-        (rows("{w},a kind of {w}").replace("\n", ";"), "--column", {"column": 1}),
-        (rows("{w} - a kind of {w}").replace("\n", ", "), "--column", {"column": 1}),
     ],
-    ids=range(13),
+    ids=range(8),
 )
 def test_a_likely_reading_comes_with_a_doubt(read, content, option, settled):
     reading = read(content)
@@ -283,7 +359,10 @@ def test_the_weights_can_be_picked_or_dropped(read):
     table = rows("{w},{i},{n}", "word,rank,count")
     assert weights(read(table, weights="rank"))["apple"] == 2
     assert set(weights(read(table, weights="none")).values()) == {1}
-    assert (read(table).column, read(table).weights) == ("column 1 ('word')", "column 3 ('count')")
+    assert (read(table).words_from, read(table).weights_from) == (
+        "column 1 ('word')",
+        "column 3 ('count')",
+    )
     for wrong, cause in [("uses", "no column 'uses'"), ("word", "no number"), (4, "no column")]:
         with pytest.raises(HangmanError, match=cause):
             read(table, weights=wrong)
@@ -311,15 +390,53 @@ def test_hunspell_misspellings_are_left_out(read, tmp_path, rules, good, bad):
     assert (reading.words.words, reading.examples) == (["ijs", "vis"], ["eis"])
 
 
-@pytest.mark.parametrize("start", [b"PK\x03\x04", b"\xd0\xcf\x11\xe0"])
-def test_a_workbook_is_told_to_be_saved_as_csv(read, start):
-    with pytest.raises(HangmanError, match="book.xlsx .*Save the workbook as CSV"):
-        read(start + b"\xff\0", "book.xlsx")
+def workbook(path, sheets):
+    """The least that makes an .ods file."""
+
+    def row(cells):
+        cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+        return f"<table:table-row>{''.join(map(cell.format, cells))}</table:table-row>"
+
+    tables = (
+        f'<table:table table:name="{name}">{"".join(map(row, cells))}</table:table>'
+        for name, cells in sheets.items()
+    )
+    with zipfile.ZipFile(path, "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest/>")
+        book.writestr("content.xml", f"<document>{''.join(tables)}</document>")
+    return path
 
 
-def test_a_programs_source_is_refused(read):
-    with pytest.raises(HangmanError, match="program's source"):
-        read('const words = [\n  { word: "fig", hint: "sweet" },\n];', "words.js")
+def test_a_workbook_is_read_by_its_sheet(tmp_path):
+    week = [["Year 4"], ["Word", "Meaning"], ["fig", "a fruit"], ["true", "not false"]]
+    reading = read_words(workbook(tmp_path / "one.ods", {"Week 1": week}))
+    assert reading.clues == {"fig": "a fruit", "true": "not false"}
+    book = workbook(tmp_path / "two.ods", {"Week 1": week, "Week 2": [["elm"], ["oak"]]})
+    with pytest.raises(HangmanError, match="several sheets: 'Week 1', 'Week 2'.*--column"):
+        read_words(book)
+    assert read_words(book, column="week 2").words.words == ["elm", "oak"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("words.js", "fig\npear", "a .js file, which is not read"),
+        ("words.docx", b"PK\x03\x04", "a .docx file, which is not read"),
+        ("words.txt", b"%PDF-1.4", "not read"),
+        ("words.txt", 'const words = [\n  "fig",\n];', "program's source"),
+        ("words.xlsx", b"PK\x03\x04\xff", "cannot be read as a workbook"),
+        ("words.yaml", "- fig\n  a: [", "not valid YAML"),
+        ("words.toml", "fig\npear", "not valid TOML"),
+        ("words.xml", "<a>fig", "not valid XML"),
+        ("words.yaml", "a: &a [fig, *a]", "YAML|deeply"),
+        ("words.csv", "café".encode("cp1252"), "--encoding.*cp1252"),
+    ],
+    ids=range(10),
+)
+def test_a_file_that_is_not_understood_is_never_taken_for_lines(read, name, content, cause):
+    with pytest.raises(HangmanError, match=cause):
+        read(content, name)
 
 
 def test_case_is_turkish_in_a_turkish_list_alone(read):

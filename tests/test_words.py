@@ -132,7 +132,7 @@ def test_a_list_past_a_limit_is_refused(read, monkeypatch):
     st.binary(max_size=60)
     | st.text('ab É,;"\t\n\r#12./{}[]:*<>&()', max_size=60)
     | st.text(max_size=30),
-    st.sampled_from(["a.txt", "a.csv", "a.json", "a.dic", "a.gz"]),
+    st.sampled_from(["a.txt", "a.csv", "a.json", "a.yaml", "a.toml", "a.html", "a.dic", "a.gz"]),
     st.sampled_from([None, "2", "a"]),
 )
 def test_any_file_gives_words_or_our_error(read, content, name, column):

@@ -68,11 +68,11 @@ def _hosted_list(
     from hangman.languages.catalogue import language_of
     from hangman.languages.identify import likeliest_language
     from hangman.web.host import HostedList
-    from hangman.wordfiles.reader import load_clues
+    from hangman.wordfiles.reader import read_words
 
     if options.words is None:
         return None
-    clues = load_clues(options.words, options.encoding, options.column, column)
+    clues = read_words(options.words, options.encoding, options.column, "none", column).clues
     language = language_of(guesser.language) if guesser.language else None
     if not language and (language := likeliest_language(guesser.words)):
         print(f"The list is played as {language.name}. --language names another.", file=sys.stderr)

@@ -35,8 +35,8 @@ def words(
                 "weights": dict(zip(found.words, found.weights.tolist(), strict=True)),
                 "phrase_weights": found.phrases,
                 "clues": reading.clues,
-                "words_from": reading.column,
-                "weights_from": reading.weights,
+                "words_from": reading.words_from,
+                "weights_from": reading.weights_from,
                 "warnings": reading.doubts,
                 "skipped": reading.skipped,
                 "skipped_examples": reading.examples,
@@ -47,9 +47,10 @@ def words(
         )
     say(f"Words     {_some(found.words, ', ')}")
     say(f"Phrases   {_some(list(found.phrases), '; ')}")
-    say(f"From      {reading.column}")
-    say(f"Weights   {f'by count, from {reading.weights}' if reading.weights else 'all equal'}")
-    say(f"Clues     {len(reading.clues):,}")
+    say(f"From      {reading.words_from}")
+    counts = reading.weights_from
+    say(f"Weights   {f'by count, from {counts}' if counts else 'all equal'}")
+    say(f"Clues     {reading.describe_clues()}")
     say(f"Alphabet  {alphabet}" + (f" (too rare to be guessed: {rare})" if rare else ""))
     return say(f"Skipped   {reading.describe_skipped() if reading.skipped else 0}")
 

@@ -16,7 +16,7 @@ from hangman.evaluation.summary import MEAN_MISSES, WIN_RATE
 from hangman.grading.match import Terms
 from hangman.networks.modelfile import Model
 from hangman.play.knowledge import Knowledge
-from hangman.wordfiles.reader import load_clues, load_words
+from hangman.wordfiles.reader import load_words, read_words
 from hangman.words.alphabet import Alphabet, is_letter, is_word
 from hangman.words.wordlist import Part, WordList
 
@@ -84,7 +84,7 @@ class Contest:
         assert self.knowledge and data.test
         if not (lineup.networks or "search" in lineup.names):
             raise HangmanError("Only neural and search use data.clues=: add one to guessers=.")
-        written = load_clues(data.test, data.encoding, data.column, data.clues)
+        written = read_words(data.test, data.encoding, data.column, "none", data.clues).clues
         by_secret = {self.alphabet.lower(secret): clue for secret, clue in written.items()}
         clues = self.knowledge.embed_clues(list(map(by_secret.get, self.secrets.words)))
         if clues is None:

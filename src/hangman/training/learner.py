@@ -13,19 +13,19 @@ from torch import Tensor
 from hangman.config.train import TrainConfig
 from hangman.networks.board import Network
 from hangman.networks.features import Evidence
+from hangman.networks.layout import Layout
 from hangman.networks.modelfile import CHECKPOINT_KEY, Model
 from hangman.networks.speller import Speller
 from hangman.networks.transfer import transfer
+from hangman.networks.windows import TABLE
 from hangman.search.settings import Settings
 from hangman.search.tables import Tables
+from hangman.simulator import Batch, Simulator
 from hangman.training import format1
+from hangman.training.epochs import Epochs
 from hangman.training.losses import BoardLoss, spelling_loss
 from hangman.training.optimizer import AdamW, build_optimizer
 from hangman.training.ranks import gather
-from hangman.training.epochs import Epochs
-from hangman.simulator import Batch, Simulator
-from hangman.networks.layout import Layout
-from hangman.networks.windows import TABLE
 from hangman.training.targets import Target, Teacher
 from hangman.training.validation import Scores, Validation
 from hangman.words.wordlist import WordList
