@@ -1,8 +1,16 @@
-"""The same as `hangman evaluate`. See `python evaluate.py --help` and docs/evaluating.md."""
+"""Play guessers on held-out words. See `python evaluate.py --help` and docs/evaluating.md."""
 
-import sys
+import hydra
+from omegaconf import DictConfig
 
-from hangman.cli.app import main
+from hangman.cli.evaluate import evaluate
+from hangman.cli.launch import launch
+
+
+@hydra.main(config_path="configs", config_name="evaluate", version_base="1.3")
+def main(keys: DictConfig) -> None:
+    evaluate(keys)
+
 
 if __name__ == "__main__":
-    main(["evaluate", *sys.argv[1:]])
+    launch(main, "evaluate")

@@ -1,8 +1,17 @@
-"""The same as `hangman train`. See `python train.py --help` and docs/training.md."""
+"""Train a model. See `python train.py --help` and docs/training.md."""
 
-import sys
+import hydra
+from omegaconf import DictConfig
 
-from hangman.cli.app import main
+from hangman.cli.launch import launch
+
+
+@hydra.main(config_path="configs", config_name="train", version_base="1.3")
+def main(keys: DictConfig) -> float:
+    from hangman.training.train import train  # here, so that --help need not wait for torch
+
+    return train(keys)
+
 
 if __name__ == "__main__":
-    main(["train", *sys.argv[1:]])
+    launch(main, "train")

@@ -1,3 +1,7 @@
+defaults:
+  - _self_
+  - hydra: default
+
 ckpt: english # a shipped model, a file, a run's folder, [A,B] to compare, or null for none
 trust_code: false # true lets a model file import the outside classes that it names
 guessers: null # null is [neural,search,ngram]; yours are file.py:function or 'class/*.py:function'

@@ -3,15 +3,18 @@ defaults:
   - model: bilstm
   - model/encoder: lstm
   - optimizer: muon
+  - trainer: default
   - logger: tensorboard
-  - experiment: null
+  - callbacks: none
+  - hydra: default
+  - experiment: none
 
 seed: 0
 out: null # a new or empty folder; null makes a dated one under checkpoints/
 resume: null # a run's folder
 init: null # a shipped model, a file or a run to fine-tune: it gives the weights and the shape
 trust_code: false # true lets init= and resume= import the outside classes that their files name
-store_words: true # false keeps the list's hash alone, for a list that may not be passed on
+store_words: null # null keeps the list in the run's words.txt; true in the model; false nowhere
 
 data:
   path: null # null is the English list that ships with the package
@@ -25,7 +28,8 @@ speller:
   enabled: true
   width: 128
   blocks: 1 # two narrower ones learn no more in the same time
-  dropout: 0.0
+  dropout: 0.05 # without it, it overfits after three passes over the list
+  epochs: 4.5 # a time budget ends after this many passes, so a quicker machine cannot overfit
   orders: [4, 7, 9] # of the n-gram models that it reads; the highest remembers whole stems
   words: 256 # on each device: one batch
 
@@ -52,7 +56,7 @@ loss:
   slots: 1.0 # the cross-entropy of each hidden slot's letter
   letters: 0.25 # that of each letter's being in the word, which is summed over the alphabet
   speller: 1.0 # the speller's, for each letter of a word
-  _target_: null # a class of your own, in place of the first two (docs/researchers.md)
+  _target_: null # a class of your own, in place of the first two (docs/training.md)
 
 optimizer:
   lr: 0.008
@@ -64,18 +68,7 @@ validation:
   games: 2000 # null plays the whole validation split
   checks: 4 # evenly spread over the budget, the last at its end
 
-# Add any other argument of Lightning's Trainer, as in +trainer.accumulate_grad_batches=2.
-trainer:
-  accelerator: auto # or cpu, gpu
-  devices: 1
-  num_nodes: 1
-  precision: null # 16-mixed on a GPU, 32-true on a CPU; bf16-mixed is quicker on a CPU that has it
-  max_time: 6m # 600, 10m, 00:10:00 or 00:00:10:00
-  max_steps: null
-  gradient_clip_val: 1.0
-  log_every_n_steps: 20
-  save_every: 30s # the most training that a crash can lose
-  enable_progress_bar: true
-
-# Lightning callbacks, as in +callbacks.NAME._target_=CLASS +callbacks.NAME.KEY=VALUE.
-callbacks: {}
+hydra:
+  callbacks:
+    summary:
+      _target_: hangman.training.sweep.Summary

@@ -15,6 +15,8 @@ from hypothesis import HealthCheck, settings  # noqa: E402
 
 from hangman import Guesser  # noqa: E402
 from hangman.cli.app import main  # noqa: E402
+from hangman.config.compose import composed, resolved, typed  # noqa: E402
+from hangman.config.evaluate import EvaluateConfig  # noqa: E402
 from hangman.wordfiles.reader import load_words  # noqa: E402
 
 settings.register_profile(
@@ -42,6 +44,27 @@ class Result:
         """A user's mistake: a short message that names the cause."""
         message = self.err[self.err.index("Error: ") :]
         return self.status != 0 and cause in message and len(message.splitlines()) <= 2
+
+
+def train_config(arguments):
+    from hangman.training import resume
+
+    return resume.train_config(composed("train", arguments), arguments)
+
+
+def evaluate_config(arguments):
+    return typed(EvaluateConfig, resolved(composed("evaluate", arguments)))
+
+
+def prepared(arguments, words):
+    """A module with its data, ready for a step."""
+    from hangman.training.data import HangmanData
+    from hangman.training.module import HangmanModule
+
+    config = train_config(arguments)
+    data = HangmanData(config, words)
+    data.setup("fit")
+    return HangmanModule(config, data)
 
 
 def call(*arguments):

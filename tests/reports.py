@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from unittest.mock import patch
 
-from conftest import call
+from conftest import call, evaluate_config
 
-from hangman.config.compose import evaluate_config
 from hangman.evaluation import outputs
 from hangman.evaluation.contest import Contest
 from hangman.evaluation.lineup import Lineup

@@ -6,7 +6,7 @@ import torch
 from test_processes import PROCESSES
 
 from hangman import HangmanError
-from hangman.benchmark import devices, learning, scaling, starting, timing
+from hangman.benchmark import speeds, yardsticks
 from hangman.devices.gpu import gpu_fault
 from hangman.engine import build_engine
 from hangman.game import CPU
@@ -16,9 +16,9 @@ from hangman.search.tables import Tables
 
 
 def test_the_benchmark_prints_every_ratio(hangman, run, list_file, monkeypatch):
-    monkeypatch.setattr(timing, "REPEATS", 1)
-    monkeypatch.setattr(scaling, "get_context", lambda _: PROCESSES)
-    monkeypatch.setattr(learning, "LARGE_POOL", 64)
+    monkeypatch.setattr(yardsticks, "REPEATS", 1)
+    monkeypatch.setattr(speeds, "get_context", lambda _: PROCESSES)
+    monkeypatch.setattr(speeds, "LARGE_POOL", 64)
     arguments = ["--words", list_file, "--model", run, "--games", 50, "--no-starts", "--json"]
     findings = hangman("benchmark", *arguments).json()
     rows = findings["rows"]
@@ -28,14 +28,14 @@ def test_the_benchmark_prints_every_ratio(hangman, run, list_file, monkeypatch):
 
 
 def test_a_start_is_measured_in_its_own_process(tmp_path):
-    bare, large = (starting._cost(f"x = b'x' * {size}", str(tmp_path))[1] for size in (0, 10**8))
+    bare, large = (speeds._cost(f"x = b'x' * {size}", str(tmp_path))[1] for size in (0, 10**8))
     assert large - bare == pytest.approx(100, abs=10)
 
 
 @pytest.mark.skipif(gpu_fault() is not None, reason="there is no usable GPU")
 def test_a_gpu_agrees_with_the_cpu(run, words):
     secrets, known = words.part("test").words, words.part("train")
-    _, finding = devices.compare_play(known, secrets, load_model(run), torch.device("cuda"))
+    _, finding = speeds.compare_play(known, secrets, load_model(run), torch.device("cuda"))
     assert "chose the same letter" in finding
 
 
@@ -43,6 +43,6 @@ def test_the_device_check_notices_a_difference(words):
     policy = build_engine(Tables(words, words.alphabet), QUICK, unseen=True)
     games = oracle.midgames(words.words[::100], words.alphabet)
     with pytest.raises(HangmanError, match="disagree"):
-        devices.check(
+        speeds.check(
             policy, build_engine(Tables(words, words.alphabet), QUICK, unseen=False), games, CPU
         )

@@ -1,10 +1,9 @@
 import re
 
 import pytest
+from conftest import evaluate_config, train_config
 
-from hangman import HangmanError
-from hangman.config.compose import evaluate_config, train_config
-from hangman.config.launch import Sources
+from hangman.networks.plugins import BUILT_IN
 
 PATHS = ["my words (1).txt", "a=b,c.txt", "it's.txt", "~/wörter.txt", "123", "true", "${x}", "[a"]
 
@@ -17,7 +16,7 @@ PATHS = ["my words (1).txt", "a=b,c.txt", "it's.txt", "~/wörter.txt", "123", "t
 def test_every_recipe_composes(model, experiment, encoder):
     keys = [f"model={model}", f"model/encoder={encoder}", f"experiment={experiment}"]
     shape = train_config(keys).model
-    assert (shape.evidence, shape.encoder["kind"]) == (model == "bilstm", encoder)
+    assert (shape.evidence, shape.encoder["_target_"]) == (model == "bilstm", BUILT_IN[encoder])
 
 
 def test_plain_has_its_own_batch_and_rate_unless_they_are_given():
@@ -38,21 +37,29 @@ def test_a_path_may_hold_resolvers_and_keys(monkeypatch):
     assert re.fullmatch(r"my runs/\d\d-\d\d_7_64", out)
 
 
-def test_a_plus_may_stand_before_a_key_that_exists():
-    config = train_config(["+seed=3", "+experiment=smoke", "+trainer.max_steps=7"])
-    assert (config.seed, config.model.width, config.trainer.max_steps) == (3, 32, 7)
+@pytest.mark.parametrize(
+    ("group", "accelerator", "devices"),
+    [("cpu", "cpu", 1), ("gpu", "gpu", 1), ("ddp", "auto", "auto")],
+)
+def test_a_trainer_group_chooses_the_devices_and_not_the_budget(run, group, accelerator, devices):
+    for keys, steps in (["experiment=smoke"], 100), ([f"resume={run}"], 20):
+        trainer = train_config([*keys, f"trainer={group}"]).trainer
+        assert (trainer.accelerator, trainer.devices, trainer.max_steps) == (
+            accelerator,
+            devices,
+            steps,
+        )
 
 
-def test_a_folder_of_configs_is_searched_only_when_it_is_named(tmp_path):
+def test_a_folder_of_configs_is_searched_only_when_it_is_named(hangman, tmp_path):
     (tmp_path / "experiment").mkdir()
     (tmp_path / "experiment" / "mine.yaml").write_text("# @package _global_\nseed: 9")
-    assert train_config(["experiment=mine"], Sources(config_dir=str(tmp_path))).seed == 9
-    with pytest.raises(HangmanError, match="no experiment 'mine'"):
-        train_config(["experiment=mine"])
+    assert "seed: 9" in hangman("train", "--cfg", "job", "experiment=mine", "-cd", ".", "out=a").out
+    assert hangman("train", "experiment=mine").refused("no experiment 'mine'")
 
 
 def test_lists_of_models_and_guessers():
-    config = evaluate_config(["ckpt=[a b, 'c,d']", "guessers=ngram,my.py:guess"])
+    config = evaluate_config(["ckpt=[a b, 'c,d']", "guessers=[ngram,my.py:guess]"])
     assert (config.ckpt, config.guessers) == (["a b", "c,d"], ["ngram", "my.py:guess"])
     assert evaluate_config(["ckpt=null"]).ckpt == []
 
@@ -79,14 +86,17 @@ def test_a_step_budget_clears_the_time():
         ("train +trainer.accumulate_grad_batches=0", "1 or more"),
         ("train +trainer.strategy=fastest", "fastest"),
         ("train model/encoder=cnn", "only gru, lstm, transformer"),
-        ("train +model.encoder.kernel=5", "no key model.encoder.kernel"),
+        ("train +model.encoder.kernel=5", "kernel"),
         ("train model/encoder=transformer model.encoder.heads=5", "must divide"),
         ("train +callbacks.stop.monitor=val/loss", "callbacks.stop._target_"),
         ("train +callbacks.stop._target_=absent.Stop", "absent.Stop"),
-        ("train logger=null", "only csv, tensorboard"),
+        ("train logger=wandb", "only csv, none, tensorboard"),
+        ("train +logger.flush=1", "flush"),
+        ("train data.sampled=9", "no config key"),
+        ("evaluate guessers=ngram", "takes a list"),
         ("train init=absent", "no model at absent"),
         ("train init=english resume=run", "only one"),
-        ("train --config-dir absent", "no folder of configs at absent"),
+        ("train --config-dir absent", "absent"),
         ("train --multirun model.width=8,7", "even"),
         ("train model=gru", "only bilstm, plain"),
         ("train seed", "key=value"),

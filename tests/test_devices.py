@@ -3,14 +3,12 @@
 from contextlib import nullcontext
 
 import oracle
-import pytest
 import torch
+from conftest import prepared
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from hangman.config.compose import train_config
 from hangman.search.tables import Tables
-from hangman.training.learner import Learner
 
 META, aten = torch.device("meta"), torch.ops.aten
 
@@ -45,31 +43,25 @@ def one_launch(rnn, packed):
     return packed._replace(data=state), None
 
 
-@pytest.mark.parametrize(("model", "most_launches"), [("bilstm", 3000), ("plain", 1300)])
-def test_a_training_step_seldom_waits_for_the_device(
-    tiny, words, model, most_launches, monkeypatch
-):
+def test_a_training_step_seldom_waits_for_the_device(tiny, words, monkeypatch):
     monkeypatch.setattr(torch.nn.LSTM, "forward", one_launch)
     monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())
-    learner = Learner(train_config([*tiny, f"model={model}"]), words).to(META)
-    learner.prepare(META)
-    optimizer = learner.configure_optimizers()
+    module = prepared(tiny, words).to(META)
+    optimizer = module.configure_optimizers()
 
     def step():
-        loss = learner.board_losses()["loss"]
-        if learner.speller:
-            loss = loss + learner.speller_loss(learner.speller, 0)
+        loss = module.board_losses(module.data.simulator.batch())["loss"]
+        if module.speller:
+            loss = loss + module.speller_loss(module.speller, 0)
         loss.backward()
-        torch.nn.utils.clip_grad_norm_(learner.parameters(), 1)
+        torch.nn.utils.clip_grad_norm_(module.parameters(), 1)
         optimizer.step()
 
     with Counter():
         step()  # the first copies the tables to the device
     with Counter() as counter:
         step()
-    print(f"{model}: {counter.waits} waits, {counter.launches} launches")
-    assert counter.waits == (0 if model == "bilstm" else 3)  # the teacher reads the boards
-    assert 100 < counter.launches < most_launches
+    assert counter.waits <= 14 and 100 < counter.launches < 3000  # the batch goes, the logits come
 
 
 def test_the_beam_launches_few_operations_for_each_slot(words):

@@ -12,7 +12,7 @@ from torch.testing import assert_close
 
 from hangman.engine import Engine, build_engine
 from hangman.game import play
-from hangman.networks.features import Evidence
+from hangman.networks.bilstm import Evidence
 from hangman.networks.modelfile import load_model
 from hangman.networks.speller import Speller
 from hangman.search.belief import mix

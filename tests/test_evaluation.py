@@ -13,7 +13,7 @@ from reports import contest_of, evaluated, lineup_of
 from hangman import game as rules
 from hangman.evaluation import lineup as lineups
 from hangman.evaluation.report import pairs_to_compare
-from hangman.networks.board import Network
+from hangman.networks.bilstm import BiLSTM
 from hangman.networks.modelfile import load_model
 
 ABLATIONS = ["neural-speller", "neural-network", "neural-lookahead"]
@@ -28,7 +28,7 @@ def evaluate(run, tmp_path):
 def plain(run, tmp_path_factory):
     """An untrained network that reads the board alone, and whose list is not at hand."""
     model, path = load_model(run), tmp_path_factory.mktemp("plain") / "plain.safetensors"
-    network = Network(len(model.alphabet), replace(model.network.shape, evidence=False))
+    network = BiLSTM(len(model.alphabet), replace(model.network.config, evidence=False))
     path.write_bytes(replace(model, network=network, speller=None, words=None).to_bytes())
     return path
 

@@ -8,20 +8,24 @@ from types import SimpleNamespace
 
 import pytest
 import torch
-from conftest import call
-from lightning.pytorch.strategies import DDPStrategy, StrategyRegistry
+from conftest import call, train_config
+from lightning.pytorch.strategies import DDPStrategy
 
 from hangman import HangmanError, HangmanWarning
-from hangman.config.compose import train_config
 from hangman.devices import gpu, threads
 from hangman.networks.modelfile import LAST, load_checkpoint, load_model
-from hangman.training import budget
+from hangman.training.callbacks import QuickerThreadCount
 from hangman.training.hardware import hardware
-from hangman.training.learner import Learner
-from hangman.training.threads import QuickerThreadCount
-from hangman.training.trainer import build_trainer
+from hangman.training.module import HangmanModule
+from hangman.training.optimizer import Muon
+from hangman.training.train import _callbacks
 
-ONE_STEP = ["trainer.max_steps=1", "+trainer.limit_val_batches=0", "model=plain"]
+ONE_STEP = [
+    "trainer.max_steps=1",
+    "+trainer.limit_val_batches=0",
+    "model=plain",
+    "model.windows=99",
+]
 
 
 def raising(error):
@@ -75,7 +79,7 @@ def test_no_gpu_and_a_working_one_need_no_warning(monkeypatch, count, kind):
 
 
 def test_training_falls_back_from_an_unusable_gpu(hangman, tiny, tmp_path, monkeypatch):
-    imitate_gpu(monkeypatch, old_driver)
+    imitate_gpu(monkeypatch, old_driver, available=False)
     assert hangman("train", *tiny, "trainer.accelerator=gpu").refused("driver")
     assert not any(tmp_path.iterdir())
     result = hangman("train", *tiny, *ONE_STEP, "trainer.accelerator=auto", "trainer.devices=[0]")
@@ -87,12 +91,18 @@ def test_a_run_that_is_out_of_memory_resumes_with_smaller_batches(
 ):
     folder, keys = shutil.copytree(run, tmp_path / "run"), ["resume=run", "trainer.max_steps=21"]
     with monkeypatch.context() as patch:
-        patch.setattr(Learner, "training_step", raising(torch.OutOfMemoryError("CUDA")))
+        patch.setattr(HangmanModule, "training_step", raising(torch.OutOfMemoryError("CUDA")))
         assert hangman("train", *keys).refused("simulator.games (now 32), speller.words")
-    smaller = ["simulator.games=16", "speller.words=8", "simulator.beam=4", "validation.games=5"]
+    smaller = [
+        "simulator.games=16",
+        "speller.words=8",
+        "simulator.beam=4",
+        "validation.games=5",
+        "search.order=4",
+    ]
     assert hangman("train", *keys, *smaller, "+optimizer.foreach=false").status == 0
     checkpoint = load_checkpoint(folder / LAST)
-    assert (checkpoint["global_step"], len(checkpoint["pools"][0][0])) == (21, 16)
+    assert (checkpoint["global_step"], len(checkpoint["HangmanData"]["games"][0][0])) == (21, 16)
     assert checkpoint["optimizer_states"][0]["param_groups"][0]["foreach"] is False
 
 
@@ -107,37 +117,18 @@ def test_an_optimizer_key_that_is_refused_is_named(hangman, tiny, tmp_path):
     both = ["+optimizer.fused=true", "+optimizer.foreach=true"]
     assert hangman("train", *keys, *both).refused("fused")
     assert not any(tmp_path.iterdir())
-    # A CPU refuses this one only at the first step.
-    assert hangman("train", *keys, "+optimizer.capturable=true").refused("optimizer.capturable")
-    assert hangman("train", "resume=run", "+optimizer.capturable=false").status == 0
 
 
-def test_a_fault_of_our_own_keeps_its_traceback(tiny, tmp_path, monkeypatch):
-    monkeypatch.setattr(Learner, "setup", raising(RuntimeError("shapes differ")))
-    with pytest.raises(RuntimeError, match="shapes differ"):
-        call("train", *tiny, "+optimizer.foreach=true", f"out={tmp_path}")
+def test_an_error_in_a_step_keeps_its_traceback(tiny, tmp_path, monkeypatch):
+    monkeypatch.setattr(Muon, "step", raising(RuntimeError("CUDA error: illegal memory access")))
+    with pytest.raises(RuntimeError, match="illegal memory"):
+        call("train", *tiny, *ONE_STEP, "+optimizer.foreach=true", f"out={tmp_path}")
 
 
-@pytest.mark.parametrize(("validation", "ends"), [(8, [23, 34, 47, 60]), (20, [35, 60])])
-def test_the_time_budget_holds_with_its_validations(monkeypatch, validation, ends):
-    """A step takes a second."""
-    clock, ended = SimpleNamespace(now=0), []
-    monkeypatch.setattr(time, "monotonic", lambda: clock.now)
-    monkeypatch.setattr(budget, "stop", lambda trainer: None)
-    callback = budget.Budget(train_config(["trainer.max_time=60s"]))
-    trainer = SimpleNamespace(global_step=0, world_size=1, sanity_checking=False)
-    trainer.optimizers, module = [SimpleNamespace(param_groups=[])], SimpleNamespace(log_dict=id)
-    callback.on_train_start(trainer)
-    while callback.progress < 1:
-        callback.on_train_batch_start(trainer)
-        clock.now, trainer.global_step = clock.now + 1, trainer.global_step + 1
-        callback.on_train_batch_end(trainer, module)
-        if callback.validating:
-            callback.on_validation_start(trainer)
-            clock.now += validation
-            callback.on_validation_end(trainer)
-            ended.append(clock.now)
-    assert ended == ends
+def test_a_rank_whose_gpu_is_full_does_not_fall_back(monkeypatch):
+    imitate_gpu(monkeypatch, raising(RuntimeError("CUDA error: out of memory")), count=2)
+    with pytest.raises(HangmanError, match="Free it"):
+        hardware(train_config(["trainer.devices=2"]))
 
 
 @pytest.mark.parametrize(
@@ -145,9 +136,11 @@ def test_the_time_budget_holds_with_its_validations(monkeypatch, validation, end
     [({}, "passive"), ({"OMP_WAIT_POLICY": "active"}, "active"), ({"GOMP_SPINCOUNT": "9"}, None)],
 )
 def test_idle_threads_sleep_unless_the_user_has_a_setting(hangman, monkeypatch, own, policy):
-    others = {key: value for key, value in os.environ.items() if key not in threads.WAIT_SETTINGS}
-    monkeypatch.setattr(os, "environ", others | own)
-    hangman("train", "--resolve")
+    for key in threads.WAIT_SETTINGS:
+        monkeypatch.setenv(key, own.get(key, ""))
+        if key not in own:
+            del os.environ[key]
+    hangman("train", "--cfg", "job")
     assert os.environ.get("OMP_WAIT_POLICY") == policy
 
 
@@ -173,23 +166,22 @@ def test_training_keeps_to_fewer_threads_while_that_is_quicker(monkeypatch):
 @pytest.mark.parametrize(("key", "adapts"), [("max_time=1m", True), ("max_steps=9", False)])
 def test_a_step_budget_keeps_its_thread_count(tmp_path, key, adapts):
     config = train_config([f"trainer.{key}", "trainer.accelerator=cpu"])
-    start = SimpleNamespace(best=None, step=0)
-    trainer, _ = build_trainer(config, hardware(config.trainer), tmp_path, start)
-    assert any(isinstance(each, QuickerThreadCount) for each in trainer.callbacks) == adapts
+    callbacks = _callbacks(config, hardware(config), tmp_path, None, None, None)
+    assert any(isinstance(each, QuickerThreadCount) for each in callbacks) == adapts
 
 
-@pytest.mark.parametrize(("nccl", "backend"), [(True, None), (False, "gloo")])
+@pytest.mark.parametrize(("nccl", "backend"), [(True, "nccl"), (False, "gloo")])
 def test_gpus_are_joined_by_a_back_end_that_exists(monkeypatch, nccl, backend):
     imitate_gpu(monkeypatch, working, count=2)
     monkeypatch.setattr(torch.distributed, "is_nccl_available", lambda: nccl)
-    strategy = hardware(train_config(["trainer.devices=2"]).trainer)["strategy"]
-    assert StrategyRegistry.get(strategy).process_group_backend == backend
+    strategy = hardware(train_config(["trainer.devices=2"]))["strategy"]
+    assert strategy.process_group_backend == backend
 
 
 @pytest.mark.skipif(os.cpu_count() < 2, reason="two ranks need two cores")
 def test_ranks_that_cannot_connect_name_the_variable(hangman, tiny, monkeypatch):
     error = RuntimeError("[enforce fail at gloo/transport/tcp/device.cc] Unable to find address")
-    monkeypatch.setattr(os, "environ", os.environ | {"LOCAL_RANK": "0"})  # no second one starts
+    monkeypatch.setenv("LOCAL_RANK", "0")  # no second one starts
     monkeypatch.setattr(DDPStrategy, "setup_distributed", raising(error))
     assert hangman("train", *tiny, "trainer.devices=2").refused("GLOO_SOCKET_IFNAME")
 

@@ -10,14 +10,16 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hangman import Guesser, HangmanError
+from hangman import Guesser, HangmanError, Simulator
 from hangman.networks import modelfile
 from hangman.networks.format1 import weight_name
 from hangman.networks.modelfile import BEST, LAST, from_bytes, load_checkpoint, load_model
 from hangman.storage.shipped import ENGLISH_DIGEST, MODELS
-from hangman.training.format1 import upgrade
+from hangman.training.resume import games_of_format_3, upgrade_format_1
 
-FORMAT_1, FORMAT_2, FORMAT_3 = (Path(__file__).parent / f"format_{n}" for n in (1, 2, 3))
+FORMAT_1, FORMAT_2, FORMAT_3, FORMAT_4 = (
+    Path(__file__).parent / f"format_{n}" for n in (1, 2, 3, 4)
+)
 
 
 def test_a_model_comes_back_whole(run, words):
@@ -43,7 +45,7 @@ def test_a_bad_file_is_named_with_its_cause(run, tmp_path, monkeypatch):
     whole = (run / BEST).read_bytes()
     model = load_model(run)
     with monkeypatch.context() as patch:
-        patch.setattr(modelfile, "FORMAT", 4)
+        patch.setattr(modelfile, "FORMAT", 5)
         newer = model.to_bytes()
     cases = {
         "cut.safetensors": (whole[:-100], "cut short"),
@@ -53,7 +55,7 @@ def test_a_bad_file_is_named_with_its_cause(run, tmp_path, monkeypatch):
             safetensors.torch.save({"a": torch.ones(1)}),
             "not a Hangman model",
         ),
-        "newer.safetensors": (newer, "newer format 4.*hangman-guesser"),
+        "newer.safetensors": (newer, "newer format 5"),
         "cut.ckpt": ((run / LAST).read_bytes()[:5000], "cut short"),
     }
     for name, (content, cause) in cases.items():
@@ -91,7 +93,9 @@ def test_any_edit_gives_the_same_model_or_our_error(place, inserted, removed):
 
 
 @pytest.mark.parametrize("name", [BEST, LAST])
-@pytest.mark.parametrize("release", [FORMAT_1, FORMAT_2, FORMAT_3], ids=lambda folder: folder.name)
+@pytest.mark.parametrize(
+    "release", [FORMAT_1, FORMAT_2, FORMAT_3, FORMAT_4], ids=lambda folder: folder.name
+)
 def test_a_released_format_still_gives_its_chances(release, name):
     expected = json.loads((release / "chances.json").read_text())
     chances = Guesser.load(release / "run" / name, unseen=True).rank("_a__e", "st")
@@ -125,6 +129,28 @@ def test_a_format_3_run_still_resumes_with_its_table(hangman, tmp_path):
     assert load_model(folder / LAST).record["steps"] == 25
 
 
+def test_a_format_4_run_resumes_on_its_own_list(hangman, tmp_path):
+    folder = shutil.copytree(FORMAT_4 / "run", tmp_path / "run")
+    assert hangman("train", f"resume={folder}", "trainer.max_steps=25").status == 0
+    assert load_model(folder / LAST).record["steps"] == 25
+
+
+def test_older_live_games_are_taken_up():
+    pool = load_checkpoint(FORMAT_3 / "run" / LAST)["pools"][0]
+    simulator = Simulator(FORMAT_3 / "words.txt", len(pool[0]))
+    simulator.restore(games_of_format_3(pool, simulator))
+    assert torch.equal(simulator.pool.games.board.slots[:, : pool[1].shape[1]], pool[1])
+
+
+def test_a_run_with_invented_words_resumes_on_its_list(hangman, tmp_path):
+    saved = shutil.copytree(FORMAT_3 / "run", tmp_path / "run") / "config.yaml"
+    saved.write_text(saved.read_text().replace("sampled: 0", "sampled: 500"))
+    result = hangman(
+        "train", "resume=run", f"data.path={FORMAT_3 / 'words.txt'}", "trainer.max_steps=21"
+    )
+    assert result.status == 0 and "on its list alone" in result.err
+
+
 def test_the_english_digest_is_that_of_the_shipped_list(english):
     assert english.digest == ENGLISH_DIGEST
 
@@ -149,6 +175,6 @@ def test_a_format_1_run_still_resumes(hangman, tmp_path):
         return {rename(name): state[number] for name, number in zip(names, numbers, strict=True)}
 
     expected = by_name(before, lambda name: f"network.{weight_name(name)}")
-    upgrade(before, list(after["state_dict"]))
+    upgrade_format_1(before, list(after["state_dict"]))
     before["state_dict"] = after["state_dict"]
     assert all(state is expected[name] for name, state in by_name(before, str).items())

@@ -7,19 +7,17 @@ import sys
 import oracle
 import pytest
 import torch
+from conftest import prepared, train_config
 from torch.testing import assert_close
 
 from hangman import Guesser, HangmanError
-from hangman.config.compose import train_config
 from hangman.game import CPU
-from hangman.networks.layout import Layout
-from hangman.networks.transfer import transfer
-from hangman.networks.windows import Windows
+from hangman.networks.bilstm import Windows
+from hangman.networks.layers import Layout, transfer
 from hangman.search.belief import mix
 from hangman.search.tables import Tables
-from hangman.training.learner import Learner
+from hangman.training.losses import Teacher
 from hangman.training.optimizer import build_optimizer
-from hangman.training.targets import Teacher
 from hangman.words.alphabet import Alphabet
 
 
@@ -43,13 +41,13 @@ def test_two_slots_share_a_row_for_each_window_that_they_share(words, first, sec
         return {(text[i : i + n], at - i) for n in range(2, 7) for i in range(at - n + 1, at + 1)}
 
     torch.manual_seed(0)
-    windows = Windows(26, 100_000, 4)
+    windows = Windows(26, 100_000, 4, False)
     one, other = (rows_read(windows, words.alphabet, m, m.index("_")) for m in (first, second))
     assert len(one) == 20 and len(one & other) == len(plain(first) & plain(second))
 
 
 def test_a_window_keeps_its_row_in_another_alphabet():
-    old, new = Windows(3, 1000, 4), Windows(4, 1000, 4)
+    old, new = Windows(3, 1000, 4, False), Windows(4, 1000, 4, False)
     transfer(old, "abc", new, "cxab")
     assert rows_read(old, Alphabet("abc"), "ca_a", 2) == rows_read(new, Alphabet("cxab"), "ca_a", 2)
 
@@ -80,34 +78,23 @@ def test_the_teacher_moves_the_fitting_words_toward_the_search(words):
     [("model=plain", True), ("model=plain data.teacher=false", False), ("model=bilstm", False)],
 )
 def test_a_network_with_windows_has_a_teacher_unless_told_otherwise(tiny, words, keys, taught):
-    learner = Learner(train_config([*tiny, *keys.split()]), words)
-    learner.prepare(CPU)
+    module = prepared([*tiny, *keys.split()], words)
     targets = []
-    learner.loss.register_forward_pre_hook(lambda _, inputs: targets.append(inputs[1].letters))
-    learner.board_losses()
+    module.loss.register_forward_pre_hook(lambda _, inputs: targets.append(inputs[1].letters))
+    module.board_losses(module.data.simulator.batch())
     assert ((targets[0] > 0) & (targets[0] < 1)).any() == taught
 
 
-def test_the_tables_steps_shrink_for_a_row_that_is_met_again():
-    module = torch.nn.ModuleDict({"windows": Windows(3, 2, 4)})
+@pytest.mark.parametrize("sparse", [False, True])
+def test_the_tables_steps_shrink_for_a_row_that_is_met_again(sparse):
+    module = torch.nn.ModuleDict({"windows": Windows(3, 2, 4, False)})
     optimizer = build_optimizer(module, train_config(["optimizer.lr=0.125"]).optimizer)
     table = module["windows"].table.weight
     for _ in range(2):
         table.grad = torch.tensor([[3.0], [0.0]]).repeat(1, table.shape[1])
+        table.grad = table.grad.to_sparse(1) if sparse else table.grad
         optimizer.step()
     assert table[:, 0].tolist() == pytest.approx([-1 - 0.5**0.5, 0])
-
-
-def test_several_turns_in_a_step_keep_the_games_legal(tiny, words):
-    learner = Learner(train_config([*tiny, "simulator.turns=4"]), words)
-    learner.prepare(CPU)
-    learner.simulator.advance(torch.zeros(32, 26))
-    assert (
-        {1, 2, 3} <= set(learner.simulator.pool.games.board.guessed.sum(1).tolist()) <= {*range(5)}
-    )
-    for _ in range(50):
-        learner.simulator.advance(torch.zeros(32, 26))
-        assert not learner.simulator.pool.games.over().any()
 
 
 def test_the_shipped_plain_needs_no_list_no_cache_and_no_compiling(tmp_path):

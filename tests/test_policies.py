@@ -7,10 +7,10 @@ import torch
 
 from hangman.baselines.counting import Length, Pattern, Random, Unigram
 from hangman.baselines.ngram import Ngram
-from hangman.benchmark.strings import StringNgram
+from hangman.benchmark.yardsticks import StringNgram
 from hangman.engine import Engine, build_engine
 from hangman.game import play
-from hangman.networks.board import Network, Shape
+from hangman.networks.bilstm import BiLSTM, BiLSTMConfig
 from hangman.networks.modelfile import load_model
 from hangman.search.lexicon import Lexicon
 from hangman.search.settings import QUICK, Settings
@@ -23,7 +23,7 @@ NAMES = ["random", "unigram", "length", "pattern", "ngram", "search", "listed", 
 @pytest.fixture(scope="module")
 def policies(words, run):
     known, alphabet, settings = words.part("train"), words.alphabet, Settings(5, 32, 5)
-    plain = Network(len(alphabet), Shape(8, 1, 0, evidence=False)).eval()
+    plain = BiLSTM(len(alphabet), BiLSTMConfig(8, 1, 0, evidence=False)).eval()
     torch.nn.init.normal_(plain.heads.board_head.bias)  # untrained, it would tie every letter
     return {
         "random": Random(0),

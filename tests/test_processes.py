@@ -3,14 +3,12 @@
 import csv
 import multiprocessing
 import os
-import pickle
-import signal
 import socket
 import subprocess
 import sys
 import time
 from pathlib import Path
-from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -18,7 +16,7 @@ from conftest import call
 from test_training import scalars, weights
 
 from hangman.networks.modelfile import LAST, load_checkpoint, load_model
-from hangman.training import sweep
+from hangman.networks.plugins import BUILT_IN
 
 TRAIN = [sys.executable, str(Path(__file__).parents[1] / "train.py")]
 STEPS = 16
@@ -75,7 +73,7 @@ def test_two_ranks_share_a_run_and_resume_it(tiny, tmp_path):
     ranks = [start(f"resume={folder}", LOCAL_RANK=rank, **shared) for rank in "01"]
     assert [rank.join(200) or rank.exitcode for rank in ranks] == [0, 0]
     checkpoint = load_checkpoint(folder / LAST)
-    first, second = checkpoint["pools"]
+    first, second = checkpoint["HangmanData"]["games"]
     assert checkpoint["global_step"] == STEPS and not torch.equal(first[0], second[0])
     assert set(scalars(folder, "val/games").values()) == {11}
     assert len(list(folder.glob("neural/events.*"))) == 2  # one writer for each start
@@ -83,8 +81,6 @@ def test_two_ranks_share_a_run_and_resume_it(tiny, tmp_path):
 
 def test_a_sweep_runs_on_a_launcher_and_ends_with_a_table(hangman, tiny, tmp_path):
     launcher = ["hydra/launcher=joblib", "hydra.launcher.n_jobs=1"]
-    job = sweep.Job(tmp_path, {"seed"})
-    assert pickle.loads(pickle.dumps(job)) == job  # as more workers would receive it
     keys = ["model/encoder=glob(*,exclude=lstm)", "trainer.max_steps=1", "out=sweep"]
     keys.append("validation.games=5")
     result = hangman("train", "--multirun", *launcher, *tiny, *keys)
@@ -94,28 +90,20 @@ def test_a_sweep_runs_on_a_launcher_and_ends_with_a_table(hangman, tiny, tmp_pat
         assert row["overrides"] == f"model/encoder={kind}" and row["folder"] in result.out
         assert Path(row["folder"]).name == f"{number}_model_encoder={kind}"
         model = load_model(row["folder"])
-        assert model.network.shape.encoder["kind"] == kind
+        assert model.network.config.encoder["_target_"] == BUILT_IN[kind]
         assert float(row["val/loss"]) == model.record["validation_loss"]
         assert float(row["val/win_rate"]) == model.record["validation_win_rate"]
 
 
 @pytest.mark.parametrize(
-    ("status", "outcomes"), [(1, ["failed", "finished"]), (128 + signal.SIGINT, ["stopped"])]
+    ("ending", "status", "outcomes"),
+    [(RuntimeError("a fault"), 1, ["failed", "failed"]), (SystemExit(130), 130, ["stopped"])],
 )
-def test_a_sweep_outlasts_a_failure_but_not_a_signal(hangman, monkeypatch, status, outcomes):
-    statuses = iter([status, 0])
-    monkeypatch.setattr(sweep, "_run", lambda command: (next(statuses), 0))
+def test_a_sweep_outlasts_a_failure_but_not_a_signal(
+    hangman, monkeypatch, ending, status, outcomes
+):
+    monkeypatch.setattr("hangman.training.train.hardware", Mock(side_effect=ending))
     assert hangman("train", "-m", "seed=1,2", "out=sweep").status == status
     rows = csv.DictReader(Path("sweep/summary.csv").read_text().splitlines())
     assert [row["status"] for row in rows] == outcomes
-
-
-@pytest.mark.parametrize(("platform", "sent"), [("linux", [signal.SIGINT]), ("win32", [])])
-def test_a_sweep_passes_ctrl_c_on_except_on_windows(monkeypatch, platform, sent):
-    received = []
-    job = SimpleNamespace(send_signal=received.append, wait=lambda: signal.raise_signal(2))
-    with monkeypatch.context() as patch:
-        patch.setattr(subprocess, "Popen", lambda command: job)
-        patch.setattr(sys, "platform", platform)
-        heard = sweep._run([])[1]
-    assert (heard, received) == (signal.SIGINT, sent)
+    assert hangman("train", "-m", "seed=1,2", "out=sweep").refused("in use")

@@ -4,7 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from hangman.config.compose import evaluate_config, train_config
+from conftest import evaluate_config, train_config
+
 from hangman.storage import shipped
 
 SCRIPT = Path(__file__).parents[1] / "checkpoints" / "rebuild.sh"

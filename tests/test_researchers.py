@@ -12,6 +12,7 @@ from test_training import scalars
 
 from hangman import HangmanError
 from hangman.networks.modelfile import LAST, load_model
+from hangman.networks.plugins import BUILT_IN
 
 PAGE = Path(__file__).parents[1] / "docs" / "researchers.md"
 STOP = ["+callbacks.stop._target_=lightning.pytorch.callbacks.EarlyStopping"]
@@ -84,7 +85,7 @@ def test_fine_tuning_keeps_the_shared_letters(hangman, tiny, run, words, tmp_pat
     result = hangman("train", *tiny, f"init={run}", *keys, "out=a")
     assert result.status == 0 and "sets the network's shape" in result.err
     before, after = load_model(run), load_model(tmp_path / "a")
-    assert after.network.shape == before.network.shape and after.record["steps"] == 1
+    assert after.network.config == before.network.config and after.record["steps"] == 1
     assert (after.origin["name"], after.origin["words_sha256"]) == (str(run), words.digest)
     old, new = (
         dict(zip(model.alphabet.letters, model.network.heads.slot_head.weight, strict=True))
@@ -112,5 +113,5 @@ def test_an_own_recipe_is_found_and_printed(hangman, tmp_path):
     (tmp_path / "my_configs" / "experiment" / "mine.yaml").write_text(recipe)
     result = hangman("train", "--config-dir", "my_configs", "experiment=mine", "--cfg", "job")
     config = yaml.safe_load(result.out)
-    assert (config["seed"], config["model"]["encoder"]["kind"]) == (5, "gru")
+    assert (config["seed"], config["model"]["encoder"]["_target_"]) == (5, BUILT_IN["gru"])
     assert [path.name for path in tmp_path.iterdir()] == ["my_configs"]

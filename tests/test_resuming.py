@@ -1,11 +1,13 @@
 """Runs that can be trusted: stopped, damaged, diverging, or under SLURM."""
 
 import csv
+import itertools
 import os
 import re
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,9 +17,10 @@ from lightning.pytorch.plugins import MixedPrecision
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from test_training import scalars, weights
 
+from hangman import Guesser, HangmanError
 from hangman.networks.modelfile import BEST, LAST, load_checkpoint, load_model
-from hangman.training.learner import Learner
 from hangman.training.loggers import CHARTS
+from hangman.training.module import HangmanModule
 
 RICH = ["+trainer.accumulate_grad_batches=2", "model.dropout=0.1", "trainer.max_steps=8"]
 RICH += ["logger=csv", "trainer.log_every_n_steps=1", "validation.games=6", "trainer.save_every=1h"]
@@ -31,13 +34,15 @@ def copy(run, tmp_path):
 @pytest.fixture
 def tamper(monkeypatch):
     """Have `change(loss, batch)` see the loss of each batch, by its number in this start."""
-    step = Learner.training_step
+    step = HangmanModule.training_step
 
     def install(change):
-        def training_step(self, batch, batch_idx):
-            return change(step(self, batch, batch_idx), batch)
+        numbers = itertools.count()
 
-        monkeypatch.setattr(Learner, "training_step", training_step)
+        def training_step(self, batch, batch_idx):
+            return change(step(self, batch, batch_idx), next(numbers))
+
+        monkeypatch.setattr(HangmanModule, "training_step", training_step)
 
     return install
 
@@ -107,11 +112,24 @@ def test_each_line_has_a_name_and_two_validations_leave_no_chart_blank(run):
         assert ((low <= values) & (values <= high)).any() or values.max() <= 1, title
 
 
-def test_an_older_runs_charts_move_to_the_models_line(hangman, copy):
-    for path in (copy / "neural").iterdir():
-        path.rename(copy / path.name)
-    assert hangman("train", "resume=run", "trainer.max_steps=21", "validation.games=2").status == 0
-    assert list(scalars(copy, "val/loss")) == [10, 20, 21] and not any(copy.glob("events.*"))
+def test_a_private_list_stays_in_a_visible_file(hangman, tiny, words, tmp_path):
+    Path("private.txt").write_text("\n".join(words.words))
+    keys = ["trainer.max_steps=1", "validation.games=2", "data.path=private.txt"]
+    assert hangman("train", *tiny, *keys, "out=first").status == 0
+    Path("private.txt").unlink()
+    Path("first").rename("moved")
+    assert hangman("train", "resume=moved", "trainer.max_steps=2").status == 0
+    for name in (BEST, LAST):
+        assert list(Guesser.load(f"moved/{name}", clean=False).words) == words.words
+        with pytest.raises(HangmanError, match="only the hash.*words.txt"):
+            Guesser.load(shutil.copy(f"moved/{name}", tmp_path))
+    assert Path("moved/words.txt").read_text().split() == words.words
+
+
+def test_store_words_makes_one_file(hangman, tiny, words, tmp_path):
+    keys = ["trainer.max_steps=1", "validation.games=2", "store_words=true", "out=a"]
+    assert hangman("train", *tiny, *keys).status == 0
+    assert load_model(shutil.copy(f"a/{BEST}", tmp_path)).words.words == words.words
 
 
 def test_a_run_without_its_checkpoint_keeps_its_model(hangman, copy, run):
@@ -198,3 +216,9 @@ def test_slurms_tasks_must_match_the_devices(hangman, tiny, slurm, monkeypatch, 
     monkeypatch.setenv("SLURM_NTASKS", tasks)
     result = hangman("train", *tiny, "trainer.devices=2")
     assert result.refused(f"SLURM_NTASKS={tasks}, but trainer.devices=2")
+
+
+@pytest.mark.skipif(os.cpu_count() < 2, reason="two ranks need two cores")
+def test_several_ranks_under_sbatch_need_srun(hangman, tiny, slurm, monkeypatch):
+    monkeypatch.setenv("SLURM_NTASKS", "2")
+    assert hangman("train", *tiny, "trainer.devices=2").refused("srun")

@@ -10,7 +10,7 @@ import torch
 from oracle import spelt
 from torch.testing import assert_close
 
-from hangman.benchmark.timing import threads
+from hangman.benchmark.yardsticks import threads
 from hangman.search import lookahead
 from hangman.search.beam import search_with_numba
 from hangman.search.beam_torch import search_with_torch

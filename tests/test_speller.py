@@ -5,25 +5,21 @@ from pathlib import Path
 import oracle
 import pytest
 import torch
+from hangman.training.simulator import Epochs
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from torch.testing import assert_close
 
-from hangman import HangmanWarning
-from hangman.config.compose import train_config
 from hangman.engine import Engine, build_engine
-from hangman.game import CPU, Games, play
+from hangman.game import Games, play
+from hangman.networks.layers import transfer
 from hangman.networks.modelfile import load_model
-from hangman.networks.speller import Speller, SpellerShape
-from hangman.networks.transfer import transfer
+from hangman.networks.speller import Speller, SpellerConfig
 from hangman.search.settings import Settings
 from hangman.search.tables import Tables
-from hangman.training.blending import Trial, choice_weights, fit_blend
-from hangman.training.learner import Learner
-from hangman.training.sampling import sample_words
-from hangman.training.simulator import Epochs
+from hangman.training.validation import Trial, choice_weights, fit_blend
 from hangman.words.wordlist import WordList
 
-SHAPE = SpellerShape(8, 2, 0, [2, 5])
+SHAPE = SpellerConfig(8, 2, 0, [2, 5])
 SETTINGS = Settings(5, 32, 5)
 
 
@@ -176,21 +172,3 @@ def test_another_alphabet_keeps_the_shared_letters_weights(speller):
     old, new = speller.readers[1], wider.readers[1]
     assert torch.equal(new.logits.weight[1:], old.logits.weight)
     assert torch.equal(new.expected.weight[:, 28:], old.expected.weight[:, 26:])
-
-
-def test_invented_words_are_new_and_spelt_like_the_list(run, words):
-    known = words.part("train")
-    torch.manual_seed(0)
-    invented = sample_words(load_model(run).speller, known, words.alphabet, 1000, CPU)
-    assert len(set(invented) - set(known.words)) == 1000
-    assert sum(word.endswith("ing") for word in invented) > 30
-
-
-def test_plain_trains_on_invented_words_too(hangman, tiny, run, words, english):
-    arguments = [*tiny, "model=plain", "data.sampled=2000"]
-    learner = Learner(train_config([*arguments, f"data.speller={run}"]), words)
-    learner.prepare(CPU)
-    assert len(learner.simulator.codes) == len(learner.known) + 2000 and learner.speller is None
-    with pytest.warns(HangmanWarning, match="data.speller="):
-        Learner(train_config(arguments), words)
-    assert hangman("train", *arguments, "data.speller=english").refused("this list alone")

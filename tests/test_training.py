@@ -3,23 +3,24 @@ import sys
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
+from conftest import prepared, train_config
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from hangman import HangmanError, HangmanWarning
-from hangman.cli import train as command
-from hangman.config.compose import train_config
 from hangman.game import CPU
+from hangman.networks.bilstm import Prediction
 from hangman.networks.modelfile import LAST, load_model
+from hangman.training import train as command
+from hangman.training import validation
+from hangman.training.callbacks import Budget
 from hangman.training.hardware import hardware
-from hangman.training.learner import Learner
+from hangman.training.losses import BoardLoss, Target
 from hangman.training.optimizer import build_optimizer, learning_rate
 from hangman.training.validation import Validation
-from hangman.words.wordlist import WordList
 
 
 def scalars(folder, tag, line="neural"):
@@ -30,48 +31,52 @@ def weights(folder):
     return torch.cat([p.flatten() for p in load_model(folder / LAST).network.parameters()])
 
 
-@pytest.fixture
-def learner(tiny, words):
-    learner = Learner(train_config(tiny), words)
-    learner.prepare(CPU)
-    return learner
-
-
-def test_the_simulator_deals_training_words_and_legal_boards(learner, words):
-    simulator, dealt = learner.simulator, set()
-    lengths = simulator.pool.games.board.lengths()
-    for _ in range(200):
-        simulator.advance(torch.zeros(32, 26))
-        games = simulator.pool.games
-        secrets = [words.alphabet.decode(row) for row in games.secrets.tolist()]
-        assert not games.over().any() and torch.equal(games.board.lengths(), lengths)
-        guessed = games.board.guessed.gather(1, games.secrets.long().clamp(min=0))
-        assert torch.equal(games.board.slots >= 0, guessed & (games.secrets >= 0))
-        assert simulator.pool.folds.tolist() == WordList(secrets, np.ones(32)).folds(2).tolist()
-        dealt.update(secrets)
-    assert len(dealt) > 300 and dealt <= set(words.part("train").words)
-
-
-def test_the_evidence_comes_from_tables_without_the_secret(learner, words, tiny):
-    simulator = learner.simulator
-    for _ in range(5):
-        simulator.advance(torch.zeros(32, 26))
-    rows = simulator.pool.folds == 0
-    ignorant = Learner(train_config(tiny), words.where(words.folds(2) != 0))
-    ignorant.prepare(CPU)
-    evidence, expected = (simulator.search(each.search)[0] for each in (learner, ignorant))
-    assert rows.any() and torch.allclose(evidence.slots[rows], expected.slots[rows])
-
-
-def test_dealing_as_on_a_gpu_replaces_only_the_ended_games(learner):
-    simulator, over = learner.simulator, torch.arange(32) % 2 == 0
-    simulator.advance(torch.zeros(32, 26))
-    old = simulator.pool
-    new = simulator._deal(simulator.first, simulator.choices).where(over, old)
-    assert not new.games.board.guessed[over].any()
-    assert all(
-        torch.equal(a[~over], b[~over]) for a, b in zip(old.fields(), new.fields(), strict=True)
+def test_the_evidence_comes_from_tables_without_the_secret(words, tiny):
+    module, found = prepared(tiny, words), []
+    batch = module.data.simulator.batch()
+    module.network.features.register_forward_pre_hook(
+        lambda _, args: found.append(args[0].evidence)
     )
+    module.board_losses(batch)
+    ignorant = prepared(tiny, words.where(words.folds(2) != 0)).data.tables.search(5)
+    expected, rows = ignorant(batch.games().board, 16)[0], batch.folds == 0
+    assert rows.any() and torch.allclose(found[0].slots[rows, :, 1], expected.slots[rows])
+
+
+def test_the_letter_loss_leaves_out_the_guessed_letters():
+    loss = BoardLoss(train_config([]).loss)
+    target = Target(torch.eye(2), torch.tensor([[1.0, 0]]), torch.tensor([[True, False]]), None)
+    prediction = Prediction(torch.zeros(2, 2), torch.tensor([[0.0, 9]]))
+    assert loss(prediction, target)["letters"] == pytest.approx(np.log(2))
+
+
+def test_validation_plays_each_half_with_the_other_halfs_blend(words, tiny, monkeypatch):
+    module, events = prepared(tiny, words), []
+    validate = Validation(module.config, module.data, module.settings)
+    play = validate._play
+    monkeypatch.setattr(
+        validation.Validation, "_examine", lambda _, games, *a: (0, [games.secrets])
+    )
+    monkeypatch.setattr(validation, "fit_blend", lambda _, trials, count: events.append(trials))
+    monkeypatch.setattr(
+        validate, "_play", lambda policy, own: events.append(own) or play(policy, own)
+    )
+    validate(module.model_file(), module.loss, CPU)
+    for trials, played in (events[0:2], events[2:4]):
+        fitted = {words.alphabet.decode(row) for (secrets,) in trials for row in secrets.tolist()}
+        assert fitted and played and not fitted & set(played)
+
+
+def test_a_run_first_says_its_device_precision_and_list(hangman, tiny, list_file):
+    result = hangman(
+        "train", *tiny, "trainer.max_steps=1", "validation.games=2", "logger=null", "out=a"
+    )
+    assert (
+        result.err.splitlines()[0] == f"Training on the CPU in 32-true precision, on {list_file}."
+    )
+    assert "Warning" not in result.err
+    files = {path.name for path in Path().rglob("*")}
+    assert files == {"a", "config.yaml", "last.ckpt", "model.safetensors", "words.txt"}
 
 
 def test_held_out_words_leave_no_trace_in_the_weights(hangman, tiny, run, words, english, tmp_path):
@@ -182,7 +187,8 @@ def test_the_model_with_the_lowest_loss_is_kept(hangman, tiny, tmp_path, monkeyp
 
 
 def test_a_time_budget_sets_the_whole_schedule(hangman, tiny, tmp_path, monkeypatch):
-    monkeypatch.setattr("hangman.training.budget.time", SimpleNamespace(monotonic=count().__next__))
+    seconds = count(1)
+    monkeypatch.setattr(Budget, "time_elapsed", lambda _: next(seconds))
     budget = ["trainer.max_steps=null", "trainer.max_time=10", "trainer.log_every_n_steps=1"]
     budget.append("validation.checks=1")
     assert hangman("train", *tiny[:-1], *budget, "optimizer.warmup_steps=0", "out=a").status == 0
@@ -191,9 +197,18 @@ def test_a_time_budget_sets_the_whole_schedule(hangman, tiny, tmp_path, monkeypa
     assert shares == pytest.approx([min(1, left / 7) for left in range(10, 0, -1)])
 
 
+@pytest.mark.parametrize(
+    ("keys", "ranks", "steps"),
+    [("", 1, 4500), ("", 3, 1500), ("", 9, 1000), ("trainer.max_steps=9000", 1, 9000)],
+)
+def test_a_quick_machine_stops_before_the_speller_overfits(keys, ranks, steps):
+    budget = Budget(train_config(keys.split()), 256_000, ranks)
+    assert budget.share_spent(steps // 2) == 0.5
+
+
 def test_the_dashboard_has_every_chart(run):
     events = EventAccumulator(str(run / "neural")).Reload()
-    expected = "val/win_rate val/loss val/accuracy val/mean_misses baseline/ngram train/loss"
+    expected = "val/win_rate val/loss val/accuracy val/mean_misses train/loss"
     expected += " win_rate_by_length/08-09 train/learning_rate train/boards_per_second"
     assert set(expected.split()) <= set(events.Tags()["scalars"])
     assert "val/played/text_summary" in events.Tags()["tensors"]
@@ -201,7 +216,9 @@ def test_the_dashboard_has_every_chart(run):
     assert list(scalars(run, "train/loss")) == [5, 10, 15, 20]
     assert list(scalars(run, "val/loss")) == [10, 20]
     for name in ("ngram", "search"):  # runs of their own, which TensorBoard gives other colours
-        assert scalars(run, "val/win_rate", name) == scalars(run, f"baseline/{name}")
+        assert len(set(scalars(run, "val/win_rate", name).values())) == 1
+    first = min(events.Tags()["scalars"])  # the chart that TensorBoard opens with
+    assert scalars(run, first) == scalars(run, "val/win_rate") != scalars(run, first, "ngram")
 
 
 def test_a_run_is_never_overwritten(hangman, tiny, run):
@@ -215,10 +232,11 @@ def test_a_folder_that_cannot_be_made_is_refused(hangman, tiny, list_file):
 def test_a_gpu_always_scales_its_loss(monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     monkeypatch.setattr("hangman.devices.gpu.gpu_fault", lambda index: None)
-    trainer = train_config([]).trainer
-    assert hardware(trainer)["precision"] == "16-mixed"
+    assert hardware(train_config([]))["precision"] == "16-mixed"
+    with pytest.raises(HangmanError, match="fused=true does not go with 16-mixed"):
+        hardware(train_config(["+optimizer.fused=true"]))
     with pytest.warns(HangmanWarning, match="uses 16-mixed"):
-        assert hardware(replace(trainer, precision="bf16-mixed"))["precision"] == "16-mixed"
+        assert hardware(train_config(["trainer.precision=bf16-mixed"]))["precision"] == "16-mixed"
 
 
 def test_a_run_records_the_precision_that_it_used(run):
@@ -227,18 +245,18 @@ def test_a_run_records_the_precision_that_it_used(run):
 
 
 def test_a_run_from_a_gpu_resumes_on_a_cpu():
-    trainer = train_config(["trainer.accelerator=cpu", "trainer.precision=16-mixed"]).trainer
+    config = train_config(["trainer.accelerator=cpu", "trainer.precision=16-mixed"])
     with pytest.raises(HangmanError, match="needs a GPU"):
-        hardware(trainer)
+        hardware(config)
     with pytest.warns(HangmanWarning, match="uses 32-true"):
-        assert hardware(trainer, resumed=True)["precision"] == "32-true"
+        assert hardware(replace(config, resume="run"))["precision"] == "32-true"
 
 
 def test_bf16_is_refused_by_a_torch_without_mkldnn(monkeypatch):
-    trainer = train_config(["trainer.accelerator=cpu", "trainer.precision=bf16-mixed"]).trainer
+    config = train_config(["trainer.accelerator=cpu", "trainer.precision=bf16-mixed"])
     monkeypatch.setattr(torch.ops, "mkldnn", object())
     with pytest.raises(HangmanError, match="needs a CPU with"):
-        hardware(trainer)
+        hardware(config)
 
 
 @pytest.mark.parametrize(("platform", "quote"), [("win32", '"'), ("linux", "'")])

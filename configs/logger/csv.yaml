@@ -1,3 +1,2 @@
 # metrics.csv, in the run's folder.
-kind: csv
-_target_: null # a Lightning logger's class, in place of the kind
+_target_: hangman.training.loggers.Table

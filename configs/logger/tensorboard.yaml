@@ -1,2 +1,1 @@
-kind: tensorboard
-_target_: null # a Lightning logger's class, in place of the kind
+_target_: hangman.training.loggers.Dashboard # or any Lightning logger

@@ -1,2 +1,1 @@
-kind: adamw
-_target_: null # a torch optimizer's class, in place of the kind
+_target_: hangman.training.optimizer.AdamW # or any torch optimizer

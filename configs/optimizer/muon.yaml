@@ -1,3 +1,2 @@
 # Muon for the encoder's matrices, and AdamW for the other weights.
-kind: muon
-_target_: null # a torch optimizer's class, in place of the kind
+_target_: hangman.training.optimizer.Muon # or any torch optimizer

@@ -9,16 +9,34 @@ from typing import TYPE_CHECKING, Any
 from hangman.errors import HangmanError, HangmanWarning
 
 if TYPE_CHECKING:
+    from hangman.networks.bilstm import BiLSTM
     from hangman.play.guesser import Game, Guesser, Hint
     from hangman.play.round import Round
+    from hangman.simulator import Simulator
 
-__version__ = "0.1.0"
-__all__ = ["Game", "Guesser", "HangmanError", "HangmanWarning", "Hint", "Round"]
+__version__ = "0.2.0"
+_HOMES = {
+    "BiLSTM": "networks.bilstm",
+    "Game": "play.guesser",
+    "Guesser": "play.guesser",
+    "Hint": "play.guesser",
+    "Round": "play.round",
+    "Simulator": "simulator",
+}
+__all__ = [
+    "BiLSTM",
+    "Game",
+    "Guesser",
+    "HangmanError",
+    "HangmanWarning",
+    "Hint",
+    "Round",
+    "Simulator",
+]
 
 
 def __getattr__(name: str) -> Any:
-    # Lazy, so that `hangman --help` does not wait for torch.
-    if name not in __all__:
+    # Lazy, so that `hangman --help` and `Round` do not wait for torch.
+    if name not in _HOMES:
         raise AttributeError(f"module 'hangman' has no attribute {name!r}")
-    module = "round" if name == "Round" else "guesser"
-    return getattr(import_module(f"hangman.play.{module}"), name)
+    return getattr(import_module(f"hangman.{_HOMES[name]}"), name)

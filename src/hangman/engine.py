@@ -19,9 +19,8 @@ from torch import Tensor
 
 from hangman.errors import HangmanError
 from hangman.game import CPU, Board
-from hangman.networks.board import Network
-from hangman.networks.features import Evidence
-from hangman.networks.modelfile import Model
+from hangman.networks.bilstm import BiLSTM, Evidence
+from hangman.networks.modelfile import ModelFile
 from hangman.networks.speller import Speller
 from hangman.search.batching import in_chunks
 from hangman.search.belief import Belief, Source, mix
@@ -42,7 +41,7 @@ class Engine:
 
     settings: Settings
     search: Search | None = None
-    network: Network | None = None
+    network: BiLSTM | None = None
     network_share: float = 1  # of the letters' chances; the rest is the search's
     speller: Speller | None = None
     ngrams: Ngrams | None = None  # the letter models that the speller reads
@@ -61,7 +60,7 @@ class Engine:
         yield "search", belief
 
         if self.network:
-            evidence = Evidence.of(directions) if self.network.shape.evidence else None
+            evidence = Evidence.of(directions) if self.network.config.evidence else None
             slots, letters = self.network.chances(board, evidence)
             belief = belief.moved_toward(slots, letters, self.network_share)
         yield "network", belief
@@ -138,13 +137,13 @@ class Engine:
 
     @property
     def network_decides(self) -> bool:
-        return bool(self.network and not self.network.shape.evidence and not self.listed)
+        return bool(self.network and not self.network.config.evidence and not self.listed)
 
 
 def build_engine(
     tables: Tables | None,
     settings: Settings,
-    model: Model | None = None,
+    model: ModelFile | None = None,
     *,
     unseen: bool,
     listed: Source | None = None,
@@ -162,7 +161,7 @@ def build_engine(
     if not tables and not network:
         raise HangmanError("Without its network, this model needs a word list to play.")
     search = tables.search(settings.order) if tables else None
-    is_plain = network and not network.shape.evidence
+    is_plain = network and not network.config.evidence
     if tables is None or (is_plain and unseen and not listed):
         return Engine(replace(settings, lookahead=0), search, network)
     return Engine(
@@ -171,7 +170,7 @@ def build_engine(
         network,
         network_share,
         speller,
-        tables.ngrams(speller.shape.orders) if speller else None,
+        tables.ngrams(speller.config.orders) if speller else None,
         listed or tables.lexicon(settings.beam),
         TUNING.prior(unseen),
     )

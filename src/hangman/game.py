@@ -133,6 +133,15 @@ class Games:
         return Games(self.secrets, Board(slots, guessed, lives, board.clues))
 
 
+def to_indices(codes: Tensor, letters: int) -> Tensor:
+    """The game's codes, where a blank and padding are negative, as an embedding's indices."""
+    return torch.where(codes < 0, letters - 1 - codes.long(), codes.long())
+
+
+def from_indices(indices: Tensor, letters: int) -> Tensor:
+    return torch.where(indices < letters, indices, letters - 1 - indices).short()
+
+
 def _letters(board: Board) -> Tensor:
     return torch.arange(board.guessed.shape[1], device=board.slots.device, dtype=torch.int16)
 

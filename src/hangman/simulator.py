@@ -13,8 +13,8 @@ from torch.utils.data import IterableDataset, get_worker_info
 
 from hangman import limits
 from hangman.errors import HangmanError, require_choice, require_range
-from hangman.game import Board, Games
-from hangman.wordfiles.reader import load_words
+from hangman.game import Board, Games, from_indices, to_indices
+from hangman.wordfiles.reader import load_words, words_from
 from hangman.words.alphabet import HIDDEN, PAD, Alphabet
 from hangman.words.wordlist import SPLIT, Part, WordList
 
@@ -28,7 +28,7 @@ Player = Callable[[Tensor, Tensor, Tensor], tuple[Tensor, Tensor]]
 
 
 class Batch(NamedTuple):
-    """Boards of A letters. The codes are 0 to A - 1 for a letter, A for a blank, A + 1 for padding."""
+    """Of A letters, a letter's code is from 0 to A - 1, a blank's is A, and padding's A + 1."""
 
     slots: Tensor  # [B, L] what a player sees
     guessed: Tensor  # [B, A] bool: hits and misses
@@ -44,9 +44,7 @@ class Batch(NamedTuple):
         letters = board.guessed.shape[1]
         targets = secrets.long().masked_fill(slots != HIDDEN, IGNORED)
         slots, secrets = to_indices(slots, letters), to_indices(secrets, letters)
-        return cls(
-            slots, board.guessed.clone(), board.lives.clone(), targets, secrets, folds.clone()
-        )
+        return cls(slots, board.guessed.clone(), board.lives.clone(), targets, secrets, folds)
 
     def games(self) -> Games:
         letters = self.guessed.shape[1]
@@ -54,30 +52,21 @@ class Batch(NamedTuple):
         return Games(from_indices(self.secrets, letters), board)
 
 
-def to_indices(codes: Tensor, letters: int) -> Tensor:
-    """The game's codes, where a blank and padding are negative, as an embedding's indices."""
-    return torch.where(codes < 0, letters - 1 - codes.long(), codes.long())
-
-
-def from_indices(indices: Tensor, letters: int) -> Tensor:
-    return torch.where(indices < letters, indices, letters - 1 - indices).short()
-
-
 @dataclass(frozen=True)
 class Pool:
     """The live games."""
 
     games: Games
-    folds: Tensor  # [B]
+    words: Tensor  # [B] each secret's place in the list
     greed: Tensor  # [B] a guess is drawn in proportion to its chance to this power
 
     def fields(self) -> list[Tensor]:
-        return [self.games.secrets, *self.games.board.fields(), self.folds, self.greed]
+        return [self.games.secrets, *self.games.board.fields(), self.words, self.greed]
 
     @classmethod
     def of(cls, fields: Iterable[Tensor]) -> "Pool":
-        secrets, slots, guessed, lives, folds, greed = fields
-        return cls(Games(secrets, Board(slots, guessed, lives)), folds, greed)
+        secrets, slots, guessed, lives, words, greed = fields
+        return cls(Games(secrets, Board(slots, guessed, lives)), words, greed)
 
     def take(self, rows: Tensor) -> "Pool":
         return Pool.of(field.index_select(0, rows) for field in self.fields())
@@ -94,6 +83,8 @@ class Simulator(IterableDataset[Batch]):
     list; only its `split` is dealt. The guesses are those of `policy`, or else plausible ones.
     configs/train.yaml explains the other options, under `simulator`.
     """
+
+    pool: Pool
 
     def __init__(
         self,
@@ -112,7 +103,7 @@ class Simulator(IterableDataset[Batch]):
     ) -> None:
         require_range("batch_size", batch_size, 1, 2**17)
         require_range("lives", lives, 1, limits.LIVES)
-        require_range("seed", seed, 0, 2**32 - 1)
+        require_range("seed", seed, 0, 2**63 - 1)
         require_choice("split", split, tuple(SPLIT))
         listed = as_word_list(words)
         listed.require_parts(split)
@@ -144,10 +135,10 @@ class Simulator(IterableDataset[Batch]):
 
     def batch(self) -> Batch:
         """The games as they stand."""
-        return Batch.of(self.pool.games, self.pool.folds)
+        return Batch.of(self.pool.games, self._folds[self.pool.words])
 
     def advance(self, logits: Tensor | None = None) -> None:
-        """Play every game on, by the `logits` [B, A] of each letter's hit, and replace the ended."""
+        """Play every game on, by the `logits` [B, A] of a hit, and replace any that end."""
         board = self.pool.games.board
         scores = self._plausible(board) if logits is None else logsigmoid(logits.float().cpu())
         pool = self._play_on(self._guess(self.pool, scores), scores)
@@ -170,12 +161,17 @@ class Simulator(IterableDataset[Batch]):
         for _ in range(WARM_UP):
             self.advance()
 
-    def restore(self, fields: list[Tensor]) -> None:
-        """Go on with a saved pool's `fields`, which may have less padding."""
-        more = self._codes.shape[1] - fields[0].shape[1]
-        self.pool = Pool.of(
-            [*(pad(each, (0, more), value=PAD) for each in fields[:2]), *fields[2:]]
-        )
+    def state(self) -> list[Tensor]:
+        """The live games, with no word spelt out: a checkpoint may be passed on."""
+        board = self.pool.games.board
+        return [self.pool.words, board.guessed, board.lives, self.pool.greed]
+
+    def restore(self, state: list[Tensor]) -> None:
+        words, guessed, lives, greed = state
+        secrets = self._codes[words]
+        shown = guessed.gather(1, secrets.long().clamp(min=0)) | (secrets == PAD)
+        board = Board(secrets.where(shown, HIDDEN), guessed, lives)
+        self.pool = Pool(Games(secrets, board), words, greed)
 
     @torch.no_grad()
     def _policy_logits(self) -> Tensor | None:
@@ -191,7 +187,7 @@ class Simulator(IterableDataset[Batch]):
     def _guess(self, pool: Pool, log_chances: Tensor) -> Pool:
         scores = log_chances.detach().nan_to_num().clamp(min=-50) * pool.greed[:, None]
         noise = torch.from_numpy(self._random.gumbel(size=scores.shape))  # so that argmax samples
-        return Pool(pool.games.step(pool.games.board.best(scores + noise)), pool.folds, pool.greed)
+        return Pool(pool.games.step(pool.games.board.best(scores + noise)), pool.words, pool.greed)
 
     def _play_on(self, pool: Pool, log_chances: Tensor) -> Pool:
         """The further `turns`, each with even odds."""
@@ -207,7 +203,7 @@ class Simulator(IterableDataset[Batch]):
         varied = kind < self.varied
         lives = (1 + lives * VARIED_LIVES).long().where(varied, self.lives)
         games = Games.deal(self._codes[word], len(self.alphabet), lives)
-        fresh = Pool(games, self._folds[word], self.greed * greed.square().where(varied, 1))
+        fresh = Pool(games, word, self.greed * greed.square().where(varied, 1))
         if self.turns == 1:
             return fresh
         # Or else a fifth of each batch would be the same few opening boards.
@@ -241,6 +237,5 @@ class PlausiblePlay:
 def as_word_list(words: str | os.PathLike[str] | Iterable[str] | WordList | None) -> WordList:
     if isinstance(words, WordList):
         return words
-    if words is None or isinstance(words, str | os.PathLike):
-        return load_words(words and os.fspath(words))
-    return WordList.of(words)
+    is_file = words is None or isinstance(words, str | os.PathLike)
+    return load_words(words) if is_file else words_from(words)  # type: ignore[arg-type]

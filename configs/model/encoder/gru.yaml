@@ -1,3 +1,2 @@
 # Residual blocks of a bidirectional GRU and an MLP.
-kind: gru
-_target_: null # a class of your own, in place of the kind (docs/researchers.md)
+_target_: hangman.networks.bilstm.GRUEncoder # or a class of your own (docs/training.md)

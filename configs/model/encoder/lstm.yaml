@@ -1,3 +1,2 @@
 # Residual blocks of a bidirectional LSTM and an MLP.
-kind: lstm
-_target_: null # a class of your own, in place of the kind (docs/researchers.md)
+_target_: hangman.networks.bilstm.LSTMEncoder # or a class of your own (docs/training.md)

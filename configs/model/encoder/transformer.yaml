@@ -1,4 +1,3 @@
 # Residual blocks of self-attention and an MLP.
-kind: transformer
-_target_: null # a class of your own, in place of the kind (docs/researchers.md)
+_target_: hangman.networks.encoders.Transformer # or a class of your own (docs/training.md)
 heads: 4

@@ -1,10 +1,7 @@
 """The list of commands, and how a mistake is shown."""
 
-import io
-import logging
 import sys
-import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any, NoReturn
 
 import typer
@@ -13,20 +10,27 @@ from hangman import __version__
 from hangman.cli.benchmark import benchmark
 from hangman.cli.evaluate import evaluate
 from hangman.cli.guessing import hint, rate, solve
-from hangman.cli.keys import keys_help
 from hangman.cli.output import say, tell
 from hangman.cli.pick import pick
 from hangman.cli.play import play
-from hangman.cli.progress import showing_progress
+from hangman.cli.progress import command_line
 from hangman.cli.serve import serve
-from hangman.cli.train import train
 from hangman.cli.words import words
-from hangman.errors import HangmanError, HangmanWarning
+from hangman.storage.shipped import CONFIGS
 
-OUT_OF_MEMORY = (
-    "The GPU or the machine ran out of memory. Use a shorter list or a narrower beam "
-    "(search.beam=, or --beam), or evaluate with device=cpu."
-)
+
+def train(keys: Any) -> float:
+    """Train a model."""
+    from hangman.training.train import train
+
+    return train(keys)
+
+
+# Hydra parses the arguments of these, as it does for train.py and evaluate.py.
+PROGRAMS: dict[str, Callable[[Any], Any]] = {
+    "train": train,
+    "evaluate": evaluate,
+}
 
 app = typer.Typer(
     add_completion=False,
@@ -36,8 +40,8 @@ app = typer.Typer(
 )
 for command in (hint, solve, play, rate, pick, words, serve):
     app.command()(command)
-app.command(epilog=keys_help("train"))(train)
-app.command(epilog=keys_help("evaluate"))(evaluate)
+for name, program in PROGRAMS.items():
+    app.command(name, help=program.__doc__)(lambda: None)  # for the list in --help
 app.command()(benchmark)
 
 
@@ -52,38 +56,18 @@ def hangman(
         raise typer.Exit
 
 
-class _Notices(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        tell(record.getMessage(), "dim")
-
-
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
-    log, usual = logging.getLogger("hangman"), warnings.showwarning
-    log.handlers, log.propagate = [_Notices()], False
-    log.setLevel(logging.INFO)
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack a list's letters
-        sys.stdout.reconfigure(errors="backslashreplace")
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments and arguments[0] in PROGRAMS:
+        import hydra
 
-    def show(message: Any, category: type[Warning], *place: Any) -> None:
-        if category is HangmanWarning:
-            tell(f"Warning: {message}", "yellow")
-        else:
-            usual(message, category, *place)
+        from hangman.cli.launch import launch
 
-    with warnings.catch_warnings(), showing_progress():
-        warnings.showwarning = show  # type: ignore[assignment]
+        name, *keys = arguments
+        launch(hydra.main(str(CONFIGS), name, "1.3")(PROGRAMS[name]), name, keys)
+    with command_line():
         try:
             status = app(arguments, prog_name="hangman", standalone_mode=False)
-        except HangmanError as error:
-            tell(f"Error: {error}", "red")
-            status = 1
-        except (RuntimeError, MemoryError) as error:
-            from hangman.devices.gpu import is_out_of_memory
-
-            if not is_out_of_memory(error):
-                raise
-            tell(f"Error: {OUT_OF_MEMORY}", "red")
-            status = 1
         except typer.TyperException as error:
             tell(f"Error: {error.format_message().rstrip('.')}. See --help.", "red")
             status = 2

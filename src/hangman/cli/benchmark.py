@@ -21,7 +21,7 @@ def benchmark(
     json: Json = False,
 ) -> None:
     """Measure speed beside plain-Python baselines. With a GPU, check it against the CPU too."""
-    from hangman.benchmark.run import benchmark
+    from hangman.benchmark.speeds import benchmark
 
     findings = benchmark(words, test, model, games, starts)
     if json:

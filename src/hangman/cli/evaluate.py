@@ -2,36 +2,22 @@
 
 from typing import Any
 
-from hangman.cli import keys
-from hangman.cli.output import progress_bar, say, show_table
+from hangman.cli.output import plain_errors, progress_bar, say, show_table
 
 MOST_VERDICTS = 15  # a class's would push the table off the screen
 
 
-def evaluate(
-    overrides: keys.Overrides = None,
-    cfg: keys.Cfg = None,
-    resolve: keys.Resolve = False,
-    package: keys.Package = None,
-    info: keys.Info = False,
-    config_dir: keys.ConfigDir = None,
-    config_name: keys.ConfigName = None,
-    config_path: keys.ConfigPath = None,
-) -> None:
+@plain_errors()
+def evaluate(keys: Any) -> None:
     """Play guessers on the same held-out words, and write a report."""
-    from hangman.config.compose import evaluate_config
-    from hangman.config.launch import Sources
-
-    arguments, sources = overrides or [], Sources(config_dir, config_name, config_path)
-    if keys.show_config("evaluate", arguments, sources, cfg, resolve, package, info):
-        return
-    config = evaluate_config(arguments, sources)
+    from hangman.config.compose import resolved, typed
+    from hangman.config.evaluate import EvaluateConfig
     from hangman.evaluation.descriptions import settings_text
     from hangman.evaluation.outputs import written_logs
     from hangman.evaluation.run import evaluate
     from hangman.evaluation.summary import is_entrant
 
-    report, folder = evaluate(config, progress_bar())
+    report, folder = evaluate(typed(EvaluateConfig, resolved(keys)), progress_bar())
     say(f"{report['description']}\n")
     _show_ranking(report)
     say()

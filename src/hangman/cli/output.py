@@ -2,7 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 from rich import box
 from rich.console import Console
@@ -17,8 +19,15 @@ from rich.progress import (
 from rich.table import Table
 from rich.text import Text
 
+from hangman.errors import HangmanError
+
 CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 UNWRAPPED = 10_000  # the width of a pipe
+OUT_OF_MEMORY = (
+    "The GPU or the machine ran out of memory. Use a shorter list or a narrower beam "
+    "(search.beam=, or --beam), or evaluate with device=cpu."
+)
+
 
 out, err = (
     Console(stderr=stderr, markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -36,6 +45,23 @@ def say(text: str = "", style: str = "") -> None:
 
 def tell(text: str, style: str = "") -> None:
     err.print(Text(harmless(text), style))
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """A user's mistake ends the command with one line, and no traceback."""
+    try:
+        yield
+    except HangmanError as error:
+        tell(f"Error: {error}", "red")
+        sys.exit(1)
+    except (RuntimeError, MemoryError) as error:
+        from hangman.devices.gpu import is_out_of_memory
+
+        if not is_out_of_memory(error):
+            raise
+        tell(f"Error: {OUT_OF_MEMORY}", "red")
+        sys.exit(1)
 
 
 def show_json(value: object) -> None:

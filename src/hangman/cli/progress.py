@@ -1,9 +1,13 @@
-"""One display for all the slow, one-off work that a command does."""
+"""What every command shows beside its result: notices, warnings, errors and slow, one-off work."""
 
+import io
+import logging
 import sys
 import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from rich.file_proxy import FileProxy
 from rich.live import Live
@@ -12,10 +16,35 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
-from hangman.cli.output import err, harmless, tell
+from hangman.cli.output import err, harmless, plain_errors, tell
+from hangman.errors import HangmanWarning
 from hangman.storage.progress import Task, watchers
 
 ONCE = "later runs read the cache"
+
+
+@contextmanager
+def command_line() -> Iterator[None]:
+    log, usual = logging.getLogger("hangman"), warnings.showwarning
+    log.handlers, log.propagate = [_Notices()], False
+    log.setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack a list's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+    def show(message: Any, category: type[Warning], *place: Any) -> None:
+        if category is HangmanWarning:
+            tell(f"Warning: {message}", "yellow")
+        else:
+            usual(message, category, *place)
+
+    with warnings.catch_warnings(), showing_progress(), plain_errors():
+        warnings.showwarning = show  # type: ignore[assignment]
+        yield
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tell(record.getMessage(), "dim")
 
 
 @contextmanager

@@ -1,161 +1,148 @@
-"""From arguments to a checked config, and from a config to a run's config.yaml and back."""
+"""Between Hydra and our typed configs: arguments as people type them, and errors in one line."""
 
-import warnings
-from collections.abc import Sequence
-from dataclasses import asdict, fields, replace
-from pathlib import Path
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar, cast
 
-import yaml
+from hydra import compose, initialize_config_dir
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.errors import OverrideParseException
 from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import ConfigKeyError, OmegaConfBaseException
+from yaml import YAMLError
 
-from hangman.config.evaluate import EvaluateConfig
-from hangman.config.launch import Sources, brief_errors, flatten, launch
-from hangman.config.overrides import key_of, literal
-from hangman.config.train import LossConfig, OptimizerConfig, TrainConfig, TrainerConfig
-from hangman.errors import HangmanError, HangmanWarning
-from hangman.networks.modelfile import LAST, load_model
-from hangman.networks.outside import require_trust
+from hangman.errors import HangmanError
 from hangman.storage.files import expand
+from hangman.storage.shipped import CONFIGS
 
 Config = TypeVar("Config")
 
-SAVED = "config.yaml"  # in a run's folder
-MOVABLE: tuple[str, ...] = ("trainer", "data", "logger", "callbacks")  # a resume may change these
-# So may the keys that a device can refuse, or run out of memory for.
-MOVABLE += ("simulator.games", "simulator.beam", "simulator.folds", "speller.words")
-MOVABLE += ("validation.games", "optimizer.foreach", "optimizer.fused", "optimizer.capturable")
-MOVABLE += ("optimizer.differentiable",)
-FIXED = ("data.teacher",)  # but never these
-# What a run had that was saved before a key existed, where that is not the key's default.
-ABSENT = {"speller": {"enabled": False}}
-# Sections that take keys of the user's, which their dataclass holds in `extra`.
-OPEN_SECTIONS = {"trainer": TrainerConfig, "optimizer": OptimizerConfig, "loss": LossConfig}
-# Never saved: a run's folder may move, and must not vouch for its own code.
-UNSAVED: dict[str, Any] = {"out": None, "resume": None, "trust_code": False}
-SHIPPED = Sources()
+# Hydra's grammar would reject these keys' values, or read them as numbers, lists or sweeps.
+TEXT_KEYS = {"out", "resume", "init", "ckpt", "baseline", "hydra.run.dir", "hydra.sweep.dir"}
+TEXT_KEYS |= {
+    "data.path",
+    "data.test",
+    "data.column",
+    "data.encoding",
+    "data.weights",
+    "data.clues",
+}
+LIST_KEYS = {"ckpt", "guessers"}
+SWEPT_PATHS = {"data.path", "init"}  # a sweep splits them at commas, unless that file exists
+LIST_ITEM = re.compile(r"""\s*('[^']*'|"[^"]*"|[^,]*[^,\s])\s*(?:,|$)""")
+BUDGETS = {"trainer.max_time", "trainer.max_steps"}
+GROUPS = {"model", "model/encoder", "optimizer", "trainer", "logger", "callbacks", "experiment"}
+# After `${`, a resolver or one of our keys. Any other `${` in a path is a part of its name.
+INTERPOLATED = r"[\w.]+:|\w+\.[\w.]+\}|(?:seed|out|init|lives|games|secrets)\}"
+
+# For configs/hydra/default.yaml: `out`, unless that is null.
+OmegaConf.register_new_resolver(
+    "folder", lambda out, usual: str(expand(out or usual)), replace=True
+)
 
 
-def evaluate_config(arguments: Sequence[str], sources: Sources = SHIPPED) -> EvaluateConfig:
-    with launch("evaluate", sources) as session:
-        return _typed(EvaluateConfig, session.values(session.overrides(arguments)))
+def key_of(argument: str) -> str:
+    return argument.partition("=")[0].lstrip("+~")
 
 
-def train_config(arguments: Sequence[str], sources: Sources = SHIPPED) -> TrainConfig:
-    with launch("train", sources) as session:
-        overrides = session.overrides(arguments)
-        values = session.values(overrides)
-    given = set(map(key_of, overrides))
-    config = checked(values, given)
-    return config if config.resume is None else _resumed(config, config.resume, given)
+def for_hydra(arguments: Sequence[str], sweep: bool = False) -> list[str]:
+    """Quote text, and let one budget clear the other's default."""
+    budgets = {key_of(a) for a in arguments if not a.endswith("=null")} & BUDGETS
+    cleared = [f"{key}=null" for key in BUDGETS - set(map(key_of, arguments))] if budgets else []
+    return [*cleared, *(_override(argument, sweep) for argument in arguments)]
 
 
-def checked(values: dict[str, Any], given: set[str]) -> TrainConfig:
-    """`given` holds the keys that were set by name."""
-    config = _from_tree(values)
-    if config.init is None:
-        return config
-    if config.resume is not None:
-        raise HangmanError("init= starts a new run, and resume= continues one: give only one.")
-    return _shaped_by_init(config, config.init, given)
+def _override(argument: str, sweep: bool) -> str:
+    key, (typed, _, value) = key_of(argument), argument.partition("=")
+    if typed.startswith("~"):
+        return argument
+    if not value:
+        raise HangmanError(f"Arguments take the form key=value, not {argument!r}. See --help.")
+    if value == "null":  # Hydra takes no null for a group
+        return f"{key}=none" if key in GROUPS else argument
+    if key in LIST_KEYS and value[0] + value[-1] == "[]":
+        return f"{key}=[{','.join(map(_quoted, LIST_ITEM.findall(value[1:-1])))}]"
+    if key == "guessers":
+        raise HangmanError(f"guessers takes a list, as in 'guessers=[{value}]'.")
+    if sweep and key in SWEPT_PATHS and not expand(value).exists():
+        items = LIST_ITEM.findall(value)
+        return f"{key}={','.join(item if item == 'null' else _quoted(item) for item in items)}"
+    return f"{key}={_quoted(value)}" if key in TEXT_KEYS else argument
 
 
-def to_tree(config: TrainConfig) -> dict[str, Any]:
-    """The config as its keys are typed."""
-    tree = asdict(config)
-    for section in OPEN_SECTIONS:
-        tree[section] |= tree[section].pop("extra")
-    return tree
+def _quoted(text: str) -> str:
+    if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
+        text = text[1:-1]
+    return QuotedString(literal(text, INTERPOLATED), Quote.single).with_quotes()
 
 
-def to_yaml(config: TrainConfig, **changes: Any) -> str:
-    return OmegaConf.to_yaml(_literals(to_tree(config) | UNSAVED | changes))
-
-
-def _from_tree(values: dict[str, Any]) -> TrainConfig:
-    tree = dict(values)
-    for section, schema in OPEN_SECTIONS.items():
-        if isinstance(keys := tree.get(section), dict):
-            own = {field.name for field in fields(schema)} - {"extra"}
-            extra = {key: value for key, value in keys.items() if key not in own}
-            tree[section] = {key: keys[key] for key in own & keys.keys()} | {"extra": extra}
-    return _typed(TrainConfig, tree)
-
-
-def _shaped_by_init(config: TrainConfig, name: str, given: set[str]) -> TrainConfig:
-    """With the shape of the model that it starts from, and that model's search as the default."""
-    start = load_model(name, config.trust_code)
-    shape = replace(start.network.shape, dropout=config.model.dropout)  # no weight depends on it
-    if shape != config.model and any(
-        key.startswith("model") and key != "model.dropout" for key in given
-    ):
-        message = f"init={name} sets the network's shape, so the other model keys are ignored."
-        warnings.warn(message, HangmanWarning, stacklevel=2)
-    speller = config.speller
-    if start.speller:
-        kept = replace(start.speller.shape, dropout=speller.dropout)
-        speller = replace(speller, **asdict(kept))
-    return replace(
-        config, model=shape, speller=speller, search=asdict(start.settings.changed(**config.search))
-    )
-
-
-def _resumed(asked: TrainConfig, run: str, given: set[str]) -> TrainConfig:
-    path = expand(run)
-    folder = path.parent if path.is_file() else path
-    if asked.out is not None and expand(asked.out).resolve() != folder.resolve():
-        raise HangmanError("A resumed run stays in its folder: leave out= away.")
-    with launch("train", SHIPPED) as session:
-        default = session.values([])
-    saved, wanted = _load(folder), to_tree(asked)
-    # A run whose optimizer refused its first step has learnt nothing yet.
-    movable = MOVABLE if (folder / LAST).exists() else (*MOVABLE, "optimizer.")
-    with brief_errors():
-        # Keys added since the run was saved take their defaults.
-        tree: Any = OmegaConf.merge(_literals(default), ABSENT, saved)
-        kept = to_tree(_from_tree(_resolved(tree)))
-        require_trust(kept, folder / SAVED, asked.trust_code)
-
-        named = {key.replace("/", ".") for key in given}
-        named |= {f"{key}.kind" for key in named}  # which a group's choice sets
-        usual, before, recorded = map(flatten, (to_tree(_from_tree(default)), kept, saved))
-        for key, value in flatten(wanted).items():
-            by_recipe = key in recorded and value != usual.get(key)
-            fixed = key in FIXED or not key.startswith((*movable, *UNSAVED))
-            if fixed and (key in named or by_recipe) and value != before.get(key):
-                raise HangmanError(
-                    f"{key} is {before.get(key)} in {folder}; resuming cannot change it."
-                )
-        # From what was checked: a saved interpolation could turn into a class with the changes.
-        tree, changes = (OmegaConf.create(_literals(each)) for each in (kept, wanted))
-        for key in sorted(given):
-            if key.startswith(movable):
-                OmegaConf.update(tree, key, _literals(OmegaConf.select(changes, key)), merge=False)
-        config = _from_tree(_resolved(tree))
-    return replace(config, out=None, resume=str(folder), trust_code=asked.trust_code)
-
-
-def _resolved(tree: DictConfig) -> dict[str, Any]:
-    return cast(dict[str, Any], OmegaConf.to_container(tree, resolve=True))
-
-
-def _load(folder: Path) -> dict[str, Any]:
-    try:
-        if isinstance(tree := yaml.safe_load((folder / SAVED).read_text("utf-8")), dict):
-            return tree
-    except (OSError, ValueError, yaml.YAMLError):
-        pass
-    raise HangmanError(f"{folder} is not a run's folder: it has no sound {SAVED}.")
-
-
-def _typed(schema: type[Config], values: dict[str, Any]) -> Config:
-    with brief_errors():
-        return cast(Config, OmegaConf.to_object(OmegaConf.merge(schema, _literals(values))))
-
-
-def _literals(value: Any) -> Any:
+def literal(value: Any, but: str = "(?!)") -> Any:
+    """Safe from OmegaConf's ${interpolation}, except where `but` matches after the ${."""
     if isinstance(value, dict):
-        return {key: _literals(inner) for key, inner in value.items()}
+        return {key: literal(inner) for key, inner in value.items()}
     if isinstance(value, list):
-        return [_literals(inner) for inner in value]
-    return literal(value) if isinstance(value, str) else value
+        return [literal(inner) for inner in value]
+
+    def escape(match: re.Match[str]) -> str:
+        return match[1] * 2 + ("${" if re.match(but, value[match.end() :]) else "\\${")
+
+    return re.sub(r"(\\*)\$\{", escape, value) if isinstance(value, str) else value
+
+
+def composed(name: str, arguments: Sequence[str] = ()) -> DictConfig:
+    """What `@hydra.main` would hand a program for these arguments."""
+    with ExitStack() as stack:
+        if not GlobalHydra.instance().is_initialized():
+            stack.enter_context(initialize_config_dir(str(CONFIGS), version_base="1.3"))
+        return compose(name, for_hydra(arguments))
+
+
+def job_arguments() -> list[str]:
+    """The overrides of the running `@hydra.main` program, if there is one."""
+    return list(HydraConfig.get().overrides.task) if HydraConfig.initialized() else []
+
+
+def resolved(keys: DictConfig) -> dict[str, Any]:
+    """As plain values. `hydra.run.dir` on the command line means `out`."""
+    with brief_errors():
+        values = cast(
+            dict[str, Any], OmegaConf.to_container(keys, resolve=True, throw_on_missing=True)
+        )
+    if HydraConfig.initialized() and not (values.get("out") or values.get("resume")):
+        hydra = HydraConfig.get()
+        if "hydra.run.dir" in map(key_of, hydra.overrides.hydra) and hydra.run.dir != ".":
+            values["out"] = hydra.run.dir
+    return values
+
+
+def typed(schema: type[Config], values: dict[str, Any]) -> Config:
+    """Refuses a key that `schema` lacks, and a value of the wrong type."""
+    with brief_errors():
+        return cast(Config, OmegaConf.to_object(OmegaConf.merge(schema, literal(values))))
+
+
+@contextmanager
+def brief_errors() -> Iterator[None]:
+    try:
+        yield
+    except OverrideParseException as error:
+        raise HangmanError(f"Cannot read the argument {error.override!r}.") from None
+    except OmegaConfBaseException as error:
+        if isinstance(error, ConfigKeyError):
+            raise HangmanError(f"There is no config key {error.full_key!r}. See --help.") from None
+        raise HangmanError(f"{error.full_key}: {str(error).splitlines()[0]}") from None
+    except YAMLError as error:
+        raise HangmanError(f"Cannot read a config: {' '.join(str(error).split())}") from None
+
+
+def flatten(tree: Mapping[Any, Any]) -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in tree.items():
+        if isinstance(value, Mapping):
+            flat |= {f"{key}.{inner}": leaf for inner, leaf in flatten(value).items()}
+        else:
+            flat[key] = value
+    return flat

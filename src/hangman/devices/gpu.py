@@ -6,8 +6,6 @@ Only running a kernel tells.
 
 import re
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import torch
 
@@ -62,16 +60,6 @@ def is_out_of_memory(error: BaseException) -> bool:
     if isinstance(error, torch.OutOfMemoryError | MemoryError):
         return True
     return isinstance(error, RuntimeError) and bool(OUT_OF_MEMORY.search(str(error)))
-
-
-@contextmanager
-def gpus_hidden() -> Iterator[None]:
-    """For a run on the CPU. Lightning starts any GPU that torch reports, to read its seed."""
-    usual, torch.cuda.is_available = torch.cuda.is_available, lambda: False
-    try:
-        yield
-    finally:
-        torch.cuda.is_available = usual
 
 
 def _first_sentence(message: object) -> str:

@@ -14,7 +14,7 @@ from hangman.evaluation.lineup import Lineup, brings_no_list
 from hangman.evaluation.people import knowledge_of
 from hangman.evaluation.summary import MEAN_MISSES, WIN_RATE
 from hangman.grading.match import Terms
-from hangman.networks.modelfile import Model
+from hangman.networks.modelfile import ModelFile
 from hangman.play.knowledge import Knowledge
 from hangman.wordfiles.reader import load_words, read_words
 from hangman.words.alphabet import Alphabet, is_letter, is_word
@@ -135,7 +135,7 @@ class Contest:
             config.seconds_to_load(),
         )
 
-    def trained_on(self, model: Model) -> int | None:
+    def trained_on(self, model: ModelFile) -> int | None:
         """How many test words the network learnt from, or None if its list is not at hand."""
         suspects = self.test.part("train")  # the split goes by spelling, whatever the list
         if not len(suspects):

@@ -86,7 +86,9 @@ def about(name: str, lineup: Lineup, summary: Summary) -> str:
     tuned = f" It was fine-tuned from {model.origin['name']}." if model.origin else ""
     settings, networks = summary["settings"], []
     if settings["network"]:
-        job = "corrects the search's chances" if model.network.shape.evidence else "reads the board"
+        job = (
+            "corrects the search's chances" if model.network.config.evidence else "reads the board"
+        )
         networks.append(f"its board network, which {job}")
     if settings.get("speller"):
         networks.append("its speller, which weighs whole spellings late in a game")

@@ -12,7 +12,7 @@ from hangman.evaluation.contest import Contest
 from hangman.evaluation.lineup import Lineup, brings_no_list
 from hangman.evaluation.people import WordByWord, knowledge_of
 from hangman.game import CPU, Policy
-from hangman.networks.modelfile import Model
+from hangman.networks.modelfile import ModelFile
 from hangman.play.knowledge import Knowledge
 from hangman.search.settings import QUICK
 from hangman.search.tables import Tables
@@ -34,7 +34,7 @@ class Entrant:
     policy: Policy
     alphabet: Alphabet
     engine: Engine | None = None  # what gives its chances on single words, if it has any
-    model: Model | None = None
+    model: ModelFile | None = None
     device: torch.device = CPU  # of its networks
     clues: torch.Tensor | None = None  # the contest's, if it can use them
 

@@ -6,7 +6,7 @@ from hangman.config.evaluate import EvaluateConfig
 from hangman.devices.gpu import choose_device
 from hangman.errors import HangmanError
 from hangman.grading.names import find_submissions, printable
-from hangman.networks.modelfile import Model, load_model
+from hangman.networks.modelfile import ModelFile, load_model
 from hangman.search.settings import Settings
 
 GUESSERS = ("random", "unigram", "length", "pattern", "ngram", "search", "neural")
@@ -65,7 +65,7 @@ class Lineup:
             return settings.changed(**{ablation.part: PARTS[ablation.part]})
         return settings
 
-    def plays_alone(self, model: Model) -> bool:
+    def plays_alone(self, model: ModelFile) -> bool:
         """Whether the model's network decides here with no search and no list."""
         config = self.config
         if not (model.plays_alone() and model.settings.changed(**config.search).network):
@@ -119,13 +119,13 @@ class Lineup:
             else:
                 self.lacking.setdefault(whole, []).append(part)
 
-    def _can_lose(self, model: Model, part: str) -> bool:
+    def _can_lose(self, model: ModelFile, part: str) -> bool:
         """Whether the model plays with that part, and has something left without it."""
         is_on = getattr(model.settings.changed(**self.config.search), part)
         is_there = part != "speller" or model.speller is not None
         return bool(is_on) and is_there and not self.plays_alone(model)
 
 
-def brings_no_list(model: Model) -> bool:
+def brings_no_list(model: ModelFile) -> bool:
     """Whether it is a `plain` model whose own list is not at hand."""
     return model.plays_alone() and model.own_words() is None

@@ -11,7 +11,7 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from hangman.config.launch import flatten
+from hangman.config.compose import flatten
 from hangman.evaluation.charts import draw
 from hangman.evaluation.contest import Contest
 from hangman.evaluation.descriptions import secrets_text, settings_text

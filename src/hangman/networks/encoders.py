@@ -1,31 +1,23 @@
 """Encoders let the slots of a word inform each other: [T, D] in, [T, D] out."""
 
-from collections.abc import Callable, Iterable
-from functools import partial
-from typing import Any
+from collections.abc import Iterable
 
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
-from hangman.errors import HangmanError, require_choice
-from hangman.networks.layers import feed_forward, zero_init_linear
-from hangman.networks.layout import Layout
-from hangman.networks.outside import TARGET, instantiate
+from hangman.errors import HangmanError
+from hangman.networks.layers import Layout, feed_forward, zero_init_linear
 
 
-class RecurrentBlock(nn.Module):
-    """A residual bidirectional LSTM or GRU, and then an MLP."""
-
-    def __init__(self, cell: type[nn.LSTM | nn.GRU], width: int, dropout: float) -> None:
+class Stack(nn.Module):
+    def __init__(self, blocks: Iterable[nn.Module]) -> None:
         super().__init__()
-        self.norm = nn.LayerNorm(width)
-        self.rnn = cell(width, width // 2, bidirectional=True)
-        self.mlp = feed_forward(width)
-        self.dropout = nn.Dropout(dropout)
+        self.blocks = nn.ModuleList(blocks)
 
     def forward(self, state: Tensor, layout: Layout) -> Tensor:
-        state = state + self.dropout(layout.recur(self.rnn, self.norm(state)))
-        return state + self.dropout(self.mlp(state))
+        for block in self.blocks:
+            state = block(state, layout)
+        return state
 
 
 class AttentionBlock(nn.Module):
@@ -48,15 +40,11 @@ class AttentionBlock(nn.Module):
         return state + self.dropout(self.mlp(state))
 
 
-class Stack(nn.Module):
-    def __init__(self, blocks: Iterable[nn.Module]) -> None:
-        super().__init__()
-        self.blocks = nn.ModuleList(blocks)
-
-    def forward(self, state: Tensor, layout: Layout) -> Tensor:
-        for block in self.blocks:
-            state = block(state, layout)
-        return state
+class Transformer(Stack):
+    def __init__(self, width: int, blocks: int, dropout: float, heads: int) -> None:
+        if type(heads) is not int or heads < 1 or width % heads:
+            raise HangmanError(f"model.encoder.heads must divide model.width; {heads} does not.")
+        super().__init__(AttentionBlock(width, dropout, heads) for _ in range(blocks))
 
 
 class Padded(nn.Module):
@@ -76,36 +64,3 @@ class Padded(nn.Module):
                 f"shape, {list(padded.shape)}, not {found}."
             )
         return layout.flatten(encoded)
-
-
-# Each built-in kind's block, and the keys that it takes.
-BLOCKS: dict[str, tuple[Callable[..., nn.Module], set[str]]] = {
-    "lstm": (partial(RecurrentBlock, nn.LSTM), set()),
-    "gru": (partial(RecurrentBlock, nn.GRU), set()),
-    "transformer": (AttentionBlock, {"heads"}),
-}
-
-
-def check_encoder(encoder: dict[str, Any], width: int) -> None:
-    """Refuse a built-in encoder that cannot be built. A user's own checks itself."""
-    if TARGET in encoder:
-        return
-    kind = encoder.get("kind", "")
-    require_choice("model.encoder.kind", kind, tuple(BLOCKS))
-    if odd := encoder.keys() ^ {"kind", *BLOCKS[kind][1]}:
-        fault = "has no" if min(odd) in encoder else "needs the"
-        raise HangmanError(f"The {kind} encoder {fault} key model.encoder.{min(odd)}.")
-    if kind != "transformer":
-        if width % 2:
-            raise HangmanError("model.width must be even: each direction takes half.")
-    elif type(heads := encoder["heads"]) is not int or heads < 1 or width % heads:
-        raise HangmanError(f"model.encoder.heads must divide model.width; {heads} does not.")
-
-
-def build_encoder(encoder: dict[str, Any], width: int, blocks: int, dropout: float) -> nn.Module:
-    if TARGET in encoder:
-        if not isinstance(own := instantiate(encoder, width=width), nn.Module):
-            raise HangmanError(f"The encoder {encoder[TARGET]} is not a torch.nn.Module.")
-        return Padded(own)
-    block, keys = BLOCKS[encoder["kind"]]
-    return Stack(block(width, dropout, **{k: encoder[k] for k in keys}) for _ in range(blocks))

@@ -1,7 +1,60 @@
-"""Layers with the starting weights that the networks share."""
+"""What the networks share: the flat layout of a batch, starting weights, and alphabets.
+
+T counts the real slots of a batch. They are kept in one flat row, so padding costs nothing and
+never reaches a recurrent layer.
+"""
+
+from dataclasses import dataclass
 
 import torch
-from torch import nn
+from torch import Tensor, nn
+from torch.nn.utils.rnn import PackedSequence
+
+
+class Layout:
+    """Where the slots of boards of these lengths stand in the flat row.
+
+    A GPU takes them as one packed sequence. A CPU's quick LSTM refuses that, and takes one
+    rectangle for each length.
+    """
+
+    def __init__(self, lengths: Tensor, device: torch.device, packed: bool | None = None) -> None:
+        lengths = lengths.cpu()
+        self.packed = device.type != "cpu" if packed is None else packed
+        inside = torch.arange(int(lengths.max()), device="cpu") < lengths[:, None]
+        order = lengths.argsort(descending=True, stable=True)
+        self.batch_sizes = inside.sum(0)
+        slot, rank = inside[order].T.nonzero().T
+        board = order[rank]
+        if not self.packed:
+            by_length = lengths[board].argsort(stable=True)
+            slot, board = slot[by_length], board[by_length]
+        kinds, counts = lengths.unique(return_counts=True)
+        self.rectangles = list(zip(kinds.tolist(), counts.tolist(), strict=True))
+        self.inside = inside.to(device)  # [B, L] the slots that are not padding
+        self.board, self.slot = board.to(device), slot.to(device)
+        self.from_end = (lengths[board] - 1 - slot).to(device)
+
+    def flatten(self, padded: Tensor) -> Tensor:
+        """[B, L, …] to [T, …]."""
+        return padded.flatten(0, 1).index_select(0, self.board * padded.shape[1] + self.slot)
+
+    def pad(self, flat: Tensor, length: int | None = None) -> Tensor:
+        """[T, D] to [B, L, D], with zeros past each word's end."""
+        boards, longest = self.inside.shape
+        padded = flat.new_zeros((boards, length or longest, flat.shape[1]))
+        return padded.index_put((self.board, self.slot), flat)
+
+    def total(self, flat: Tensor, boards: int) -> Tensor:
+        """[T, D] to [B, D], summed over each board's slots."""
+        return flat.new_zeros((boards, flat.shape[1])).index_add(0, self.board, flat)
+
+    def recur(self, rnn: nn.RNNBase, flat: Tensor) -> Tensor:
+        if self.packed:
+            return rnn(PackedSequence(flat, self.batch_sizes))[0].data
+        parts = flat.split([length * count for length, count in self.rectangles])
+        pairs = zip(parts, self.rectangles, strict=True)
+        return torch.cat([rnn(part.unflatten(0, size))[0].flatten(0, 1) for part, size in pairs])
 
 
 def small_embedding(count: int, width: int) -> nn.Embedding:
@@ -29,3 +82,35 @@ def feed_forward(width: int) -> nn.Sequential:
         nn.ReLU(inplace=True),
         zero_init_linear(2 * width, width),
     )
+
+
+@dataclass(frozen=True)
+class LetterAxis:
+    """Along `axis` come `start` other entries, `runs` whole alphabets, and then any others.
+
+    A module whose weights are laid out by letter says so in `LETTER_AXES`, by weight name.
+    """
+
+    axis: int
+    start: int = 0
+    runs: int = 1
+
+    def places(self, size: int, alphabet: str, shared: list[str]) -> torch.Tensor:
+        """Where the shared letters, and the entries that are not letters, stand."""
+        starts = [self.start + run * len(alphabet) for run in range(self.runs + 1)]
+        letters = [start + alphabet.index(letter) for start in starts[:-1] for letter in shared]
+        return torch.tensor([*range(self.start), *letters, *range(starts[-1], size)]).long()
+
+
+def transfer(source: nn.Module, old_letters: str, target: nn.Module, new_letters: str) -> None:
+    """Copy the weights of `source`. A letter that it lacks keeps the target's fresh ones."""
+    shared = [letter for letter in new_letters if letter in old_letters]
+    state, fresh = source.state_dict(), target.state_dict()
+    for prefix, module in target.named_modules():
+        for weight, letters in getattr(module, "LETTER_AXES", {}).items():
+            if (name := f"{prefix}.{weight}".lstrip(".")) in state:
+                old, new, axis = state[name], fresh[name], letters.axis
+                kept = old.index_select(axis, letters.places(old.shape[axis], old_letters, shared))
+                places = letters.places(new.shape[axis], new_letters, shared)
+                state[name] = new.index_copy(axis, places, kept)
+    target.load_state_dict(state)

@@ -7,10 +7,10 @@ import tempfile
 import warnings
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
-from functools import lru_cache
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field, replace
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -23,51 +23,49 @@ from torch import Tensor, nn
 from hangman import limits
 from hangman.errors import HangmanError, HangmanWarning
 from hangman.networks import format1
-from hangman.networks.board import Network, Shape
-from hangman.networks.outside import OutsideCodeError, require_trust, targets
-from hangman.networks.speller import Speller, SpellerShape
-from hangman.networks.windows import TABLE
+from hangman.networks.bilstm import TABLE, BiLSTM, BiLSTMConfig
+from hangman.networks.plugins import OutsideCodeError, by_kind, by_target, require_trust, targets
+from hangman.networks.speller import Speller, SpellerConfig
 from hangman.search.settings import Settings
 from hangman.storage import shipped
-from hangman.storage.files import expand
+from hangman.storage.files import expand, write_atomically
 from hangman.wordfiles.reader import load_words
 from hangman.words.alphabet import Alphabet, is_letter
 from hangman.words.wordlist import SPLIT_RULE, WordList
 
 FORMAT = 4
-BEST, LAST = "model.safetensors", "last.ckpt"  # in a run's folder
+BEST, LAST, WORDS = "model.safetensors", "last.ckpt", "words.txt"  # in a run's folder
 CHECKPOINT_KEY = "model_file"  # under which last.ckpt carries a whole model file
 SCALES = "windows.table.scales"  # stands beside a table that is stored in four bits
 ZIP_MAGIC = b"PK\x03\x04"
 
-# The networks that a file may hold, by name: each is built as Class(letters, shape).
-NETWORKS: dict[str, tuple[Any, Any]] = {
-    "board": (Network, Shape),
-    "speller": (Speller, SpellerShape),
-}
-
 
 @dataclass(frozen=True)
-class Model:
+class ModelFile:
     """A model file's contents: its networks, and how and on which list they play."""
 
-    network: Network
+    network: BiLSTM
     alphabet: Alphabet
     settings: Settings
     digest: str  # of the whole word list, whose train split the network learnt from
-    words: WordList | None  # None if the file holds the digest alone
+    words: WordList | None  # None if neither the file nor its folder holds the list
     record: dict[str, Any] = field(default_factory=dict)  # facts of its training
     # What `init=` started it from: that model's `name`, `words_sha256` and own `origin`.
     origin: dict[str, Any] | None = None
     speller: Speller | None = None  # format 1 and `plain` have none
 
+    @classmethod
+    def of(cls, network: BiLSTM) -> "ModelFile":
+        """A network by itself."""
+        return cls(network, network.alphabet, Settings(), network.words_sha256, None)
+
     def networks(self) -> dict[str, Any]:
-        """Its networks, under their names in NETWORKS."""
+        """Its networks, under the names that the file gives them."""
         return {"board": self.network} | ({"speller": self.speller} if self.speller else {})
 
     def plays_alone(self) -> bool:
         """Whether it is a `plain` network, which needs no word list."""
-        return not self.network.shape.evidence
+        return not self.network.config.evidence
 
     def own_words(self) -> WordList | None:
         """The list that it was trained on, if the file or the package holds it."""
@@ -82,10 +80,11 @@ class Model:
             if own is None:
                 raise HangmanError(
                     f"The model {name} holds only the hash of its word list. "
-                    f"Give the list that it was trained on with {option}."
+                    f"Give the list that it was trained on with {option}, or keep the {WORDS} of "
+                    "its run beside it."
                 )
             return own
-        if given.digest == self.digest:
+        if self.digest in (given.digest, ""):
             return given
         if (own := self.own_words()) is None:
             message = (
@@ -98,19 +97,21 @@ class Model:
             warnings.warn(message, HangmanWarning, stacklevel=3)
         return given
 
-    def to_bytes(self) -> bytes:
+    def to_bytes(self, with_words: bool = False) -> bytes:
         networks = self.networks()
         tensors = {
             f"{name}.{key}": value
             for name, network in networks.items()
             for key, value in _stored(network.state_dict()).items()
         }
-        if self.words is not None:
+        if with_words and self.words is not None:
             tensors |= _pack_words(self.words)
+        shapes = {name: asdict(network.config) for name, network in networks.items()}
+        shapes["board"]["encoder"] = by_kind(shapes["board"]["encoder"])
         header = {
             "format": FORMAT,
             "alphabet": self.alphabet.letters,
-            "networks": {name: asdict(network.shape) for name, network in networks.items()},
+            "networks": shapes,
             "search": asdict(self.settings),
             "split": SPLIT_RULE,  # for people to read: the format's number fixes the rule
             "words_sha256": self.digest,
@@ -140,7 +141,7 @@ def file_digest(name: str | os.PathLike[str]) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def load_model(name: str | os.PathLike[str], trust_code: bool = False) -> Model:
+def load_model(name: str | os.PathLike[str], trust_code: bool = False) -> ModelFile:
     """`trust_code` allows importing the outside classes that the file names."""
     path = locate(name)
     try:
@@ -161,6 +162,25 @@ def read_record(path: Path) -> dict[str, Any]:
     return _open(path, path)[0]["training"]
 
 
+def write_words(folder: Path, words: WordList) -> None:
+    """A run's list, where its owner sees it: a word on each line, with its weight if it has one."""
+    lines = words.words
+    if (words.weights != 1).any():
+        lines = [f"{w}\t{n!r}" for w, n in zip(words.words, words.weights.tolist(), strict=True)]
+    write_atomically(folder / WORDS, "\n".join(lines) + "\n")
+
+
+def words_beside(folder: Path) -> WordList | None:
+    """What `write_words` left in the folder, if anything."""
+    with suppress(OSError, ValueError):  # another file of that name
+        if (folder / WORDS).stat().st_size <= 3 * limits.LIST_BYTES:
+            cells = (
+                line.partition("\t") for line in (folder / WORDS).read_text("utf-8").splitlines()
+            )
+            return WordList.of({word: float(weight or 1) for word, _, weight in cells})
+    return None
+
+
 def load_checkpoint(path: Path) -> dict[str, Any]:
     try:
         with zipfile.ZipFile(path) as archive:  # torch.load does not check the CRCs
@@ -173,7 +193,7 @@ def load_checkpoint(path: Path) -> dict[str, Any]:
     return checkpoint
 
 
-def from_bytes(content: bytes, path: Path, trust_code: bool = False) -> Model:
+def from_bytes(content: bytes, path: Path, trust_code: bool = False) -> ModelFile:
     """The model file that `path` carries."""
     with tempfile.TemporaryDirectory() as folder:  # safe_open reads files alone
         (Path(folder) / BEST).write_bytes(content)
@@ -192,12 +212,12 @@ def _open(source: Path, path: Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
     if version > FORMAT:
         raise HangmanError(
             f"{path} has the newer format {version}; this release reads up to {FORMAT}. "
-            "Upgrade hangman-guesser."
+            "Pull the newer source, and install that."
         )
     return header, tensors
 
 
-def _read(source: Path, path: Path, trust_code: bool) -> Model:
+def _read(source: Path, path: Path, trust_code: bool) -> ModelFile:
     header, tensors = _open(source, path)
     version = header["format"]
     with _as_damage(path):
@@ -207,7 +227,10 @@ def _read(source: Path, path: Path, trust_code: bool) -> Model:
         if version == 1:
             header, tensors = format1.upgrade(header, tensors)
         require_trust(header["networks"], path, trust_code)
-        return _build(header, tensors)
+        model = _build(header, tensors)
+    if model.words is None and (beside := words_beside(path.parent)) is not None:
+        return replace(model, words=beside) if beside.digest == model.digest else model
+    return model
 
 
 @contextmanager
@@ -221,47 +244,49 @@ def _as_damage(path: Path) -> Iterator[None]:
         raise HangmanError(f"The model {path} is cut short or damaged: {reason}.") from None
 
 
-def _build(header: dict[str, Any], tensors: dict[str, Tensor]) -> Model:
+def _build(header: dict[str, Any], tensors: dict[str, Tensor]) -> ModelFile:
     letters = header["alphabet"]
     if not 0 < len(set(filter(is_letter, letters))) == len(letters) <= limits.ALPHABET_LETTERS:
         raise ValueError("its alphabet is not valid")
-    networks = {
-        name: _build_network(name, keys, len(letters), tensors)
-        for name, keys in header["networks"].items()
-    }
+    board, speller_keys = header["networks"]["board"], header["networks"].get("speller")
+    config = BiLSTMConfig(**board | {"encoder": by_target(board["encoder"])})
+    network = _build_network("board", partial(BiLSTM, letters), config, tensors)
+    network.words_sha256 = str(header["words_sha256"])
+    speller = speller_keys and _build_network(
+        "speller", partial(Speller, len(letters)), SpellerConfig(**speller_keys), tensors
+    )
     words = _unpack_words(tensors) if "words.text" in tensors else None
     if words is not None and words.digest != header["words_sha256"]:
         raise ValueError("its words do not match their hash")
-    return Model(
-        networks["board"],
+    return ModelFile(
+        network,
         Alphabet(letters),
         Settings(**header["search"]),
         str(header["words_sha256"]),
         words,
         dict(header["training"]),
         header["origin"] and dict(header["origin"]),
-        networks.get("speller"),
+        speller,
     )
 
 
 def _build_network(
-    name: str, keys: dict[str, Any], letters: int, tensors: dict[str, Tensor]
+    name: str, build: Callable[[Any], nn.Module], config: Any, tensors: dict[str, Tensor]
 ) -> Any:
-    network_class, shape_class = NETWORKS[name]
-    shape, prefix = shape_class(**keys), f"{name}."
+    prefix = f"{name}."
     state = {key.removeprefix(prefix): v for key, v in tensors.items() if key.startswith(prefix)}
     for key in [key for key in state if key.endswith(SCALES)]:
         table = key.removesuffix(SCALES) + TABLE
         state[table] = _from_nibbles(state[table], state.pop(key))
     # Checked first, so that a small file cannot ask for a huge network.
-    if shape.least_weights() > sum(value.numel() for value in state.values()):
+    if config.least_weights() > sum(value.numel() for value in state.values()):
         raise ValueError("it holds too few weights for its shape")
     with torch.random.fork_rng(devices=[]):  # loading must not move the caller's random numbers
-        network: nn.Module = network_class(letters, shape).float()
+        network = build(config).float()
     try:
         network.load_state_dict(state)
     except RuntimeError as error:
-        if outside := ", ".join(targets(keys)):
+        if outside := ", ".join(targets(asdict(config))):
             message = f"The model's weights do not fit {outside}. Has that code changed?"
             raise OutsideCodeError(message) from error
         raise

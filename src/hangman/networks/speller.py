@@ -10,9 +10,8 @@ import torch
 from torch import Tensor, nn
 
 from hangman.errors import HangmanError, require_range
-from hangman.networks.features import FARTHEST, FLOOR, LOG_CHANCE_SCALE
-from hangman.networks.layers import feed_forward, small_embedding, zero_init_linear
-from hangman.networks.transfer import LetterAxis
+from hangman.networks.bilstm import FARTHEST, FLOOR, LOG_CHANCE_SCALE
+from hangman.networks.layers import LetterAxis, feed_forward, small_embedding, zero_init_linear
 from hangman.spelling.prefixes import Ngrams, Prefixes
 
 STATISTICS = 4  # for each n-gram model
@@ -21,7 +20,7 @@ PRODUCT_BIAS = 3  # starts the mixture almost wholly on the product of experts
 
 
 @dataclass
-class SpellerShape:
+class SpellerConfig:
     width: int
     blocks: int
     dropout: float
@@ -73,14 +72,14 @@ class Block(nn.Module):
 class Reader(nn.Module):
     """The speller of one direction. It gives each prefix's next symbol's chances, as [P, A + 1]."""
 
-    def __init__(self, letters: int, shape: SpellerShape) -> None:
+    def __init__(self, letters: int, config: SpellerConfig) -> None:
         super().__init__()
-        width, orders = shape.width, len(shape.orders)
+        width, orders = config.width, len(config.orders)
         self.last = small_embedding(letters + 1, width)
         self.length = small_embedding(FARTHEST + 1, width)
         self.expected = nn.Linear(orders * (letters + 1), width)
         self.statistics = nn.Linear(orders * STATISTICS, width)
-        self.blocks = nn.ModuleList(Block(width, shape.dropout) for _ in range(shape.blocks))
+        self.blocks = nn.ModuleList(Block(width, config.dropout) for _ in range(config.blocks))
         self.norm = nn.LayerNorm(width)
         # The heads start at zero: untrained, it is the geometric mean of the n-gram models.
         self.logits = zero_init_linear(width, letters + 1)
@@ -134,12 +133,12 @@ class Speller(nn.Module):
     mix: Tensor
     board_share: Tensor
 
-    def __init__(self, letters: int, shape: SpellerShape) -> None:
+    def __init__(self, letters: int, config: SpellerConfig) -> None:
         super().__init__()
-        self.shape = shape
-        self.readers = nn.ModuleList(Reader(letters, shape) for _ in range(2))
+        self.config = config
+        self.readers = nn.ModuleList(Reader(letters, config) for _ in range(2))
         # What is added to a spelling's log weight: this times the search's, and then `forward`.
-        self.register_buffer("mix", torch.zeros(1 + 2 * (1 + len(shape.orders))))
+        self.register_buffer("mix", torch.zeros(1 + 2 * (1 + len(config.orders))))
         # The board network's share of the letters' chances, beside the search's.
         self.register_buffer("board_share", torch.ones(()))
 

@@ -21,7 +21,7 @@ from hangman.languages import offensive
 from hangman.languages.catalogue import ENGLISH, Language
 from hangman.languages.identify import likeliest_language
 from hangman.languages.vocabulary import Vocabulary
-from hangman.networks.modelfile import Model, load_model, locate
+from hangman.networks.modelfile import ModelFile, load_model, locate
 from hangman.phrases.entries import Entries
 from hangman.phrases.pairs import Pairs
 from hangman.phrases.policy import PhrasePolicy
@@ -53,7 +53,7 @@ class Knowledge:
     # What the search learns spelling from. They are the listed words too, unless there is a
     # vocabulary. A `plain` model may have none.
     words: WordList
-    model: Model | None
+    model: ModelFile | None
     settings: Settings
     unseen: bool = False
     extra: WordList | None = None
@@ -70,7 +70,7 @@ class Knowledge:
     def of_model(
         cls,
         name: str | os.PathLike[str],
-        model: Model,
+        model: ModelFile,
         given: WordList | None,
         extra: WordList | None,
         unseen: bool | None,

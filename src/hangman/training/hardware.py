@@ -5,34 +5,64 @@ import warnings
 from typing import Any
 
 import torch
-from lightning.pytorch.strategies import DDPStrategy, StrategyRegistry
+from lightning.pytorch.strategies import DDPStrategy
 from torch import distributed
 
-from hangman.config.train import TrainerConfig
 from hangman.devices.gpu import choose_device
 from hangman.errors import HangmanError, HangmanWarning
-from hangman.training.slurm import require_tasks
+from hangman.training.cluster import require_tasks
+from hangman.training.config import TrainConfig, TrainerConfig
 
 
-def hardware(config: TrainerConfig, resumed: bool = False) -> dict[str, Any]:
+def hardware(run: TrainConfig) -> dict[str, Any]:
     """The arguments of Lightning's Trainer that say where it runs."""
-    on_gpu = (
-        choose_device(config.accelerator, "trainer.accelerator", _own_gpu(config)).type != "cpu"
-    )
+    config = run.trainer
+    on_gpu = _has_gpu(config)
     devices = _devices(config, on_gpu)
     if config.num_nodes > 1 and not {"MASTER_ADDR", "SLURM_NTASKS"} & os.environ.keys():
         raise HangmanError("trainer.num_nodes above 1 needs a launcher, such as torchrun or srun.")
     count = len(devices) if isinstance(devices, list) else devices
     require_tasks(count, config.num_nodes)
     # The run goes on where it has moved to another machine, or where its GPU has failed.
-    lenient = resumed or (config.accelerator == "auto" and torch.cuda.device_count() > 0)
+    lenient = bool(run.resume) or (config.accelerator == "auto" and torch.cuda.device_count() > 0)
+    precision = _precision(config.precision, on_gpu, lenient)
+    if precision == "16-mixed" and run.optimizer.extra.get("fused"):
+        raise HangmanError(
+            "optimizer.fused=true does not go with 16-mixed: one overflow would spoil the weights. "
+            "Set it to false, or use trainer.precision=32-true."
+        )
     return {
         "accelerator": "cuda" if on_gpu else "cpu",
         "devices": devices,
         "num_nodes": config.num_nodes,
         "strategy": _ddp(on_gpu) if count * config.num_nodes > 1 else "auto",
-        "precision": _precision(config.precision, on_gpu, lenient),
+        "precision": precision,
     }
+
+
+def process_count(devices: dict[str, Any]) -> int:
+    chosen = devices["devices"]
+    return (len(chosen) if isinstance(chosen, list) else chosen) * devices["num_nodes"]
+
+
+def describe(devices: dict[str, Any]) -> str:
+    """Such as "the CPU in 32-true precision"."""
+    chosen, name = devices["devices"], "the CPU"
+    if devices["accelerator"] == "cuda":
+        name = f"cuda ({torch.cuda.get_device_name(chosen[0] if isinstance(chosen, list) else 0)})"
+    count = process_count(devices)
+    ranks = f" with {count} processes" if count > 1 else ""
+    return f"{name}{ranks} in {devices['precision']} precision"
+
+
+def _has_gpu(config: TrainerConfig) -> bool:
+    asked, gpus, devices = config.accelerator, torch.cuda.device_count(), config.devices
+    count = (
+        len(devices) if isinstance(devices, list) else gpus if devices in ("auto", -1) else devices
+    )
+    if asked == "auto" and gpus and (count != 1 or config.num_nodes > 1):
+        asked = "gpu"  # a rank that fell back to the CPU would leave the others waiting for it
+    return choose_device(asked, "trainer.accelerator", _own_gpu(config)).type != "cpu"
 
 
 def _own_gpu(config: TrainerConfig) -> int:
@@ -56,14 +86,11 @@ def _devices(config: TrainerConfig, on_gpu: bool) -> int | list[int]:
     raise HangmanError(f"trainer.devices={devices}, but there are {available} {kind}.")
 
 
-def _ddp(on_gpu: bool) -> str:
-    """The name of a DDP strategy whose back end exists. Windows has no NCCL."""
+def _ddp(on_gpu: bool) -> DDPStrategy:
     if not (distributed.is_available() and distributed.is_gloo_available()):
         raise HangmanError("This build of torch cannot join processes. Use trainer.devices=1.")
-    if not on_gpu or distributed.is_nccl_available():
-        return "ddp"
-    StrategyRegistry.register("ddp_gloo", DDPStrategy, override=True, process_group_backend="gloo")
-    return "ddp_gloo"
+    has_nccl = on_gpu and distributed.is_nccl_available()  # Windows has none
+    return DDPStrategy(process_group_backend="nccl" if has_nccl else "gloo")
 
 
 def _precision(asked: str | None, on_gpu: bool, lenient: bool) -> str:

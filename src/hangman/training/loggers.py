@@ -1,24 +1,35 @@
-"""Lightning's TensorBoard and CSV loggers, writing into the run's folder across its resumes."""
+"""What a run shows: TensorBoard or a CSV file across its resumes, and its lines in the terminal."""
 
 import csv
 import inspect
+import sys
 import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from lightning import Callback, LightningModule, Trainer
+from lightning.pytorch.callbacks import RichProgressBar
 from lightning.pytorch.loggers import CSVLogger, Logger, TensorBoardLogger
 from lightning.pytorch.loggers.logger import rank_zero_experiment
 from lightning.pytorch.utilities import rank_zero_only
+from rich.progress import BarColumn, ProgressColumn, Task, TaskProgressColumn, TimeElapsedColumn
+from rich.text import Text
 from torch.utils.tensorboard import SummaryWriter
 
-from hangman.errors import HangmanError
-from hangman.networks.outside import TARGET, instantiate
+from hangman.config.compose import flatten
+from hangman.game import Results
+from hangman.networks.plugins import TARGET, instantiate, is_built_in
+from hangman.play.notation import replay
+from hangman.training.callbacks import BestModel, Budget
+from hangman.training.config import UNSAVED, TrainConfig
 from hangman.training.validation import BANDS
 
+GAMES_SHOWN = 5
+HEADLINE = "1_win_rate"  # a copy of val/win_rate: TensorBoard's first page sorts its charts by name
 MODEL_RUN = "neural"  # TensorBoard names a line by its subfolder, and the folder's own as "."
 # TensorBoard gives a colour to each run, not to each line. So a chart has one tag, and a
-# baseline is drawn as a run of its own: each metric here is copied to a run, under a tag.
+# baseline is drawn as a run of its own: each metric here goes to a run, under a tag.
 BASELINES = {
     "baseline/ngram": ("ngram", "val/win_rate"),
     "baseline/search": ("search", "val/win_rate"),
@@ -35,7 +46,8 @@ CHARTS = {
         "Mean misses, and the lowest so far": "val/(best_)?mean_misses",
     },
     "2. Win rate by word length": {band: f"win_rate_by_length/{band}" for band in BANDS},
-    "3. Training": {
+    "3. Accuracy by turn": {"Turns 1 to 9": "accuracy_by_turn/0."},
+    "4. Training": {
         "Loss": "train/loss",
         "Learning rate": "train/learning_rate",
         "Boards a second": "train/boards_per_second",
@@ -43,25 +55,18 @@ CHARTS = {
 }
 
 
-def build_logger(config: dict[str, Any], folder: Path, step: int) -> Logger:
+def build_logger(keys: dict[str, Any], folder: Path, step: int) -> Logger | None:
     """`step` is where the run starts. What a killed run logged past it is dropped."""
-    keys = {key: value for key, value in config.items() if key != "kind"}
-    if keys.get(TARGET) is not None:
-        return instantiate(keys)
-    keys.pop(TARGET, None)
-    try:
-        if config["kind"] == "csv":
-            return Table(folder, step, **keys)
-        inspect.signature(SummaryWriter).bind(**keys)  # which is built only once the run is on
-        return Dashboard(folder, step, **keys)
-    except TypeError as error:
-        raise HangmanError(f"The logger refuses its keys: {error}") from None
+    if keys.get(TARGET) is None:
+        return None
+    return instantiate(keys, folder, step) if is_built_in(keys) else instantiate(keys)
 
 
 class Dashboard(TensorBoardLogger):
     """Writes a TensorBoard run for the model, and one for each baseline."""
 
     def __init__(self, folder: Path, step: int, **keys: Any) -> None:
+        inspect.signature(SummaryWriter).bind(**keys)  # which is built only once the run is on
         super().__init__(folder, name="", version="", default_hp_metric=False)
         self.folder, self.keys = folder, keys | {"purge_step": step + 1 if step else 0}
         self.writers: dict[str, SummaryWriter] = {}
@@ -77,9 +82,6 @@ class Dashboard(TensorBoardLogger):
 
     def open(self) -> None:
         """Start this run's event file, with the charts."""
-        (self.folder / MODEL_RUN).mkdir(exist_ok=True)
-        for path in self.folder.glob("events.*"):  # where older releases put the model's
-            path.replace(self.folder / MODEL_RUN / path.name)
         if any(self.folder.glob(f"{MODEL_RUN}/events.*")):
             time.sleep(1)  # the files are read in the order of their names, which count seconds
         self.experiment.add_custom_scalars(
@@ -91,10 +93,15 @@ class Dashboard(TensorBoardLogger):
 
     @rank_zero_only
     def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
-        super().log_metrics(metrics, step)
-        for name in metrics.keys() & BASELINES.keys():
-            run, tag = BASELINES[name]
-            self._writer(run).add_scalar(tag, metrics[name], step)
+        runs: dict[str, dict[str, float]] = {}
+        for name in metrics.keys() - {"epoch"}:  # there is only one
+            run, tag = BASELINES.get(name, (MODEL_RUN, name))
+            tags = [tag, HEADLINE] if tag == "val/win_rate" else [tag]
+            runs.setdefault(run, {}).update(dict.fromkeys(tags, metrics[name]))
+        super().log_metrics(runs.pop(MODEL_RUN, {}), step)
+        for run, values in runs.items():
+            for tag, value in values.items():
+                self._writer(run).add_scalar(tag, value, step)
             self._writer(run).flush()
 
     @rank_zero_only
@@ -120,6 +127,98 @@ class Table(CSVLogger):
         """Carry the rows so far over: Lightning's logger deletes the file that it finds."""
         if self.path.exists():
             rows = csv.DictReader(self.path.read_text("utf-8").splitlines())
-            whole = [row for row in rows if None not in row.values() and row["step"].isdigit()]
-            self.experiment.metrics = [row for row in whole if int(row["step"]) <= self.step]
+            for row in list(rows):
+                if (
+                    None not in row.values()
+                    and row["step"].isdigit()
+                    and int(row["step"]) <= self.step
+                ):
+                    self.log_metrics({k: float(v) for k, v in row.items() if v}, int(row["step"]))
             self.save()
+
+
+class Report(Callback):
+    """Prints a line for each validation, and gives the loggers the settings and the best score."""
+
+    def __init__(self, config: TrainConfig, best: BestModel) -> None:
+        self.best = best
+        self.lowest: dict[str, float] = {}  # by tag
+        self.settings = {
+            key: value if isinstance(value, int | float) else str(value)
+            for key, value in flatten(config.tree()).items()
+            if key not in UNSAVED
+        }
+
+    def state_dict(self) -> dict[str, Any]:
+        return self.lowest
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self.lowest = dict(state_dict)
+
+    def on_fit_start(self, trainer: Trainer, *_: Any) -> None:
+        for logger in trainer.loggers:
+            logger.log_hyperparams(self.settings)
+
+    def on_validation_end(self, trainer: Trainer, module: Any) -> None:
+        if not trainer.is_global_zero or trainer.sanity_checking:
+            return
+        step, results, metrics = trainer.global_step, module.scores.results, module.scores.metrics
+        baselines = ", ".join(f"{n} {metrics[f'baseline/{n}']:.1%}" for n in ("ngram", "search"))
+        print(
+            f"Step {step:,}: won {metrics['val/win_rate']:.1%} of {len(results.words):,} games "
+            f"({baselines}), loss {metrics['val/loss']:.4f}",
+            file=sys.stderr,
+        )
+        if isinstance(trainer.logger, Dashboard):
+            for name in ("loss", "mean_misses"):
+                tag, value = f"val/best_{name}", metrics[f"val/{name}"]
+                self.lowest[tag] = min(value, self.lowest.get(tag, value))
+            trainer.logger.log_metrics(self.lowest, step)
+            shown = range(0, len(results.words), 1 + len(results.words) // GAMES_SHOWN)
+            stories = "\n\n".join(_story(results, game) for game in shown)
+            trainer.logger.experiment.add_text("val/played", stories, step)
+
+    def on_train_end(self, trainer: Trainer, module: Any) -> None:
+        record = self.best.record
+        if isinstance(trainer.logger, Dashboard) and module.scores and "validation_loss" in record:
+            best = {
+                f"val/best_{name}": record[f"validation_{name}"] for name in ("win_rate", "loss")
+            }
+            trainer.logger.log_hyperparams(self.settings, best, trainer.global_step)
+
+
+class BudgetBar(RichProgressBar):
+    """Lightning's bar, on stderr. The one epoch is endless, so it counts shares of the budget."""
+
+    SHARES = 1000
+
+    def __init__(self, budget: Budget) -> None:
+        super().__init__(console_kwargs={"stderr": True})
+        self.budget = budget
+
+    @property
+    def total_train_batches(self) -> int:
+        return self.SHARES
+
+    def on_train_batch_end(self, trainer: Trainer, module: LightningModule, *_: Any) -> None:
+        done = max(1, int(self.budget.progress * self.SHARES))
+        super().on_train_batch_end(trainer, module, None, None, done - 1)
+
+    def configure_columns(self, trainer: Trainer) -> list[Any]:
+        return [_Stage(), BarColumn(16), TaskProgressColumn(), TimeElapsedColumn()]
+
+    def get_metrics(self, trainer: Trainer, module: LightningModule) -> dict[str, Any]:
+        return trainer.progress_bar_metrics  # without the logger's version
+
+
+class _Stage(ProgressColumn):
+    def render(self, task: Task) -> Text:
+        return Text("Training" if task.description.startswith("Epoch") else task.description)
+
+
+def _story(results: Results, game: int) -> str:
+    word = results.words[game]
+    moves = " ".join(
+        f"{move.letter}:`{move.board}`" for move in replay(word, results.guesses(game))
+    )
+    return f"**{word}** ({'won' if results.won[game] else 'lost'}) {moves}"

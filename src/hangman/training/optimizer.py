@@ -7,10 +7,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from hangman.config.train import OptimizerConfig
-from hangman.errors import HangmanError
-from hangman.networks.outside import TARGET, instantiate
-from hangman.networks.windows import TABLE
+from hangman.networks.bilstm import TABLE
+from hangman.networks.plugins import instantiate
+from hangman.training.config import OptimizerConfig
 
 BETAS = (0.9, 0.98)
 MOMENTUM = 0.95
@@ -39,15 +38,7 @@ def build_optimizer(module: nn.Module, config: OptimizerConfig) -> torch.optim.O
         {"params": others, "weight_decay": 0.0},
         *([{"params": tables, "weight_decay": 0.0}] if tables else []),
     ]
-    if config.extra.get(TARGET) is not None:
-        return instantiate(config.extra, groups, lr=config.lr)
-    keys: dict[str, Any] = {"lr": config.lr, "betas": BETAS} | config.extra
-    keys.pop(TARGET, None)
-    keys.setdefault("foreach", not keys.get("fused"))
-    try:
-        return (Muon if config.kind == "muon" else AdamW)(groups, **keys)
-    except (TypeError, ValueError, RuntimeError) as error:
-        raise HangmanError(f"The optimizer refuses its keys: {error}") from None
+    return instantiate(config.extra, groups, lr=config.lr)
 
 
 class AdamW(torch.optim.AdamW):
@@ -55,6 +46,10 @@ class AdamW(torch.optim.AdamW):
 
     Most rows are met seldom. Adam would give each a full step every time, and never average.
     """
+
+    def __init__(self, groups: list[dict[str, Any]], **keys: Any) -> None:
+        usual: dict[str, Any] = {"betas": BETAS, "foreach": not keys.get("fused")}
+        super().__init__(groups, **usual | keys)
 
     def step(self, closure: Any = None) -> Any:
         loss = closure() if closure else None

@@ -1,174 +1,136 @@
-"""A sweep, by Hydra's sweeper and launcher.
-
-Each job runs as a command of its own, so that it may start ranks and its memory is freed.
-"""
+"""What a job of Hydra's --multirun adds to a run: a folder, and a row of the sweep's table."""
 
 import csv
 import io
 import math
 import re
-import signal
-import subprocess
 import sys
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+import traceback
+from collections.abc import Callable
+from functools import wraps
 from itertools import product
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import yaml
+from hydra import compose
+from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override, Quote, QuotedString
+from hydra.experimental.callback import Callback
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
-from hangman.config.compose import checked, to_yaml
-from hangman.config.launch import Launch, resolved
-from hangman.config.overrides import key_of, literal
+from hangman.cli.output import plain_errors, say, show_table, tell
+from hangman.config.compose import key_of, literal
 from hangman.errors import HangmanError
-from hangman.networks.modelfile import BEST, read_record
 from hangman.storage.files import claim_folder, write_atomically
 
-SUMMARY, JOB = "summary.csv", "job.yaml"  # in the sweep's folder, and in each job's
+# In the sweep's folder, and in each job's.
+SUMMARY, SHARED, JOB = "summary.csv", "shared_keys.yaml", "job.yaml"
 COLUMNS = ["overrides", "folder", "val/win_rate", "val/loss", "status"]
-STOPS = (signal.SIGINT, signal.SIGTERM)
-# Hydra would add a folder and a log for each job, and the jobs keep their own.
-QUIET = ["hydra.sweep.subdir=.", "hydra.output_subdir=null", "hydra.mode=MULTIRUN"]
-QUIET += ["hydra/job_logging=none", "hydra/hydra_logging=none"]
 
 
-class Stopped(BaseException):
-    """A signal ends the sweep. Hydra would take an Exception for one job's failure."""
+def sweepable(train: Callable[[DictConfig], float]) -> Callable[[DictConfig], float]:
+    """In a sweep, a job that fails leaves the others to run, and only a signal stops them."""
 
-
-@dataclass(frozen=True)
-class Summary:
-    folder: Path
-    rows: list[dict[str, Any]]  # by COLUMNS
-    signal: int  # what stopped the sweep early, or 0
-
-
-def sweep(session: Launch, arguments: Sequence[str]) -> Summary:
-    overrides = session.overrides(arguments, sweep=True)
-    parsed = OverridesParser.create(session.loader).parse_overrides(overrides)
-    whole = resolved(session.compose(overrides, RunMode.MULTIRUN))
-    if whole.get("resume") is not None:
-        raise HangmanError("Resume the jobs of a sweep one by one, without --multirun.")
-    if all(each.is_discrete_sweep() or not each.is_sweep_override() for each in parsed):
-        _check_jobs(session, parsed)
-    folder = claim_folder(whole.get("out"), "checkpoints")
-    fixed = {each.key_or_group for each in parsed if not each.is_sweep_override()}
-    place = QuotedString(literal(str(folder.absolute())), Quote.single).with_quotes()
-    overrides, heard = [*QUIET, f"hydra.sweep.dir={place}", *overrides], 0
-    try:
-        with _on_stop(_raise_stopped):
-            session.hydra.multirun(session.name, Job(folder.absolute(), fixed), overrides, False)
-    except Stopped as stopped:
-        (heard,) = stopped.args
-    finally:
-        rows = _summarise(folder)
-    return Summary(folder, rows, heard)
-
-
-@dataclass(frozen=True)
-class Job:
-    """What the launcher calls, perhaps in another process."""
-
-    parent: Path
-    fixed: set[str]  # the keys that every job shares
-
-    def __call__(self, values: DictConfig) -> float:
-        """Returns `val/loss`, for a sweeper that searches."""
+    @wraps(train)
+    def job(keys: DictConfig) -> float:
+        if not HydraConfig.initialized() or HydraConfig.get().mode != RunMode.MULTIRUN:
+            return train(keys)
         hydra = HydraConfig.get()
-        own = [each for each in hydra.overrides.task if key_of(each) not in self.fixed]
+        parent = Path(hydra.sweep.dir)
+        shared = yaml.safe_load((parent / SHARED).read_text("utf-8"))
+        own = [each for each in hydra.overrides.task if key_of(each) not in shared]
         # Named for what sets it apart, for TensorBoard to show.
         name = "_".join([str(hydra.job.num), *(each.lstrip("+").replace("'", "") for each in own)])
-        folder = self.parent / re.sub(r"[^\w.=-]", "_", name)[:100]
-        tree = cast(dict[str, Any], OmegaConf.to_container(values, resolve=True))
-        config = checked(tree, set(map(key_of, hydra.overrides.task)))
-        print(f"Job {folder.name}", file=sys.stderr, flush=True)
-        with tempfile.TemporaryDirectory() as configs:
-            text = to_yaml(config, out=str(folder), trust_code=config.trust_code)
-            Path(configs, "train.yaml").write_text(text, "utf-8")
-            status, heard = _run([sys.executable, "-m", "hangman", "train", "-cp", configs])
-        heard = heard or (status - 128 if status - 128 in STOPS else 0)
-        outcome = "finished" if status == 0 else "stopped" if heard else "failed"
-        folder.mkdir(exist_ok=True)
-        facts = {"number": hydra.job.num, "overrides": " ".join(own), "status": outcome}
-        write_atomically(folder / JOB, yaml.safe_dump(facts))
-        if heard:
-            raise Stopped(heard)
-        return _scores(folder)["val/loss"] or math.inf
+        folder = parent / re.sub(r"[^\w.=-]", "_", name)[:100]
+        tell(f"Job {folder.name}")
+        keys.out, status = literal(str(folder)), "stopped"
+        try:
+            loss, status = train(keys), "finished"
+        except Exception as error:
+            tell(
+                f"Error: {error}" if isinstance(error, HangmanError) else traceback.format_exc(),
+                "red",
+            )
+            loss, status = math.inf, "failed"
+        finally:
+            folder.mkdir(exist_ok=True)
+            facts = {"number": hydra.job.num, "overrides": " ".join(own), "status": status}
+            write_atomically(folder / JOB, yaml.safe_dump(facts))
+            if status == "stopped":
+                summarise(parent)
+        return loss
+
+    return job
 
 
-def _check_jobs(session: Launch, overrides: list[Override]) -> None:
-    """Refuse a bad value now, and not after the jobs before it."""
-    choices: dict[str, list[str]] = {}  # of each key, by its last override
+class Summary(Callback):
+    """Checks every job's keys before the first starts, and ends the sweep with its table."""
+
+    def on_multirun_start(self, config: DictConfig, **_: Any) -> None:
+        parser = OverridesParser.create(GlobalHydra.instance().config_loader())
+        overrides = parser.parse_overrides(list(config.hydra.overrides.task))
+        with plain_errors():  # Hydra would make a warning of an exception, and go on
+            if config.resume is not None:
+                raise HangmanError("Resume the jobs of a sweep one by one, without --multirun.")
+            _check_jobs(config.hydra.job.config_name, overrides)
+            folder = claim_folder(config.hydra.sweep.dir, "")
+        shared = [each.key_or_group for each in overrides if not each.is_sweep_override()]
+        write_atomically(folder / SHARED, yaml.safe_dump(shared))
+
+    def on_multirun_end(self, config: DictConfig, **_: Any) -> None:
+        if any(row["status"] != "finished" for row in summarise(Path(config.hydra.sweep.dir))):
+            sys.exit(1)
+
+
+def _check_jobs(name: str, overrides: list[Any]) -> None:
+    from hangman.training.config import TrainConfig
+
+    choices = []
     for each in overrides:
-        key = each.get_key_element()
-        if each.is_sweep_override():
-            choices[key] = [f"{key}={value}" for value in each.sweep_string_iterator()]
-        else:
-            choices[key] = [f"{key}={each.get_value_element_as_str()}"]
-    for job in product(*choices.values()):
-        config = session.compose(list(job))
+        if each.is_discrete_sweep():
+            choices.append([f"{each.get_key_element()}={v}" for v in each.sweep_string_iterator()])
+        elif not each.is_sweep_override():  # an interval is the sweeper's to choose from
+            choices.append([each.input_line])
+    for job in product(*choices):
+        config = compose(name, list(job), return_hydra_config=True)
         config.hydra.job.id = config.hydra.job.num = 0
-        checked(resolved(config), set())
+        HydraConfig.instance().set_config(config)  # which ${hydra:…} reads
+        keys = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
+        TrainConfig.of(OmegaConf.to_container(keys, resolve=True))  # type: ignore[arg-type]
 
 
-def _run(command: list[str]) -> tuple[int, int]:
-    """Its exit status, and the signal that was passed on to it, or 0."""
-    heard = 0
+def summarise(parent: Path) -> list[dict[str, Any]]:
+    """Write and print the table of the jobs so far."""
+    from hangman.networks.modelfile import BEST, read_record
 
-    def pass_on(number: int) -> None:
-        nonlocal heard
-        heard = number
-        if sys.platform != "win32":  # there, the console's Ctrl-C has reached the job too
-            child.send_signal(number)
-
-    child = subprocess.Popen(command)
-    with _on_stop(pass_on):
-        return child.wait(), heard
-
-
-def _raise_stopped(number: int) -> None:
-    raise Stopped(number)
-
-
-@contextmanager
-def _on_stop(act: Callable[[int], None]) -> Iterator[None]:
-    before = {number: signal.signal(number, lambda heard, _: act(heard)) for number in STOPS}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-
-
-def _scores(folder: Path) -> dict[str, float | None]:
-    record = read_record(folder / BEST) if (folder / BEST).exists() else {}
-    return {f"val/{name}": record.get(f"validation_{name}") for name in ("win_rate", "loss")}
-
-
-def _summarise(parent: Path) -> list[dict[str, Any]]:
-    jobs = {
-        path.parent: yaml.safe_load(path.read_text("utf-8")) for path in parent.glob(f"*/{JOB}")
-    }
-    rows = [
-        {"folder": str(folder), **_scores(folder), **jobs[folder]}
-        for folder in sorted(jobs, key=lambda folder: jobs[folder]["number"])
-    ]
+    rows = []
+    for path in parent.glob(f"*/{JOB}"):
+        record = read_record(path.with_name(BEST)) if path.with_name(BEST).exists() else {}
+        scores = {f"val/{name}": record.get(f"validation_{name}") for name in ("win_rate", "loss")}
+        rows.append(
+            {"folder": str(path.parent), **scores, **yaml.safe_load(path.read_text("utf-8"))}
+        )
+    rows.sort(key=lambda row: row["number"])
     text = io.StringIO()
     table = csv.DictWriter(text, COLUMNS, extrasaction="ignore")
     table.writeheader()
-    # A spreadsheet would take +key=value for a formula.
     table.writerows(row | {key: _as_text(row[key]) for key in COLUMNS[:2]} for row in rows)
     write_atomically(parent / SUMMARY, text.getvalue())
+
+    def cells(row: dict[str, Any]) -> list[str]:
+        won, loss = row["val/win_rate"], row["val/loss"]
+        scores = ["-", "-"] if loss is None else [f"{won:.1%}", f"{loss:.4f}"]
+        return [row["overrides"], row["folder"], row["status"], *scores]
+
+    say()
+    show_table(["Overrides", "Folder", "Status", *COLUMNS[2:4]], map(cells, rows), left=3)
+    say(f"\nThe table is {parent / SUMMARY}")
     return rows
 
 
 def _as_text(cell: str) -> str:
+    """A spreadsheet would take +key=value for a formula."""
     return f"'{cell}" if cell.startswith(("=", "+", "-", "@")) else cell

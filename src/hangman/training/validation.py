@@ -1,6 +1,8 @@
 """Validation, on words that training never sees: the loss on fixed boards, and whole games."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,25 +10,30 @@ import torch
 from torch import Tensor
 
 from hangman.baselines.ngram import Ngram
-from hangman.config.train import TrainConfig
 from hangman.engine import build_engine
 from hangman.game import Board, Games, Policy, Results, play, rollout
-from hangman.networks.features import Evidence
-from hangman.networks.layout import Layout
-from hangman.networks.modelfile import Model
+from hangman.networks.bilstm import Evidence
+from hangman.networks.layers import Layout
+from hangman.networks.modelfile import ModelFile
 from hangman.networks.speller import Speller
-from hangman.search.belief import mix
+from hangman.search.belief import Belief, mix, presence
 from hangman.search.settings import Settings
-from hangman.search.tables import Tables
-from hangman.training.blending import Trial, fit_blend
-from hangman.training.losses import BoardLoss, spelling_loss
-from hangman.training.ranks import gather, own_share
-from hangman.training.targets import Target
-from hangman.words.wordlist import WordList
+from hangman.search.shortlist import Shortlist
+from hangman.spelling.prefixes import Ngrams
+from hangman.training.cluster import gather, own_share
+from hangman.training.config import TrainConfig
+from hangman.training.data import HangmanData
+from hangman.training.losses import BoardLoss, Target, spelling_loss
+from hangman.tuning import TUNING
+from hangman.words.alphabet import PAD
 
 BANDS = {"01-05": (1, 5), "06-07": (6, 7), "08-09": (8, 9), "10-up": (10, np.inf)}
 BOARD_STRIDE = 2  # the loss and the blend read every second board: a game's boards are much alike
 BOARDS_AT_ONCE = 1024
+# Shrinkage: a blend fitted on n words is scaled by n / (n + 100), to guard a tiny list.
+SHRINKAGE_WORDS = 100
+RIDGE = 1.0  # the scores nearly repeat each other, which leaves their differences loose
+NEWTON_STEPS = 30
 
 
 @dataclass(frozen=True)
@@ -42,12 +49,11 @@ class Validation:
     blend of the other, so that no game is won by a blend that was fitted on it.
     """
 
-    def __init__(
-        self, config: TrainConfig, words: WordList, tables: Tables, settings: Settings
-    ) -> None:
-        self.config, self.tables, self.alphabet = config, tables, words.alphabet
+    def __init__(self, config: TrainConfig, data: HangmanData, settings: Settings) -> None:
+        tables = data.tables
+        self.config, self.tables, self.alphabet = config, tables, data.alphabet
         self.settings = replace(settings, beam=config.simulator.beam, lookahead=0)
-        self.words = words.part("validation").sample(config.validation.games, 0).words
+        self.words = data.validation_words
         self.halves = self.words[::2], self.words[1::2]
         search = build_engine(tables, self.settings, unseen=True)
         self.batches = [self._boards_met(search, half) for half in self.halves]
@@ -60,7 +66,7 @@ class Validation:
             for name, policy in baselines.items()
         }
 
-    def __call__(self, model: Model, loss: BoardLoss, device: torch.device) -> Scores:
+    def __call__(self, model: ModelFile, loss: BoardLoss, device: torch.device) -> Scores:
         losses, trials = [], []
         for batches in self.batches:
             examined = [self._examine(games, model, loss, device) for games in batches]
@@ -84,21 +90,21 @@ class Validation:
         return Scores(results, {name: float(value) for name, value in metrics.items()})
 
     def _examine(
-        self, games: Games, model: Model, loss: BoardLoss, device: torch.device
-    ) -> tuple[float, Trial | None]:
+        self, games: Games, model: ModelFile, loss: BoardLoss, device: torch.device
+    ) -> tuple[float, "Trial | None"]:
         """The board network's loss on a batch, and what the blend needs to know of it."""
         directions, evidence = [], None
-        if model.network.shape.evidence:
+        if model.network.config.evidence:
             directions = self.tables.search(self.settings.order)(games.board, self.settings.beam)
             evidence = Evidence.of(directions).to(device)
         layout, there = Layout(games.board.lengths(), device), games.to(device)
-        prediction = model.network(there.board, layout, evidence)
+        prediction = model.network.predict(there.board, layout, evidence)
         value = float(loss(prediction, Target.of_secrets(there, layout))["loss"])
         if not model.speller:
             return value, None
         letters, ngrams = (
             prediction.letters.sigmoid().cpu(),
-            self.tables.ngrams(model.speller.shape.orders),
+            self.tables.ngrams(model.speller.config.orders),
         )
         return value, Trial.of(games, mix(directions).merged(), letters, model.speller, ngrams)
 
@@ -106,7 +112,7 @@ class Validation:
         """For a word, over both directions: the speller's, and those of its best n-gram model."""
         spelt = [word for word in self.words if not self.alphabet.lacks(word)]
         words = torch.from_numpy(self.alphabet.encode(spelt or self.alphabet.letters.split()))
-        logs = speller.log_chances(self.tables.ngrams(speller.shape.orders), words)
+        logs = speller.log_chances(self.tables.ngrams(speller.config.orders), words)
         logs = logs.unflatten(1, (2, -1))
         nats = -logs.mean((0, 1))
         return {
@@ -154,3 +160,63 @@ def _game_metrics(results: Results) -> dict[str, Any]:
         if (inside := (low <= lengths) & (lengths <= high)).any():
             metrics[f"win_rate_by_length/{band}"] = results.won[inside].mean()
     return metrics
+
+
+@dataclass(frozen=True)
+class Trial:
+    """How the search and the networks did on one batch of boards."""
+
+    # For the R shortlists that held their secret:
+    scores: Tensor  # [R, C, F] of each spelling
+    filled: Tensor  # [R, C] the places that hold one
+    answers: Tensor  # [R] the secret's place
+    # For the board network's change to the letters' chances:
+    gain: float  # its product with the search's error
+    size: float  # its square
+
+    @classmethod
+    def of(
+        cls, games: Games, search: Belief, letters: Tensor, speller: Speller, ngrams: Ngrams
+    ) -> "Trial":
+        """`letters` [B, A] are the board network's chances."""
+        guessed = games.board.guessed
+        truth = presence(games.secrets[:, None], games.secrets != PAD, guessed.shape[1])[:, 0]
+        change, error = (letters - search.letters) * ~guessed, truth.float() - search.letters
+
+        late = Shortlist.of(games.board, search, Settings.least_weight, TUNING)
+        is_secret = (late.padded == games.secrets[late.rows, None]).all(2) & late.filled()
+        found, scores = is_secret.any(1), late.scores(partial(speller.log_chances, ngrams))
+        choices = scores[found], late.filled()[found], is_secret[found].byte().argmax(1)
+        return cls(*choices, float((change * error).sum()), float(change.square().sum()))
+
+
+def fit_blend(speller: Speller, own_trials: Sequence[Trial], words: int) -> None:
+    """Set `speller.mix` and `speller.board_share` by every rank's trials on `words` words."""
+    trials = [trial for rank in gather(own_trials) for trial in rank]
+    trust = words / (words + SHRINKAGE_WORDS)
+    # The share with the least squared error in the letters' chances.
+    share = sum(t.gain for t in trials) / max(sum(t.size for t in trials), 1e-9)
+    speller.board_share.fill_(trust * min(1, max(0, share)))
+    speller.mix.zero_()
+    if trials:
+        choices = zip(*((t.scores, t.filled, t.answers) for t in trials), strict=True)
+        speller.mix.copy_(trust * choice_weights(*map(torch.cat, choices)))
+
+
+def choice_weights(scores: Tensor, filled: Tensor, answers: Tensor) -> Tensor:
+    """Conditional logit: the `mix` under which a softmax over C candidates best picks `answers`.
+
+    `scores` is [R, C, F], and a candidate's logit is its first score plus `scores @ mix`.
+    """
+    scores = scores.double()
+    start = scores[..., 0].masked_fill(~filled, -torch.inf)
+    chosen = scores[torch.arange(len(scores)), answers]
+    mix = scores.new_zeros(scores.shape[2])
+    for _ in range(NEWTON_STEPS):
+        chances = (start + scores @ mix).softmax(1)[..., None]
+        mean = (chances * scores).sum(1)
+        gradient = (mean - chosen).sum(0) + RIDGE * mix
+        spread = ((scores - mean[:, None]) * chances.sqrt()).flatten(0, 1)
+        step = torch.linalg.solve(spread.T @ spread + RIDGE * torch.eye(len(mix)), gradient)
+        mix -= step / (1 + step.norm())  # damped: a full step can overshoot far from the optimum
+    return mix.float()

@@ -103,6 +103,9 @@ class Alphabet:
     def __len__(self) -> int:
         return len(self.letters)
 
+    def __getitem__(self, code: int) -> str:
+        return self.letters[code]
+
     def __contains__(self, letter: str) -> bool:
         return len(letter) == 1 and letter in self.letters
 

@@ -1,31 +1,32 @@
 """The type and range of train's keys. The defaults, and the reasons for them, are in configs/."""
 
 import re
-from dataclasses import dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 from hangman import limits
+from hangman.config.compose import typed
 from hangman.config.shared import MANY, SEEDS, Data
 from hangman.errors import HangmanError, require_choice, require_range
-from hangman.networks.board import Shape
-from hangman.networks.outside import TARGET
-from hangman.networks.speller import SpellerShape
+from hangman.networks.bilstm import BiLSTMConfig
+from hangman.networks.plugins import TARGET
+from hangman.networks.speller import SpellerConfig
 from hangman.search.settings import Settings
 
-PRECISIONS = ("32", "32-true", "16", "16-mixed", "bf16", "bf16-mixed")
+PRECISIONS = ("32", "32-true", "16-mixed", "bf16-mixed")
 UNITS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
+# Never saved: a run's folder may move, and must not vouch for its own code.
+UNSAVED: dict[str, Any] = {"out": None, "resume": None, "trust_code": False}
 
 
 def seconds(name: str, duration: str) -> float:
-    """Read 600, 10m, 1h30m, 10:00, 00:10:00, or Lightning's 00:00:10:00."""
-    text, number = duration.lower().replace(" ", ""), r"\d+(?:\.\d+)?"
-    unit = rf"({number})(d(?:ays?)?|h(?:ours?|rs?)?|m(?:inutes?|ins?)?|s(?:econds?|ecs?)?)"
-    total = 0.0
-    if re.fullmatch(rf"(\d+:){{0,3}}{number}", text):
-        parts = zip(reversed(text.split(":")), reversed(UNITS.values()), strict=False)
+    """Read 600, 10m, 1h30m, 00:10:00, or Lightning's 00:00:10:00."""
+    number, total = r"\d+(?:\.\d+)?", 0.0
+    if re.fullmatch(rf"(\d+:){{0,3}}{number}", duration):
+        parts = zip(reversed(duration.split(":")), reversed(UNITS.values()), strict=False)
         total = sum(float(amount) * size for amount, size in parts)
-    elif re.fullmatch(f"({unit})+", text):
-        total = sum(float(amount) * UNITS[word[0]] for amount, word in re.findall(unit, text))
+    elif re.fullmatch(f"({number}[dhms])+", duration):
+        total = sum(float(n) * UNITS[unit] for n, unit in re.findall(f"({number})(.)", duration))
     if not total:
         raise HangmanError(f"{name} must be a time such as 600, 10m or 00:10:00, not {duration}.")
     return total
@@ -37,16 +38,18 @@ class TrainData(Data):
 
 
 @dataclass
-class SpellerConfig(SpellerShape):
+class SpellerTraining(SpellerConfig):
     enabled: bool
     words: int
+    epochs: float | None
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        require_range("speller.epochs", self.epochs, 0.001, MANY)
         require_range("speller.words", self.words, 1, 2**17)
 
-    def shape(self) -> SpellerShape:
-        return SpellerShape(**{key.name: getattr(self, key.name) for key in fields(SpellerShape)})
+    def network(self) -> SpellerConfig:
+        return SpellerConfig(**{key.name: getattr(self, key.name) for key in fields(SpellerConfig)})
 
 
 @dataclass
@@ -92,7 +95,6 @@ class LossConfig:
 
 @dataclass
 class OptimizerConfig:
-    kind: str
     lr: float
     weight_decay: float
     warmup_steps: int
@@ -100,7 +102,8 @@ class OptimizerConfig:
     extra: dict[str, Any] = field(default_factory=dict)  # `_target_`, and the class's other keys
 
     def __post_init__(self) -> None:
-        require_choice("optimizer.kind", self.kind, ("muon", "adamw"))
+        if not self.extra.get(TARGET):
+            raise HangmanError(f"The optimizer needs a class: optimizer.{TARGET}=")
         require_range("optimizer.lr", self.lr, 0, 1e30)
         require_range("optimizer.weight_decay", self.weight_decay, 0, 10)
         require_range("optimizer.warmup_steps", self.warmup_steps, 0, MANY)
@@ -138,12 +141,18 @@ class TrainerConfig:
         require_range("trainer.max_steps", self.max_steps, 1, MANY)
         require_range("trainer.gradient_clip_val", self.gradient_clip_val, 0, MANY)
         require_range("trainer.log_every_n_steps", self.log_every_n_steps, 1, MANY)
+        if type(batches := self.extra.get("accumulate_grad_batches", 1)) is not int or batches < 1:
+            raise HangmanError(f"trainer.accumulate_grad_batches must be 1 or more, not {batches}.")
         seconds("trainer.save_every", self.save_every)
         if self.max_seconds() is None and self.max_steps is None:
             raise HangmanError("A run needs trainer.max_time or trainer.max_steps.")
 
     def max_seconds(self) -> float | None:
         return None if self.max_time is None else seconds("trainer.max_time", self.max_time)
+
+
+# Sections that take keys of the user's, which their dataclass holds in `extra`.
+OPEN_SECTIONS = {"trainer": TrainerConfig, "optimizer": OptimizerConfig, "loss": LossConfig}
 
 
 @dataclass
@@ -153,27 +162,45 @@ class TrainConfig:
     resume: str | None
     init: str | None
     trust_code: bool
-    store_words: bool
+    store_words: bool | None
     data: TrainData
-    model: Shape
-    speller: SpellerConfig
+    model: BiLSTMConfig
+    speller: SpellerTraining
     simulator: SimulatorConfig
     search: dict[str, Any]  # changes to Settings
     loss: LossConfig
     optimizer: OptimizerConfig
     validation: ValidationConfig
     trainer: TrainerConfig
-    logger: dict[str, Any]  # a built-in `kind` or a `_target_`, with its keys
+    logger: dict[str, Any]  # a `_target_` with its keys, or nothing
     callbacks: dict[str, Any]  # by name, each a `_target_` with its keys
 
     def __post_init__(self) -> None:
         require_range("seed", self.seed, *SEEDS)
         Settings().changed(**self.search)
-        if self.logger.get(TARGET) is None:
-            require_choice("logger.kind", self.logger.get("kind", ""), ("tensorboard", "csv"))
+        if self.init is not None and self.resume is not None:
+            raise HangmanError("init= starts a new run, and resume= continues one: give only one.")
         for name, callback in self.callbacks.items():
             if callback is not None and not (isinstance(callback, dict) and callback.get(TARGET)):
                 raise HangmanError(f"callbacks.{name} needs a class: +callbacks.{name}.{TARGET}=")
+
+    @classmethod
+    def of(cls, values: dict[str, Any]) -> "TrainConfig":
+        """From the keys as they are typed."""
+        tree: dict[str, Any] = {"logger": {}, "callbacks": {}} | values
+        for section, schema in OPEN_SECTIONS.items():
+            if isinstance(keys := tree.get(section), dict):
+                own = {each.name for each in fields(schema)} - {"extra"}
+                extra = {key: value for key, value in keys.items() if key not in own}
+                tree[section] = {key: keys[key] for key in own & keys.keys()} | {"extra": extra}
+        return typed(cls, tree)
+
+    def tree(self) -> dict[str, Any]:
+        """The keys as they are typed."""
+        tree = asdict(self)
+        for section in OPEN_SECTIONS:
+            tree[section] |= tree[section].pop("extra")
+        return tree
 
     def has_teacher(self) -> bool:
         """A table of windows would learn the secrets by heart, so by default it gets a teacher."""

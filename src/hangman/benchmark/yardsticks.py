@@ -1,9 +1,15 @@
-"""The yardsticks: the n-gram and the simulator as plain Python on strings, on one core."""
+"""How a figure is taken, and what it stands beside: the same jobs as plain Python on strings."""
 
 import random
+import re
+import sys
+import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from itertools import combinations, islice
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -12,6 +18,54 @@ from torch import Tensor
 from hangman.baselines.ngram import WINDOW
 from hangman.limits import USUAL_LIVES
 from hangman.words.alphabet import HIDDEN, PAD
+
+REPEATS = 3
+PATIENCE = 15  # seconds, after which a slow figure is not taken again
+
+
+@dataclass(frozen=True)
+class Row:
+    what: str
+    measured: str
+    against: str
+    ratio: float
+
+    @classmethod
+    def of(cls, what: str, value: float, unit: str, other: float, other_name: str) -> "Row":
+        shown = [f"{v:,.0f}" if v >= 100 else f"{v:.3g}" for v in (value, other)]
+        return cls(what, f"{shown[0]} {unit}", f"{shown[1]}, {other_name}", value / other)
+
+
+def per_second(count: int, work: Callable[[], object]) -> float:
+    """By the quickest of a few tries: whatever else the machine does can only slow one."""
+    times: list[float] = []
+    while len(times) < REPEATS and sum(times) < PATIENCE:
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return count / min(times)
+
+
+@contextmanager
+def threads(count: int) -> Iterator[None]:
+    usual = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(usual)
+
+
+def peak_bytes() -> int:
+    if sys.platform == "win32":
+        import psutil
+
+        return psutil.Process().memory_info().peak_wset
+    if sys.platform == "linux":  # where getrusage would start from the parent's peak
+        return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
+    import resource  # which Windows lacks
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
 class StringNgram:

@@ -1,0 +1,5 @@
+# Every GPU of the machine. On a CPU, add trainer.devices=2.
+defaults:
+  - default
+
+devices: auto

@@ -1,0 +1,152 @@
+"""The Lightning module: one step of learning from the live games, and one validation."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from lightning import LightningModule
+from torch import Tensor
+
+from hangman.networks.bilstm import TABLE, BiLSTM, Evidence
+from hangman.networks.layers import Layout, transfer
+from hangman.networks.modelfile import CHECKPOINT_KEY, ModelFile
+from hangman.networks.speller import Speller
+from hangman.search.settings import Settings
+from hangman.simulator import Batch
+from hangman.training.config import TrainConfig
+from hangman.training.data import HangmanData
+from hangman.training.losses import BoardLoss, Target, spelling_loss
+from hangman.training.optimizer import AdamW, build_optimizer
+from hangman.training.resume import IMPLEMENTATION_KEYS, games_of_format_3, upgrade_format_1
+from hangman.training.validation import Scores, Validation
+
+
+class HangmanModule(LightningModule):
+    """Trains the BiLSTM on the simulator's games, and the speller on whole words."""
+
+    def __init__(
+        self, config: TrainConfig, data: HangmanData, start: ModelFile | None = None
+    ) -> None:
+        """`start` is the model to go on from: that of `init=`, or a resumed run's own."""
+        super().__init__()
+        self.config, self.data, alphabet = config, data, data.alphabet
+        self.settings = Settings().changed(**config.search)
+        self.origin = start.origin if start else None
+        self.scores: Scores | None = None  # of the present weights, if they have been validated
+        torch.manual_seed(config.seed)
+        self.network = BiLSTM(alphabet, config.model)
+        spells = config.speller.enabled and config.model.evidence
+        self.speller = Speller(len(alphabet), config.speller.network()) if spells else None
+        self.loss = BoardLoss(config.loss)
+        if start:
+            for old, new in ((start.network, self.network), (start.speller, self.speller)):
+                if old and new:
+                    transfer(old, start.alphabet.letters, new, alphabet.letters)
+
+    def forward(
+        self, slots: Tensor, guessed: Tensor, lives: Tensor, evidence: Evidence | None = None
+    ) -> tuple[Tensor, Tensor]:
+        return self.network(slots, guessed, lives, evidence)
+
+    def on_fit_start(self) -> None:
+        self.validation = Validation(self.config, self.data, self.settings)
+
+    def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
+        self.scores = None
+        batches = self.trainer.accumulate_grad_batches
+        self._reseed(self.global_step + 1, batch_idx % batches)
+        losses = self.board_losses(batch)
+        if self.speller:
+            number = (self.global_step * batches + batch_idx % batches) * self.trainer.world_size
+            losses["speller"] = self.speller_loss(self.speller, number + self.global_rank)
+            losses["loss"] = losses["loss"] + self.config.loss.speller * losses["speller"]
+        self.log_dict({f"train/{name}": loss for name, loss in losses.items()})
+        return losses["loss"]
+
+    def board_losses(self, batch: Batch) -> dict[str, Tensor]:
+        """One forward pass gives both the loss on the live games, and each game's next guess."""
+        data, games = self.data, batch.games()
+        layout, games = Layout(games.board.lengths(), self.device), games.to(self.device)
+        with torch.autocast(self.device.type, enabled=False):
+            directions = []
+            if data.searches:  # without each secret's fold: as if the secret were not listed
+                search, folds = data.tables.search(self.settings.order), batch.folds.to(self.device)
+                directions = search(games.board, self.config.simulator.beam, folds)
+            evidence = Evidence.of(directions) if self.network.config.evidence else None
+            if data.teacher:
+                target = data.teacher(games.board, directions, layout)
+            else:
+                target = Target.of_secrets(games, layout)
+        prediction = self.network.predict(games.board, layout, evidence)
+        data.simulator.advance(prediction.letters.detach())
+        return self.loss(prediction, target)
+
+    def speller_loss(self, speller: Speller, batch: int) -> Tensor:
+        words, folds = self.data.epochs.batch(batch, self.config.speller.words)
+        prefixes = self.data.tables.ngrams(speller.config.orders).read(words, folds, self.device)
+        return spelling_loss(speller(prefixes), words)
+
+    def validation_step(self, batch: int, batch_idx: int) -> None:
+        with torch.autocast(self.device.type, enabled=False):
+            self.scores = self.validation(self.model_file(), self.loss, self.device)
+        for name, value in self.scores.metrics.items():
+            self.log(name, value, prog_bar=name in ("val/loss", "val/win_rate"), batch_size=1)
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        optimizer = build_optimizer(self, self.config.optimizer)
+        if windows := self.network.features.windows:
+            # A batch reads a fiftieth of the table. Only our optimizers take that as it comes.
+            alone = self.device.type == "cpu" and not torch.distributed.is_initialized()
+            windows.table.sparse = alone and isinstance(optimizer, AdamW)
+        return optimizer
+
+    def configure_gradient_clipping(
+        self,
+        optimizer: torch.optim.Optimizer,
+        gradient_clip_val: float | None = None,
+        gradient_clip_algorithm: str | None = None,
+    ) -> None:
+        """All but the table of windows, whose steps Adagrad bounds."""
+        weights = [each for name, each in self.named_parameters() if not name.endswith(TABLE)]
+        if gradient_clip_val and gradient_clip_algorithm == "value":
+            torch.nn.utils.clip_grad_value_(weights, gradient_clip_val)
+        elif gradient_clip_val:
+            torch.nn.utils.clip_grad_norm_(weights, gradient_clip_val)
+
+    def model_file(self, **record: Any) -> ModelFile:
+        """The present weights, with what is known of their training."""
+        record |= {"steps": self.global_step, "precision": self.config.trainer.precision}
+        if self.scores:
+            record["validation_loss"] = self.scores.metrics["val/loss"]
+            record["validation_win_rate"] = self.scores.metrics["val/win_rate"]
+        words, network = self.data.words, self.network
+        return ModelFile(
+            network,
+            network.alphabet,
+            self.settings,
+            words.digest,
+            words,
+            record,
+            self.origin,
+            self.speller,
+        )
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        content = bytearray(self.model_file().to_bytes(bool(self.config.store_words)))
+        checkpoint[CHECKPOINT_KEY] = torch.frombuffer(content, dtype=torch.uint8)
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        upgrade_format_1(checkpoint, [name for name, _ in self.named_parameters()])
+        if pools := checkpoint.get("pools"):
+            games = [games_of_format_3(pool, self.data.simulator) for pool in pools]
+            checkpoint[HangmanData.__qualname__] = {"games": games}
+        # A resume may change these keys, and the saved state would overwrite them.
+        present = self.configure_optimizers().defaults
+        for group in checkpoint["optimizer_states"][0]["param_groups"]:
+            group.update({key: present[key] for key in IMPLEMENTATION_KEYS if key in present})
+
+    def _reseed(self, step: int, batch: int = 0) -> None:
+        """Seed from the seed, rank, step and batch: ranks differ, and a resume is exact."""
+        entropy = np.random.SeedSequence([self.config.seed, self.global_rank, step, batch])
+        self.data.simulator.reseed(self.global_rank, step, batch)
+        torch.manual_seed(int(entropy.generate_state(1, np.uint64)[0]))

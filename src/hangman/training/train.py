@@ -1,0 +1,290 @@
+"""One training run, from its keys to its last line."""
+
+import difflib
+import inspect
+import logging
+import math
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from lightning import Callback, Trainer
+from lightning.pytorch.callbacks import ProgressBar
+from lightning.pytorch.loggers import Logger
+from lightning.pytorch.utilities.exceptions import MisconfigurationException
+from omegaconf import DictConfig
+
+from hangman.cli.output import plain_errors, say
+from hangman.config.compose import job_arguments, key_of
+from hangman.config.shared import Data
+from hangman.devices.gpu import is_out_of_memory
+from hangman.errors import HangmanError
+from hangman.networks.plugins import instantiate, targets
+from hangman.storage.files import PARTIAL, claim_folder, expand
+from hangman.training import cluster
+from hangman.training.callbacks import (
+    AtomicCheckpoints,
+    BestModel,
+    Budget,
+    Interrupts,
+    LastCheckpoint,
+    QuickerThreadCount,
+    StopOnDivergence,
+)
+from hangman.training.config import TrainConfig, seconds
+from hangman.training.data import HangmanData
+from hangman.training.hardware import describe, hardware, process_count
+from hangman.training.loggers import BudgetBar, Dashboard, Report, Table, build_logger
+from hangman.training.module import HangmanModule
+from hangman.training.resume import best_record, record_run, starting_point, train_config
+from hangman.training.sweep import sweepable
+
+log = logging.getLogger(__name__)
+
+RUNS = "checkpoints"  # where dated folders go
+NETWORK_FAULT = re.compile("gloo|socket|network address|clients joined", re.IGNORECASE)
+# Lightning's advice that cannot apply: the run's folder is shared on purpose, its one epoch is
+# endless, and each rank's metrics are already those of all.
+NEEDLESS_ADVICE = (
+    "Checkpoint directory .* exists and is not empty",
+    "Experiment logs directory .* exists and is not empty",
+    "You're resuming from a checkpoint that ended before the epoch ended",
+    "It is recommended to use `self.log.*sync_dist=True",
+    "GPU available but not used",
+    "The `srun` command is available",
+    ".*LeafSpec.* is deprecated",
+)
+
+
+@plain_errors()
+@sweepable
+def train(keys: DictConfig) -> float:
+    """Returns the best `val/loss`, for a sweeper that searches."""
+    arguments, writes = job_arguments(), cluster.writes()
+    config = train_config(keys, arguments)
+    if not config.resume and (requeued := cluster.own_folder(config.out, RUNS, arguments)):
+        config.resume = str(requeued)
+    devices = hardware(config)
+    config.trainer.precision = devices["precision"]
+    _set_up_logs(writes)
+    log.info("Training on %s, on %s.", describe(devices), config.data.path or "the English list")
+
+    start = starting_point(config, other_list="data.path" in map(key_of, arguments))
+    data = HangmanData(config, start.words)
+    module = HangmanModule(config, data, start.model)
+    module.configure_optimizers()  # refuses bad keys before anything is written
+
+    batches = process_count(devices) * config.trainer.extra.get("accumulate_grad_batches", 1)
+    budget = Budget(config, len(data.known) if module.speller else None, batches)
+    budget.load_state_dict(start.spent)
+    finished = budget.share_spent(start.step) >= 1
+    with _run_folder(config, writes) as folder:
+        best = BestModel(folder.absolute(), budget, best_record(config, start, finished))
+        interrupts = Interrupts(budget)
+        callbacks = _callbacks(config, devices, folder.absolute(), budget, best, interrupts)
+        logger = build_logger(config.logger, folder.absolute(), start.step)
+        trainer = _trainer(config, devices, folder.absolute(), callbacks, logger)
+
+    if not finished:
+        others = [f"resume={folder}", f"trust_code={config.trust_code}"] if writes else arguments
+        with (
+            _explained(config, folder, trainer),
+            interrupts.listening(),
+            cluster.ranks_started_with(others),
+        ):
+            if writes:
+                record_run(config, folder, data.words)
+                cluster.mark(folder, arguments)
+                if isinstance(logger, Dashboard | Table):
+                    logger.open()
+            log.info("Learning from %s words, into the folder %s", f"{len(data.known):,}", folder)
+            trainer.fit(module, data, ckpt_path=start.checkpoint, weights_only=True)
+
+    if writes and interrupts.signal:
+        _say_how_to_resume(config, folder, interrupts.signal, arguments)
+        sys.exit(128 + interrupts.signal)
+    if writes:
+        _say_what_follows(config, folder, budget, best.record)
+    return best.record.get("validation_loss", math.inf)
+
+
+@contextmanager
+def _run_folder(config: TrainConfig, writes: bool) -> Iterator[Path]:
+    """Claims a new run's folder, and leaves none behind if the block refuses a key."""
+    if config.resume or not writes:
+        yield Path(config.resume or f"{RUNS}/{PARTIAL}")
+        return
+    place = expand(config.out or RUNS)
+    made = [each for each in (place, *place.parents) if not each.exists()]
+    folder = claim_folder(config.out, RUNS)
+    try:
+        yield folder
+    except HangmanError:
+        for each in made if config.out else [folder, *made]:
+            each.rmdir()
+        raise
+
+
+def _callbacks(
+    config: TrainConfig,
+    devices: dict[str, Any],
+    folder: Path,
+    budget: Budget,
+    best: BestModel,
+    interrupts: Interrupts,
+) -> list[Callback]:
+    keys = config.trainer
+    users = [instantiate(callback) for callback in config.callbacks.values() if callback]
+    if odd := [callback for callback in users if not isinstance(callback, Callback)]:
+        raise HangmanError(f"{type(odd[0]).__name__} is not a Lightning callback.")
+    # The budget comes after those that may stop the run, and before those that read it.
+    callbacks = [*users, budget, interrupts, StopOnDivergence(keys.log_every_n_steps)]
+    callbacks += [best, Report(config, best)]
+    # A step budget promises the same weights each time, and thread counts round differently.
+    if devices["accelerator"] == "cpu" and not keys.max_steps:
+        callbacks.append(QuickerThreadCount())
+    if keys.extra.get("enable_checkpointing", True):
+        callbacks.append(LastCheckpoint(folder, budget, seconds("save_every", keys.save_every)))
+    if keys.enable_progress_bar and not any(isinstance(each, ProgressBar) for each in users):
+        callbacks.append(BudgetBar(budget))
+    return callbacks
+
+
+def _trainer(
+    config: TrainConfig,
+    devices: dict[str, Any],
+    folder: Path,
+    callbacks: list[Callback],
+    logger: Logger | None,
+) -> Trainer:
+    keys, extra = config.trainer, instantiate(config.trainer.extra)
+    known = inspect.signature(Trainer).parameters.keys() - {"callbacks", "logger"}
+    if unknown := extra.keys() - known:
+        near = difflib.get_close_matches(min(unknown), known, 1)
+        advice = f"Did you mean trainer.{near[0]}?" if near else "See --help."
+        raise HangmanError(f"There is no config key 'trainer.{min(unknown)}'. {advice}")
+    plugins = extra.pop("plugins", None) or []
+    arguments = devices | {
+        "callbacks": callbacks,
+        "logger": logger or False,
+        "plugins": [AtomicCheckpoints(), *(plugins if isinstance(plugins, list) else [plugins])],
+        "default_root_dir": folder,  # under SLURM, Lightning loads any hpc_ckpt that it finds there
+        "max_steps": keys.max_steps or -1,
+        "max_epochs": -1,
+        "val_check_interval": 1,  # the budget picks among them
+        "check_val_every_n_epoch": None,  # there is one epoch, so callbacks act at validations
+        "num_sanity_val_steps": 0,
+        "use_distributed_sampler": False,
+        "gradient_clip_val": keys.gradient_clip_val,
+        "log_every_n_steps": keys.log_every_n_steps,
+        "enable_progress_bar": keys.enable_progress_bar,
+        "enable_model_summary": False,
+    }
+    try:
+        return Trainer(**arguments | extra)
+    except (MisconfigurationException, TypeError, ValueError, RuntimeError) as error:
+        raise HangmanError(f"Lightning refuses the trainer's keys: {error}") from None
+
+
+def _set_up_logs(writes: bool) -> None:
+    if not writes:
+        logging.getLogger("hangman").setLevel(logging.WARNING)
+    for name in ("lightning.pytorch", "lightning.fabric"):
+        logging.getLogger(name).setLevel(logging.WARNING)
+    # A profiler's report, and a callback's reason for stopping, are what their user asked for.
+    for name in ("lightning.pytorch.profilers", "lightning.pytorch.callbacks"):
+        logging.getLogger(name).setLevel(logging.INFO)
+    for advice in NEEDLESS_ADVICE:
+        warnings.filterwarnings("ignore", advice)
+
+
+@contextmanager
+def _explained(config: TrainConfig, folder: Path, trainer: Trainer) -> Iterator[None]:
+    """Turns the failures that a user can mend into errors that say how."""
+    try:
+        yield
+    except OSError as error:
+        raise HangmanError(f"Cannot write to {folder}: {error.strerror}.") from None
+    except (RuntimeError, MemoryError, MisconfigurationException) as error:
+        first_line = str(error).strip().partition("\n")[0].rstrip(".")
+        if is_out_of_memory(error):
+            raise HangmanError(
+                f"The device ran out of memory. For smaller batches, lower simulator.games (now "
+                f"{config.simulator.games}), speller.words (now {config.speller.words}), "
+                "simulator.beam or validation.games; for smaller tables, search.order or "
+                "simulator.folds; or use trainer.accelerator=cpu. "
+                f"The run goes on with resume={folder} and the changed keys."
+            ) from None
+        if trainer.world_size > 1 and NETWORK_FAULT.search(str(error)) and "NCCL" not in str(error):
+            raise HangmanError(
+                f"The run's processes cannot reach each other ({first_line}). If one has ended, go "
+                f"on with resume={folder}. If they never met, set GLOO_SOCKET_IFNAME to a network "
+                "interface: on one machine lo, or lo0 on macOS."
+            ) from None
+        # The second is EarlyStopping's answer to a misspelt monitor.
+        if isinstance(error, MisconfigurationException) or "conditioned on metric" in first_line:
+            raise HangmanError(f"Lightning refuses the run: {error}") from None
+        raise
+
+
+def _say_how_to_resume(
+    config: TrainConfig, folder: Path, signal: int, arguments: list[str]
+) -> None:
+    if signal in cluster.requeue_signals() and cluster.requeue(folder, arguments):
+        return say("Stopped, saved and requeued. The job will resume by itself.")
+    trust = ["trust_code=true"] if any(targets(config.tree())) else []
+    return say(
+        f"Stopped and saved. Resume with:\n  {_command('train', f'resume={folder}', *trust)}"
+    )
+
+
+def _say_what_follows(
+    config: TrainConfig, folder: Path, budget: Budget, best: dict[str, Any]
+) -> None:
+    if budget.progress >= 1 and not config.trainer.max_steps and budget.share_spent(0) < 1:
+        say(
+            "The run ended before its time: more passes would overfit the speller (speller.epochs)."
+        )
+    needs = ["trust_code=true"] if any(targets(config.model.encoder)) else []
+    if config.store_words is False and config.data.path:
+        keys = {field.name: getattr(config.data, field.name) for field in fields(Data)}
+        needs += [
+            f"data.{key}={value}" for key, value in keys.items() if value not in (None, "utf-8")
+        ]
+    if (win_rate := best.get("validation_win_rate")) is None:
+        say("The model was not validated. Evaluate it with:")
+    else:
+        say(f"The best model won {win_rate:.1%} of its validation games. Evaluate it with:")
+    say(f"  {_command('evaluate', f'ckpt={folder}', *needs)}")
+    if any(folder.rglob("events.*")):
+        say("For the dashboards, run this and open http://localhost:6006/")
+        say(f"  {_typed([_beside_python('tensorboard'), '--logdir', str(folder)])}")
+
+
+def _command(name: str, *arguments: str) -> str:
+    """A command in the form that this one was given in."""
+    script = Path(sys.argv[0])
+    if script.name == "train.py":
+        return _typed([_beside_python("python"), str(script.with_name(f"{name}.py")), *arguments])
+    return _typed([_beside_python("hangman"), name, *arguments])
+
+
+def _typed(command: list[str]) -> str:
+    """Quoted for this platform's shell."""
+    return subprocess.list2cmdline(command) if sys.platform == "win32" else shlex.join(command)
+
+
+def _beside_python(program: str) -> str:
+    """The program's bare name if that finds this environment's copy, or else its path."""
+    path = Path(sys.executable).with_name(f"{program}.exe" if sys.platform == "win32" else program)
+    if not path.exists() or Path(shutil.which(program) or "") == path:
+        return program
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)

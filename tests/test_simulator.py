@@ -1,0 +1,77 @@
+from itertools import islice
+
+import pytest
+import torch
+from torch.nn.functional import cross_entropy
+from torch.utils.data import DataLoader
+
+from hangman import BiLSTM, HangmanError, Simulator
+
+
+@pytest.mark.parametrize("turns", [1, 4])
+def test_it_deals_training_words_and_legal_boards(words, turns):
+    simulator, dealt = Simulator(words, 32, turns=turns, varied=0.5, folds=2), set()
+    folds = dict(zip(words.words, words.folds(2).tolist(), strict=True))
+    for batch in islice(simulator, 150):
+        secrets = simulator.show(batch.secrets)
+        for row, (board, secret) in enumerate(
+            zip(simulator.show(batch.slots), secrets, strict=True)
+        ):
+            guessed = {simulator.alphabet[code] for code in batch.guessed[row].nonzero()}
+            assert "_" in board and board == "".join(c if c in guessed else "_" for c in secret)
+            targets = [simulator.alphabet[code] for code in batch.targets[row] if code != -100]
+            assert targets == [c for c in secret if c not in guessed]
+        assert batch.lives.min() > 0 and batch.folds.tolist() == [folds[each] for each in secrets]
+        dealt.update(secrets)
+    assert len(dealt) > 300 and dealt <= set(words.part("train").words)
+
+
+def test_it_deals_every_length():
+    words = [letter * length + "b"[: length // 2] for letter in "acd" for length in range(1, 25)]
+    simulator = Simulator(words, 512)
+    assert set(simulator.show(next(iter(simulator)).secrets)) == set(simulator.words.words)
+
+
+def test_short_makes_long_words_rarer(words):
+    lengths = [(Simulator(words, short=short).batch().secrets < 26).sum() for short in (0, 0.5)]
+    assert lengths[1] < 0.9 * lengths[0]
+
+
+def test_a_policy_plays_its_best_letter(words):
+    def in_order(slots, guessed, lives):
+        return None, -4.0 * torch.arange(26).expand(len(slots), 26) + 4 * guessed.sum(1)[:, None]
+
+    batch = next(islice(Simulator(words, 32, policy=in_order), 30, None))
+    assert torch.equal(batch.guessed, torch.arange(26) < batch.guessed.sum(1)[:, None])
+    with pytest.raises(HangmanError, match="letters"):
+        Simulator(words, policy=BiLSTM("abc"))
+
+
+def test_plausible_play_hits_more_than_chance(words):
+    batch = Simulator(words).batch()
+    assert (6 - batch.lives).sum() < 0.5 * batch.guessed.sum()
+
+
+@pytest.mark.filterwarnings("ignore:This DataLoader will create")
+def test_workers_and_passes_deal_other_games_and_a_seed_the_same(words):
+    def secrets(batches):
+        return [tuple(batch.secrets.flatten().tolist()) for batch in islice(batches, 2)]
+
+    loader = DataLoader(Simulator(words, 8), batch_size=None, num_workers=2)
+    assert len({*secrets(loader), *secrets(loader)}) == 4
+    first, again, other = (secrets(Simulator(words, 8, seed=seed)) for seed in (0, 0, 1))
+    assert first == again != other
+
+
+def test_a_network_learns_from_it(list_file):
+    torch.manual_seed(0)
+    simulator = Simulator(list_file, batch_size=32)
+    network, losses = BiLSTM(simulator.alphabet, width=16, blocks=1), []
+    optimizer = torch.optim.AdamW(network.parameters(), 1e-2)
+    for batch in islice(simulator, 40):
+        slots, _ = network(batch.slots, batch.guessed, batch.lives)
+        optimizer.zero_grad()
+        losses.append(cross_entropy(slots.transpose(1, 2), batch.targets))
+        losses[-1].backward()
+        optimizer.step()
+    assert sum(losses[-5:]) / 5 < losses[0] - 0.1
