@@ -5,7 +5,6 @@ from pathlib import Path
 import oracle
 import pytest
 import torch
-from hangman.training.simulator import Epochs
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from torch.testing import assert_close
 
@@ -16,6 +15,7 @@ from hangman.networks.modelfile import load_model
 from hangman.networks.speller import Speller, SpellerConfig
 from hangman.search.settings import Settings
 from hangman.search.tables import Tables
+from hangman.training.data import Epochs
 from hangman.training.validation import Trial, choice_weights, fit_blend
 from hangman.words.wordlist import WordList
 

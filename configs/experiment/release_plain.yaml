@@ -13,5 +13,5 @@ validation:
   checks: 6
 trainer:
   max_time: null
-  max_steps: 16000
+  max_steps: 13000
   save_every: 5m
