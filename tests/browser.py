@@ -5,14 +5,16 @@ import shutil
 import threading
 from contextlib import contextmanager
 from dataclasses import replace
-from unittest.mock import patch
 
 import pytest
 import uvicorn
 from playwright.sync_api import expect
 
 from hangman import Guesser
-from hangman.web.server import listen
+from hangman.languages.catalogue import language_of
+from hangman.play.race import Deck
+from hangman.web.host import Host
+from hangman.web.server import create_app, listen
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 needs_chromium = pytest.mark.skipif(not CHROMIUM, reason="the page needs chromium on the PATH")
@@ -40,15 +42,20 @@ class ClueReader(Guesser):
         return super().solve(*game)
 
 
-def dealing(*secrets):
-    """Makes every server deal these, in place of its guesser's secrets."""
-    return patch("hangman.play.deck.deal_secrets", lambda *_, **__: iter(secrets))
+def app_of(guesser, prepare=None):
+    return create_app(Host.of(guesser), prepare)
+
+
+def lesson_of(clues, guesser=None, language="en", lives=6):
+    """The app of a teacher's list, from each secret's clue."""
+    deck = Deck.of_list(clues, language_of(language), lives)
+    return create_app(Host(deck, guesser, guesser, hosts_list=True, lesson=True))
 
 
 @contextmanager
-def serving(app):
+def serving(app, port=0):
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1))
-    with listen("127.0.0.1", 0) as listener:
+    with listen("127.0.0.1", port) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))
         address = f"http://127.0.0.1:{listener.getsockname()[1]}/"
         thread.start()

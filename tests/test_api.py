@@ -1,4 +1,3 @@
-import gc
 import mimetypes
 import re
 import signal
@@ -7,21 +6,17 @@ import string
 import subprocess
 import sys
 import threading
-import weakref
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from browser import ClueReader, dealing, speaking
+from browser import ClueReader, app_of, lesson_of, speaking
 from fastapi.testclient import TestClient
 
 from hangman import Guesser, HangmanError
 from hangman.languages.classroom import classroom_topics
 from hangman.languages.identify import likeliest_language
-from hangman.play.deck import Deck
-from hangman.play.pick import Secret
-from hangman.web.api import create_app
-from hangman.web.languages import OTHER_LANGUAGES
+from hangman.play.race import best_secrets
 from hangman.web.server import listen
 
 pytestmark = pytest.mark.filterwarnings("ignore::hangman.HangmanWarning")  # as the server does
@@ -38,7 +33,7 @@ def post(client, route, **body):
 
 @pytest.fixture(scope="module")
 def client(small):
-    with TestClient(create_app(small)) as client:
+    with TestClient(app_of(small)) as client:
         yield client
 
 
@@ -72,6 +67,8 @@ TWICE = [{"letter": letter, "slots": [0]} for letter in "ab"]
         ("hint", {"pattern": "cat"}, 400, "nothing hidden"),
         ("hint", {"pattern": "_" * 300}, 400, "limit"),
         ("hint", {"pattern": "a_", "lives": 0}, 400, "lives"),
+        ("hint", {"pattern": "a_", "starting_lives": 300}, 400, "whole number from 1 to 256"),
+        ("round", {"number": 1, "deck": "another"}, 409, "list has changed"),
         ("hint", {"pattern": "_" * 20_000}, 413, "16,384 bytes"),
         ("turn", {"length": 0}, 422, "length"),
         ("turn", {}, 422, "length or shape"),
@@ -102,11 +99,11 @@ def test_a_race_hides_the_secret_until_it_is_over(client, small):
 
 def test_english_races_use_the_classroom_words(shipped):
     listed = {(text, topic.name) for topic in classroom_topics("en") for text in topic.secrets}
-    assert {(secret.text, secret.topic) for secret in Deck(shipped, {}).secrets} <= listed
+    assert {(secret.text, secret.topic) for secret in best_secrets(shipped)} <= listed
 
 
 def test_every_miss_costs_a_life_and_a_lost_game_has_no_chance_to_win():
-    client = TestClient(create_app(Guesser.from_words(["base", "case", "vase", "fudge"])))
+    client = TestClient(app_of(Guesser.from_words(["base", "case", "vase", "fudge"])))
 
     def hint(guessed, **lives):
         reply = post(client, "hint", pattern="_ase", guessed=guessed, **lives)
@@ -115,12 +112,12 @@ def test_every_miss_costs_a_life_and_a_lost_game_has_no_chance_to_win():
     assert hint("xyqjb") == hint("bcdfg") == (1, 5, True)  # the list has no x, y, q or j
     assert hint("xyqjbw") == (0, 6, False)
     assert hint("xyqjbw", starting_lives=8) == hint("xyqjbw", lives=2) == (2, 6, True)
+    assert hint("xyqj", starting_lives=259) == (255, 4, True)
 
 
 def test_a_hint_in_a_round_is_a_letter_that_is_there(small):
-    with dealing(Secret("jazz")):
-        client = TestClient(create_app(small))
-        assert post(client, "round", number=0)["hint"] is None
+    client = TestClient(lesson_of({"jazz": None}, small))
+    assert post(client, "round", number=0)["hint"] is None
     guesses = ""
     while hint := (reply := post(client, "round", number=0, guesses=guesses, hint=True))["hint"]:
         assert reply["secret"] is None and hint not in guesses
@@ -130,19 +127,107 @@ def test_a_hint_in_a_round_is_a_letter_that_is_there(small):
 
 @pytest.fixture
 def served(hangman, monkeypatch, words):
-    """Runs `hangman serve` on a file, and gives a client of it and the guesser that races."""
-    rival = ClueReader.from_words(words.words[::8])
-    monkeypatch.setattr(Guesser, "from_language", staticmethod(lambda code, **_: rival))
+    """Runs `hangman serve` on a file, and gives a client of it and the language's guesser."""
+    outsider = ClueReader.from_words(words.words[::8])
+    for maker in ("load", "from_language"):
+        monkeypatch.setattr(Guesser, maker, staticmethod(lambda *_, **__: outsider))
 
     def serve(text, *flags):
-        started = []
-        monkeypatch.setattr("hangman.web.server.run", lambda *arguments: started.extend(arguments))
+        apps = []
+        monkeypatch.setattr("hangman.web.server.run", lambda app, _: apps.append(app))
         Path("week3.csv").write_text(text, "utf-8")
-        assert hangman("serve", "--port", 0, "--words", "week3.csv", *flags).status == 0
-        guesser, lives, _, prepare, hosted = started
-        return TestClient(create_app(guesser, lives, prepare, hosted)), rival
+        result = hangman("serve", "--port", 0, "--words", "week3.csv", *flags)
+        assert result.status == 0 and "Read " in result.err
+        return TestClient(*apps), outsider
 
     return serve
+
+
+def dealt(client):
+    info = client.get("/api/info").json()
+    numbers = range(40, 40 + info["secrets"])
+    return sorted(
+        post(client, "round", number=n, guesses=info["keyboard"])["secret"] for n in numbers
+    )
+
+
+@pytest.mark.parametrize(
+    "lesson",
+    [["ox", "photosynthesis", "sperm whale", "testicle"], ["azul", "marrón", "negro", "rojo"]],
+)
+def test_a_lesson_is_dealt_whole_and_no_hint_knows_it(served, lesson):
+    client, outsider = served("\n".join(lesson))
+    assert dealt(client) == lesson
+    blanks = "_" * len(lesson[1])
+    expected = [word for word, _ in outsider.hint(blanks).words]
+    assert post(client, "hint", pattern=blanks)["words"] == expected
+    assert post(client, "turn", shape=blanks)["hint"]["words"] == expected
+
+
+def test_a_lesson_in_no_known_language_is_only_dealt_unless_extra_gives_a_guesser(served):
+    client, _ = served("კატა\nძაღლი")
+    assert client.get("/api/info").json()["modes"] == ["play"] and dealt(client) == [
+        "კატა",
+        "ძაღლი",
+    ]
+    assert post(client, "round", number=0, hint=True)["hint"] in "კატაძაღლი"
+    assert "only deals" in post(client, "hint", pattern="____")["detail"]
+    client, _ = served("კატა\nძაღლი", "--extra", "week3.csv")
+    assert post(client, "hint", pattern="____")["words"] == ["კატა"]
+
+
+def test_a_longer_list_gives_the_hints_and_has_its_own_languages_filter(served, monkeypatch):
+    monkeypatch.setattr("hangman.play.race.MOST_SECRETS", 4)
+    client, _ = served("rojo\nnegro\nmierda\nazul\nverde")
+    assert dealt(client) == ["azul", "negro", "rojo", "verde"]
+    assert set(post(client, "hint", pattern="_____")["words"]) == {"negro", "verde"}
+
+
+def test_a_model_with_no_list_plays_every_mode():
+    client = TestClient(app_of(Guesser.load("plain")))
+    assert len(client.get("/api/info").json()["modes"]) == 4
+    assert post(client, "race", number=0, guesses=string.ascii_lowercase)["winner"]
+
+
+def test_a_call_is_judged_by_the_lists_language():
+    for language, status in [("de", "won"), ("sv", "playing")]:
+        client = TestClient(lesson_of({"löwe": None}, language=language))
+        assert post(client, "round", number=0, guesses=["Loewe"])["status"] == status
+
+
+def test_a_move_and_the_page_never_wait_for_a_guesser_that_a_class_keeps_busy(small):
+    begun, free, solved = threading.Semaphore(0), threading.Event(), []
+
+    class Slow(ClueReader):
+        def solve(self, secret, *game, clue=None):
+            solved.append(secret)
+            assert free.wait(60)
+            return small.solve(secret, *game)
+
+        def hint(self, *board, clue=None):
+            assert not clue or free.wait(60)
+            return super().hint(*board)
+
+    app = lesson_of({"otter": "Swims", "camel": "Spits"}, Slow.from_words(["otter", "camel"]))
+
+    async def counted(scope, receive, send):
+        if scope["type"] == "http":
+            begun.release()
+        await app(scope, receive, send)
+
+    with TestClient(counted) as client, ThreadPoolExecutor(91) as pool:
+        try:  # more of each than the server has threads
+            busy = [pool.submit(post, client, "race", number=n) for n in range(45)]
+            busy += [pool.submit(post, client, "hint", pattern="_", clue="a") for _ in range(45)]
+            assert all(begun.acquire(timeout=60) for _ in busy)
+            assert pool.submit(post, client, "round", number=0, guesses="e").result(30)["you"]
+            assert pool.submit(post, client, "turn", length=3).result(30)["hint"]
+            assert pool.submit(client.get, "/").result(30).is_success
+            assert not any(reply.done() for reply in busy)
+        finally:
+            free.set()
+        assert all("detail" not in reply.result() for reply in busy)
+    assert sorted(solved) == ["camel", "otter"]
 
 
 @pytest.mark.parametrize(
@@ -193,7 +278,7 @@ def test_a_port_in_use_is_named():
 
 
 def test_a_hint_says_why_and_marks_what_is_invented_or_doubtful():
-    client = TestClient(create_app(Guesser.from_words({"banana": 900, "bonina": 1})))
+    client = TestClient(app_of(Guesser.from_words({"banana": 900, "bonina": 1})))
 
     def hint(pattern):
         return client.post("/api/hint", json={"pattern": pattern}).json()
@@ -206,7 +291,7 @@ def test_a_hint_says_why_and_marks_what_is_invented_or_doubtful():
 
 
 @pytest.mark.parametrize(
-    ("shape", "board"), [("3 5", "___ _____"), ("2-2", "__-__"), ("1 1 1", "_ _ _")]
+    ("shape", "board"), [("3 5", "___ _____"), ("2-2", "__-__"), ("1 1 1", "_ _ _"), ("'3", "'___")]
 )
 def test_it_guesses_phrases(client, shape, board):
     turn = client.post("/api/turn", json={"shape": shape}).json()
@@ -216,50 +301,37 @@ def test_it_guesses_phrases(client, shape, board):
 @pytest.mark.parametrize("clean", [True, False])
 def test_hints_and_races_are_clean_unless_told_otherwise(clean):
     guesser = Guesser.from_words(["bitch", "witch"], clean=clean)
-    hint = TestClient(create_app(guesser)).post("/api/hint", json={"pattern": "_itch"}).json()
+    hint = TestClient(app_of(guesser)).post("/api/hint", json={"pattern": "_itch"}).json()
     expected = {"witch"} if clean else {"bitch", "witch"}
-    assert set(hint["words"]) == {s.text for s in Deck(guesser, {}).secrets} == expected
-
-
-def test_races_in_a_row_give_every_secret_once():
-    words = ["apple", "grape", "lemon", "mango", "melon", "peach", "star fruit"]
-    guesser = Guesser.from_words(words)
-    deck = Deck(guesser, {})
-    assert sorted(deck[number].text for number in range(40, 47)) == words
+    assert set(hint["words"]) == {s.text for s in best_secrets(guesser)} == expected
 
 
 def test_a_base_letter_shows_an_accent_in_a_race(small):
-    client = TestClient(create_app(small))
-    with dealing(Secret("café au lait")):
-        early = post(client, "race", number=0, guesses="E")
+    client = TestClient(lesson_of({"café au lait": None}, small))
+    early = post(client, "race", number=0, guesses="E")
     assert early["you"]["board"] == "___é __ ____" and early["guesser"]["board"][4] == " "
     assert post(client, "race", number=0, guesses="ecafulit")["you"]["board"] == "café au lait"
 
 
 def test_a_greek_word_ends_in_a_final_sigma():
-    client = TestClient(create_app(Guesser.from_words(["κόσμοσ"])))
+    client = TestClient(app_of(Guesser.from_words(["κόσμοσ"])))
     race = client.post("/api/race", json={"number": 0, "guesses": "ΚΌΜΟΣ"}).json()
     assert race["secret"] == race["you"]["board"] == "κόσμος"
     turn = {"length": 6, "answers": [{"letter": "σ", "slots": [2, 5]}]}
     assert client.post("/api/turn", json=turn).json()["board"] == "__σ__ς"
 
 
-def test_few_languages_stay_in_memory_and_the_longest_unused_goes_first(small):
-    made, alive = [], weakref.WeakSet()
+def test_no_language_is_prepared_twice(small):
+    made, codes = [], ["de", "fr", "es", "pl", "it"]
 
     def prepare(code):
         made.append(code)
-        alive.add(guesser := speaking(code, [code * 2]))
-        return guesser
+        return speaking(code, [code * 2])
 
-    first, second, *more = ["de", "fr", "es", "pl", "it"][: OTHER_LANGUAGES + 1]
-    client = TestClient(create_app(small, prepare=prepare))
-    for code in (first, second, first, *more, first, second):
-        hint = client.post("/api/hint", json={"pattern": "____", "language": code}).json()
-        assert hint["words"] == [code * 2]
-    assert "de" in client.get("/api/info?language=xx").json()["detail"]
-    gc.collect()
-    assert made == [first, second, *more, second] and len(alive) == OTHER_LANGUAGES
+    client = TestClient(app_of(small, prepare))
+    for code in codes * 2:
+        assert post(client, "hint", pattern="____", language=code)["words"] == [code * 2]
+    assert "de" in client.get("/api/info?language=xx").json()["detail"] and made == codes
 
 
 def test_a_language_is_prepared_once_while_others_play_on(small):
@@ -271,7 +343,7 @@ def test_a_language_is_prepared_once_while_others_play_on(small):
         assert done.wait(60)
         return speaking(code, ["wort"])
 
-    with TestClient(create_app(small, prepare=prepare)) as client, ThreadPoolExecutor(5) as pool:
+    with TestClient(app_of(small, prepare)) as client, ThreadPoolExecutor(5) as pool:
         waiting = [pool.submit(client.get, "/api/info?language=de") for _ in range(5)]
         assert begun.wait(60) and client.post("/api/turn", json={"length": 4}).is_success
         done.set()
@@ -292,16 +364,17 @@ def test_a_language_is_prepared_once_while_others_play_on(small):
 def test_other_languages_are_offered_unless_a_list_or_a_model_was_chosen(
     hangman, monkeypatch, small, flags, offers
 ):
-    served = []
+    def from_language(code, clean, **_):
+        return speaking(code, ["mot"], clean=clean)
+
+    apps = []
     Path("mine.txt").write_text("otter")
     monkeypatch.setattr("hangman.cli.options.GuesserOptions.guesser", lambda _: small)
-    monkeypatch.setattr(
-        Guesser, "from_language", staticmethod(lambda code, clean, **_: (code, clean))
-    )
-    monkeypatch.setattr("hangman.web.server.run", lambda *arguments: served.extend(arguments))
+    monkeypatch.setattr(Guesser, "from_language", staticmethod(from_language))
+    monkeypatch.setattr("hangman.web.server.run", lambda app, _: apps.append(app))
     assert hangman("serve", "--port", 0, *flags).status == 0
-    prepare = served[3]
-    assert prepare("fr") == ("fr", "--no-clean" not in flags) if offers else prepare is None
+    reply = TestClient(*apps).get("/api/info?language=fr")
+    assert reply.json()["clean"] == ("--no-clean" not in flags) if offers else reply.is_error
 
 
 @pytest.mark.parametrize(("name", "kind"), [("main.js", "javascript"), ("style.css", "css")])
@@ -323,7 +396,7 @@ def test_connections_send_without_delay():
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM to catch")
 def test_sigterm_stops_it_with_a_half_sent_request_open(tmp_path):
-    (words := tmp_path / "wörter.txt").write_text("Größe 9\nGrüße 3\n", "utf-8")
+    (words := tmp_path / "wörter.txt").write_text("კატა\n", "utf-8")
     command = [sys.executable, "-m", "hangman", "serve", "--port", "0", "--words", words]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, **pipes) as server:

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from hangman import HangmanError
 from hangman.languages.catalogue import LANGUAGES
 from hangman.play.board_text import read_board, read_shape
-from hangman.play.notation import Position, as_played, blank, read_secret, replay
+from hangman.play.notation import Position, as_played, blank, replay
+from hangman.play.round import read_secret
 from hangman.words.alphabet import Alphabet, is_letter, normalise
 from hangman.words.phrase import as_phrase
 
@@ -99,7 +100,10 @@ def test_right_input_gets_no_warning():
         ("_____", "house", "house", [], 5, False),
         ("h____", "n house", "hn", ["house"], 2, False),
         ("___ _____", "x, Ice cream", "x", ["ice cream"], 2, False),
-        ("_a_", "['x', 'é', 'ж', '7']", "ax", [], 3, False),
+        ("_a_", "['x', 'é', 'ж', '7']", "ax", [], 3, True),
+        ("_a_", "3", "a", [], 0, True),
+        ("___ 13", ["cat 11"], "", [], 1, False),
+        ("___ 13", ["cat 13"], "", ["cat 13"], 1, False),
     ],
 )
 def test_guesses_are_letters_or_calls(mask, guessed, letters, calls, misses, warned):
@@ -119,6 +123,8 @@ def test_a_shape_is_lengths_or_blanks():
     assert {read_shape(text) for text in ("7", "7.", "(7)", "7 letters", "." * 7)} == {"_" * 7}
     assert {read_shape(text) for text in ("3'1", "3’1", "___’_")} == {"___'_"}
     assert [read_shape(text) for text in ("1, 1", "2-1", "__ 66")] == ["_ _", "__-_", "__ 66"]
+    shapes = {"3'1 4 2'": "___'_ ____ __'", "‘3": "'___", "'1 2'": "'_ __'", "1 '1' 1": "_ '_' _"}
+    assert {text: read_shape(text) for text in shapes} == shapes
     for text in ("seven", "7.5", "0", "999", "7:"):
         with pytest.raises(HangmanError):
             read_shape(text)

@@ -1,8 +1,8 @@
 """The page, in real Chromium, at a phone's size unless a test says otherwise."""
 
-import json
 import re
 from contextlib import contextmanager
+from urllib.parse import urlsplit
 
 import pytest
 from browser import (
@@ -10,11 +10,12 @@ from browser import (
     PATIENCE,
     PHONE,
     ClueReader,
+    app_of,
     asked,
     click,
-    dealing,
     idle,
     is_whole,
+    lesson_of,
     marked,
     needs_chromium,
     on_screen,
@@ -30,10 +31,11 @@ from browser import (
 )
 from playwright.sync_api import expect, sync_playwright
 
-from hangman.languages.catalogue import ENGLISH
+from hangman.languages.catalogue import language_of
 from hangman.play.pick import Secret
-from hangman.web.api import create_app
-from hangman.web.host import HostedList
+from hangman.play.race import Deck
+from hangman.web.host import Host
+from hangman.web.server import create_app
 
 pytestmark = [needs_chromium, pytest.mark.filterwarnings("ignore::hangman.HangmanWarning")]
 
@@ -54,7 +56,7 @@ WEEK = {"ice cream": "<b>Cold</b> & sweet"}
 def address():
     own = speaking("de", GERMAN, ClueReader)
     own.hint("____")  # compiles the kernels
-    with serving(create_app(own, prepare=lambda code: speaking(code, OTHERS[code]))) as address:
+    with serving(app_of(own, lambda code: speaking(code, OTHERS[code]))) as address:
         yield address
 
 
@@ -62,8 +64,7 @@ def address():
 def classroom():
     """The address of a teacher's list of one phrase."""
     rival = speaking("en", ["the quick brown fox jumps over a lazy dog"])
-    hosted = HostedList(WEEK, ENGLISH, lambda code: rival)
-    with serving(create_app(speaking(None, list(WEEK)), hosted=hosted)) as address:
+    with serving(lesson_of(WEEK, rival)) as address:
         yield address
 
 
@@ -165,6 +166,9 @@ def test_it_guesses_a_word_from_the_keyboard_and_more_presses_keep_the_verdict(p
     press(page, "Enter", "Space")
     assert page.inner_text("#guess-question") == "Your word is “grüße”."
     on_screen(page, "#guess-question", "#guess-board")
+    place = page.locator("#guess-undo").bounding_box()
+    click(page, "#guess-undo")
+    assert asked(page) and page.locator("#guess-undo").bounding_box() == place
 
 
 def test_it_guesses_a_phrase_and_a_double_click_on_the_last_answer_keeps_the_verdict(page):
@@ -262,7 +266,7 @@ def test_shapes_are_read_as_people_type_them_and_a_long_word_stays_on_one_line(p
     begin(page, "five")
     expect(page.locator("#guess-error")).to_contain_text("number of letters")
     example = re.search(r"(\S+) for “isn't”", page.inner_text("#guess-examples"))[1]
-    for shape, slots in [(example, "123'4"), ("3’1", "123'4"), ("7.", "1234567")]:
+    for shape, slots in [(example, "123'4"), ("3’1", "123'4"), ("7.", "1234567"), ("'3", "'123")]:
         start(page, shape)
         assert page.text_content("#guess-board") == slots
         click(page, "#guess-new")
@@ -333,6 +337,28 @@ def test_hints_count_the_lives_which_can_be_set_and_say_when_the_game_is_lost(pa
     assert lives() == ("6", "Guess “ö”")
 
 
+def test_lives_that_were_set_last_for_one_game_and_a_slip_gets_plain_words(page):
+    def set_lives(number):
+        page.fill("#hints-lives", number)
+        idle(page)
+
+    enter(page, "hints")
+    for board, left in [("gr_ße", "2"), ("k_t__", "4"), ("_______", "4")]:
+        type_board(page, "g___e")
+        set_lives("4")
+        type_board(page, board, "xy")
+        assert page.input_value("#hints-lives") == left
+    type_board(page, "gr_ße", "xyqj")
+    set_lives("255")
+    type_board(page, "gr_ße", "x y q j w 3")
+    assert page.input_value("#hints-lives") == "254"
+    assert "A number is no guess" in page.inner_text("#hints-warnings")
+    for number in ("0", "2.5", "1e30"):
+        set_lives(number)
+        assert "whole number from 1 to 256" in page.inner_text("#hints-note")
+    set_lives("")
+
+
 def test_an_l_is_named_and_a_foreign_letter_points_to_the_menu(page):
     enter(page, "hints", "en")
     type_board(page, "hä_ogen")
@@ -343,14 +369,14 @@ def test_an_l_is_named_and_a_foreign_letter_points_to_the_menu(page):
 
 
 def test_a_guess_that_is_not_the_likeliest_letter_is_explained(page):
-    def other_odds(route):
-        odds = {"guess": "ü", "letters": [["ü", 0.4], ["ö", 0.6]], "wins": [["ü", 0.9], ["ö", 0.8]]}
-        route.fulfill(json=route.fetch().json() | odds)
-
+    odds = {"guess": "ü", "letters": [["ü", 0.4], ["ö", 0.6]], "wins": [["ü", 0.9], ["ö", 0.8]]}
     enter(page, "hints")
-    page.route("**/hint", other_odds)
+    page.route("**/hint", lambda route: route.fulfill(json=route.fetch().json() | odds))
     type_board(page, "gr_ße")
     assert "“ü” wins more games: 90% against 80%" in page.inner_text("#hints-note")
+    odds["wins"][1][1] = 0.89
+    type_board(page, "gr_ße", "x")
+    assert "“ü” wins about as often" in page.inner_text("#hints-note")
 
 
 def test_a_doubtful_board_gets_its_warning(page):
@@ -418,15 +444,73 @@ def test_a_pupil_plays_a_teachers_list_with_its_clue_a_hint_and_a_call(page, cla
 
 
 def test_an_unchecked_secret_says_so_and_a_lost_one_is_shown(page):
-    with (
-        dealing(Secret("ışık", checked=False)),
-        serving(create_app(speaking("tr", ["ışıkbc"]), 2)) as at,
-    ):
-        visit(page, f"{at}#/play")
+    deck = Deck([Secret("ışık", checked=False)], "bcıkş", language_of("tr"), 2)
+    with serving(create_app(Host(deck, None, None))) as at:
+        visit(page, f"{at}#/race")
+        assert page.locator("[role=tab]:visible").all_inner_texts() == ["You guess"]
         on_screen(page, "#play-unchecked")
         press(page, "I", "b", "c")
     assert page.text_content("#play-board") == "ışık"
     assert page.locator("#play-board .miss").all_inner_texts() == ["ş", "k"]
+
+
+def test_a_lesson_brings_every_word_and_ends_with_how_it_went(own_page):
+    page, words, seen = own_page, ["bee", "cow", "emu"], []
+    with serving(lesson_of({word: word.upper() for word in words}, speaking("en", words))) as at:
+        visit(page, at)
+        click(page, "#tab-race")  # a look at a race, and a tab that is closed, use up no word
+        visit(page, at)
+        for place in (1, 2, 3):
+            assert page.inner_text("#play-place") == f"{place} of 3"
+            seen.append(page.inner_text("#play-clue bdi").lower())
+            button = page.locator("#play-new").bounding_box()
+            type_at_once(page, "xyzqjk" if place == 2 else seen[-1])
+            idle(page)
+            assert page.locator("#play-new").bounding_box()["x"] == button["x"]
+            if place < 3:
+                click(page, "#play-new")
+        assert sorted(seen) == words
+        visit(page, at)
+        assert page.inner_text("#play-place") == "3 of 3 · The end: you found 2 of 3"
+        assert page.locator("#play-results li").nth(1).inner_text() == f"✗ {seen[1]} 6 misses"
+        click(page, "#play-new")
+        assert page.inner_text("#play-place") == "1 of 3" and page.is_hidden("#play-results")
+
+
+def test_a_pupil_is_told_when_the_list_has_changed_under_her_game(page):
+    with serving(lesson_of({"otter": None})) as at:
+        visit(page, at)
+        press(page, "o")
+    with serving(lesson_of({"camel": None, "zebra": None}), urlsplit(at).port):
+        page.keyboard.press("t")
+        expect(page.locator("#play-error")).to_contain_text("The list has changed")
+        idle(page)
+        on_screen(page, "#play-error")
+        assert page.inner_text("#play-lives") == "6 lives left" and page.is_hidden("#play-back")
+
+
+def test_the_keys_on_screen_type_into_a_call(page):
+    with serving(lesson_of({"кот": None}, language="ru")) as at:
+        visit(page, at)
+        click(page, "#play-keys button:text-is('к')")
+        click(page, "#play-call")
+        on_screen(page, "#play-keys", "#play-calling")
+        for letter in "котя":
+            page.click(f"#play-keys button:text-is('{letter}')")
+        page.click("#play-erase")
+        press(page, "Enter")
+        assert page.inner_text("#play-note") == "You found “кот” with 0 misses."
+
+
+def test_moves_show_and_are_kept_while_the_guesser_thinks_and_the_verdict_follows(page, classroom):
+    visit(page, f"{classroom}#/race")
+    click(page, "#race-new")
+    with stalled(page, "**/race"):
+        page.keyboard.type("iceram")
+        expect(page.locator("#race-note")).to_have_text("The phrase was “ice cream”.")
+        page.reload()
+        expect(page.locator("#race-title")).to_have_text("The guesser is still playing…")
+    expect(page.locator("#race-title")).to_have_text("You win!")
 
 
 def finish_race(page, letters="eabcfghiklnprstuzöüß"):
@@ -451,17 +535,17 @@ def test_a_race_ends_with_both_games_and_more_presses_keep_them(page):
 
 def test_races_repeat_no_secret_even_in_a_new_tab(page):
     enter(page, "race")
-    races = sent(page, "race")
+    races = sent(page, "round")
     click(page, "#race-new")
     click(page, "#race-new")
     visit(page, "/#/race")
-    first, *later = dict.fromkeys(race["number"] for race in races)
-    assert later == [first + 1, first + 2]  # and numbers in a row give every secret once
+    assert len({race["number"] for race in races}) == 3
 
 
 def test_a_race_fits_a_phone_and_loses_no_letter_to_a_slow_server(page):
     enter(page, "race", "nl")
     with stalled(page, "**/race"):  # the guesser ponders, and the visitor goes on
+        click(page, "#race-new")
         page.keyboard.type("onna")
         expect(page.locator("#race-you .board")).to_have_text("onaan")
         expect(page.locator("#race-guesser p")).to_have_text("getting ready…")
@@ -536,31 +620,6 @@ def test_a_request_that_is_never_answered_gets_a_message_and_is_sent_again(own_p
     assert asked(page) and page.is_hidden("#trouble")
 
 
-def test_games_that_the_released_page_kept_still_open(own_page):
-    page = own_page
-    info = page.request.get("/api/info").json()
-    name = f"de {info['alphabet']} {info['words']} 6 true"
-    kept = {
-        f"hangman guess {name}": {
-            "shape": "5",
-            "answers": [{"letter": "e", "slots": [4]}],
-            "marked": [0],
-        },
-        f"hangman race {name}": {"number": 3, "guesses": "ze"},
-        "hangman hints": {"board": "gr_ße", "misses": "ö"},
-    }
-    page.add_init_script(
-        f"for (const [key, game] of Object.entries({json.dumps(kept)}))"
-        " sessionStorage.setItem(key, JSON.stringify(game))"
-    )
-    visit(page)
-    assert page.text_content("#guess-board").endswith("234e") and marked(page) == [1]
-    click(page, "#tab-race")
-    assert page.locator("#race-keys :is(.hit, .miss)").all_inner_texts() == ["e", "z"]
-    click(page, "#tab-hints")
-    assert page.inner_text("#hints-guess") == "Guess “ü”"
-
-
 def test_a_browser_that_forbids_storage_still_plays(own_page):
     page = own_page
     page.add_init_script(
@@ -590,7 +649,7 @@ def test_another_language_is_prepared_in_sight_and_keeps_the_first_ones_game(pag
 
 def test_keys_that_search_the_language_menu_are_no_guesses(page):
     visit(page, "/#/race")
-    races = sent(page, "race")
+    races = sent(page, "round")
     page.focus("#language")
     page.keyboard.type("Du")
     expect(page.locator("#race-keys button")).to_have_count(len(set(*OTHERS["nl"])))
@@ -602,7 +661,12 @@ def test_keys_that_search_the_language_menu_are_no_guesses(page):
     expect(page.locator("#race-keys button")).to_have_count(len(set("".join(OTHERS["tr"]))))
     idle(page)
     press(page, "i")
-    assert {"".join(race["guesses"]) for race in races} == {"", "k", "i"}
+    page.click("#language")
+    page.keyboard.press("Enter")  # the same language again
+    press(page, "d")  # in no Turkish word here, but Dutch begins with it
+    press(page, "k")
+    assert page.input_value("#language") == "tr"
+    assert {"".join(race["guesses"]) for race in races} == {"", "k", "i", "ik"}
 
 
 def test_the_address_takes_any_name_of_a_language_and_hebrew_runs_from_the_right(page):

@@ -1,19 +1,20 @@
 """serve: the page."""
 
-import sys
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from hangman.cli.options import GuesserOptions, Lives, plays
+from hangman.cli.output import tell
 from hangman.errors import HangmanError
 from hangman.limits import USUAL_LIVES
 
 if TYPE_CHECKING:
+    from hangman.languages.catalogue import Language
     from hangman.play.guesser import Guesser
-    from hangman.web.host import HostedList, Prepare
+    from hangman.web.host import Host
 
 Clues = Annotated[
     str | None,
@@ -32,48 +33,73 @@ def serve(
 ) -> None:
     """A page to play on, and its JSON API. With --words, visitors guess that list's secrets."""
     try:
-        from hangman.web.server import listen, run
+        from hangman.web.server import create_app, listen, run
     except ModuleNotFoundError as error:
         raise HangmanError(
             f"serve needs {error.name}, from the [web] extra: pip install fastapi uvicorn"
         ) from None
     if clues is not None and options.words is None:
         raise HangmanError("--clues names a column of your list. Give --words too.")
-    with listen(host, port) as socket:
-        guesser = (options if clues is None else _without_column(clues, options)).guesser()
-        hosted = _hosted_list(guesser, clues, options)
-        # Each language is an outside dictionary, which a user's own list or model rules out.
-        has_menu = not hosted and not options.unseen and options.model in (None, "english")
-        run(guesser, lives, socket, _prepare(options) if has_menu else None, hosted)
-
-
-def _prepare(options: GuesserOptions) -> "Prepare":
     from hangman.play.guesser import Guesser
+    from hangman.web.host import Host
 
-    return partial(Guesser.from_language, clean=options.clean, fold_accents=options.fold_accents)
+    prepare = partial(Guesser.from_language, clean=options.clean, fold_accents=options.fold_accents)
+    # Each language is an outside dictionary, which a user's own list or model rules out.
+    has_menu = options.words is None and not options.unseen and options.model in (None, "english")
+    with listen(host, port) as socket:
+        if options.words is None:
+            own = Host.of(_ready(options), lives)
+        else:
+            own = _host_of_list(options.words, clues, lives, options)
+        run(create_app(own, prepare if has_menu else None), socket)
 
 
-def _without_column(clues: str, options: GuesserOptions) -> GuesserOptions:
-    """The options with the list already read, so that its clues are not taken for its words."""
-    from hangman.wordfiles.reader import load_words
+def _host_of_list(path: str, clues: str | None, lives: int, options: GuesserOptions) -> "Host":
+    from hangman.play.guesser import Guesser
+    from hangman.play.race import MOST_SECRETS, Deck, best_secrets
+    from hangman.web.host import Host
+    from hangman.wordfiles.reader import load_list
 
-    listed = load_words(options.words, options.encoding, options.column, options.weights, clues)
+    reading = load_list(path, options.encoding, options.column, options.weights, clues)
+    tell(reading.summary())
+    listed = reading.words
     entries = dict(zip(listed.words, listed.weights.tolist(), strict=True)) | listed.phrases
-    return replace(options, words=entries, column=None, weights=None)  # type: ignore[arg-type]
+    language = _language_of(list(entries), options)
+    extra: Any = entries if options.extra == path else options.extra  # with the same columns
+    options = replace(options, words=None, extra=extra, column=None, weights=None)
+    if language and options.model is None:  # a model has its own language
+        options = replace(options, language=language.code)
+
+    if is_lesson := len(entries) <= MOST_SECRETS:
+        # Its teacher chose it, so it is dealt whole. A guesser that knew it would give it away.
+        secrets = list(entries)
+        options = replace(options, unseen=options.unseen and options.model is not None)
+        if not language and options.model is None:
+            options = replace(options, words=options.extra, extra=None)
+        guesser = rival = _ready(options) if language or options.model or options.words else None
+    else:
+        guesser = _ready(replace(options, words=entries))  # type: ignore[arg-type]
+        rival = Guesser.from_language(language.code) if language else guesser
+        secrets = [secret.text for secret in best_secrets(guesser)]
+    deck = Deck.of_list({text: reading.clues.get(text) for text in secrets}, language, lives)
+    return Host(deck, guesser, rival, hosts_list=True, lesson=is_lesson)
 
 
-def _hosted_list(
-    guesser: "Guesser", column: str | None, options: GuesserOptions
-) -> "HostedList | None":
+def _language_of(entries: list[str], options: GuesserOptions) -> "Language | None":
     from hangman.languages.catalogue import language_of
     from hangman.languages.identify import likeliest_language
-    from hangman.web.host import HostedList
-    from hangman.wordfiles.reader import read_words
 
-    if options.words is None:
+    if options.language:
+        language = language_of(options.language)
+    elif likeliest := likeliest_language(entries):
+        language = likeliest
+        tell(f"The list is played as {language.name}. --language names another.")
+    else:
         return None
-    clues = read_words(options.words, options.encoding, options.column, "none", column).clues
-    language = language_of(guesser.language) if guesser.language else None
-    if not language and (language := likeliest_language(guesser.words)):
-        print(f"The list is played as {language.name}. --language names another.", file=sys.stderr)
-    return HostedList(clues, language, _prepare(options))
+    return language.without_accents() if options.fold_accents else language
+
+
+def _ready(options: GuesserOptions) -> "Guesser":
+    guesser = options.guesser()
+    guesser.hint("____")  # loads the kernels before the first visitor comes
+    return guesser

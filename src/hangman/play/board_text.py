@@ -23,7 +23,7 @@ CODE = re.compile(r"(`+)(?:(?<=```)[a-z]+\n)?(.+?)\1", re.DOTALL)
 ESCAPE = re.compile(r"\\+(?=[_*.#?|-])")
 WRAPPED = re.compile(r"""\[(.+)\]|"([^"]+)"|'([^']+)'|“([^”]+)”|\*\*([^*]*_[^*]*)\*\*""", re.DOTALL)
 LISTED_SLOT = re.compile(r"""(['"])(.?)\1|None|null""")
-LENGTHS = r"\d{1,4}(?:[ ,'·-]+\d{1,4})*"
+LENGTHS = r"'?\d{1,4}(?:[ ,'·-]+\d{1,4})*'?"
 # As in a crossword: (5), (3, 5) or "5 letters".
 LENGTH_NOTE = re.compile(rf"(?:[(\[]{LENGTHS}(?: letters)?[)\]]|(?<=\s)\d+ letters)$", re.I)
 # Signs that stand where no blank would: in U.S.A., M*A*S*H, 2.5 and col·legi.
@@ -63,7 +63,8 @@ def read_shape(text: str) -> str:
         numbers = [int(number) for number in re.findall(r"\d+", lengths[1])]
         for length in (*numbers, sum(numbers)):
             require_range("A length", length, 1, limits.BOARD_SLOTS)
-        shape = re.sub(r"\d+", lambda n: "_" * int(n[0]), re.sub("[ ,]+", "/", lengths[1]))
+        blanks = re.sub(r"\d+", lambda n: "_" * int(n[0]), re.sub("[ ,]+", "/", lengths[1]))
+        shape = f"/{blanks}"  # or apostrophes at both ends would pass for quotes
     board = read_board(shape)
     if "_" not in board or any(map(is_letter, board)):
         raise HangmanError("Give the number of letters: 5, or 3 5 for ice cream, or 3'1 for isn't.")

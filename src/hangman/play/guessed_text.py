@@ -28,7 +28,7 @@ def read_guessed(guessed: Letters, pattern: str, alphabet: Alphabet) -> Guessed:
     typed = isinstance(guessed, str)  # on one line, where a space may part any two guesses
     if typed and not re.search(r"[,\s]", items[0].strip()):
         items = list(plain_text(items[0]))  # one run of letters, of any length
-    read = Guessed(set(), set(), [])
+    read, numbers = Guessed(set(), set(), []), False
     for item in items:
         for text in _pieces(item, pattern, alphabet, typed):
             is_call, sure = _judge(text, pattern, typed)
@@ -36,8 +36,11 @@ def read_guessed(guessed: Letters, pattern: str, alphabet: Alphabet) -> Guessed:
                 read.calls.add(text)
             else:
                 read.letters.update(c if c in alphabet else TWINS.get(c, c) for c in _letters(text))
+                numbers |= any(map(str.isdigit, text))
             if not sure and not isinstance(item, Exact):
                 read.warnings.append(_how_it_was_read(text, is_call))
+    if numbers:
+        read.warnings.append("A number is no guess, and costs no life. Give the missed letters.")
     return read
 
 

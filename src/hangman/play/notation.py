@@ -9,8 +9,8 @@ import torch
 from hangman import limits
 from hangman.errors import HangmanError, whole_number
 from hangman.game import Board, Games
-from hangman.play.board_text import Exact, Mask, doubts_about, read_board, require_printable
-from hangman.play.guessed_text import Letters, read_guessed, same_shape, texts_in, tidy
+from hangman.play.board_text import Exact, Mask, doubts_about, read_board
+from hangman.play.guessed_text import Letters, read_guessed, same_shape
 from hangman.words.alphabet import FOREIGN, GAP, HIDDEN, TWINS, Alphabet, is_letter
 
 NO_ALPHABET = Alphabet("")
@@ -61,12 +61,17 @@ class Position:
             pattern,
             tried,
             whole_number("lives", left, 1, limits.LIVES),
-            frozenset(call for call in calls if same_shape(call, pattern)),
+            frozenset(call for call in calls if _could_be(call, pattern)),
             misses,
             lost=lives is None and misses >= start,
             warnings=(*warnings, *doubts),
             exact=isinstance(mask, Exact),
         )
+
+
+def _could_be(call: str, pattern: str) -> bool:
+    """A wrong "apollo 11" says nothing of the letters of "______ 13"."""
+    return same_shape(call, pattern) and re.findall(r"\d", call) == re.findall(r"\d", pattern)
 
 
 def _with_blanks(board: str) -> tuple[str, list[str]]:
@@ -90,23 +95,6 @@ def _notes_on_letters(pattern: str, alphabet: Alphabet, fold_accents: bool) -> I
     # A short list may well lack an x.
     if unknown := [c for c, to in folded.items() if to == c and not c.isascii()]:
         yield f"The guesser knows no word with {', '.join(unknown)}. {advice}"
-
-
-def read_secret(text: str, alphabet: Alphabet) -> str:
-    secret = tidy("".join(texts_in(text, "A secret")), alphabet)
-    if len(secret) > limits.BOARD_SLOTS:
-        raise HangmanError(
-            f"The secret has {len(secret)} slots; the limit is {limits.BOARD_SLOTS}."
-        )
-    require_printable("The secret", secret)
-    if "_" in secret or not any(map(is_letter, secret)):
-        raise HangmanError(f"A secret needs letters and no blanks, unlike {secret!r}.")
-    if foreign := alphabet.lacks(alphabet.fold(secret)):
-        raise HangmanError(
-            f"{secret!r} holds {', '.join(map(repr, foreign))}, which is not in the alphabet "
-            f"({alphabet.letters}). Choose the secret's language."
-        )
-    return secret
 
 
 def with_gaps(text: str) -> str:

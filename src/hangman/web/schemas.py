@@ -23,15 +23,21 @@ class ClueRequest(PlayRequest):
 
 class Info(BaseModel):
     version: str
+    modes: list[str] = Field(description="Those that work here, of guess, play, race and hints.")
     alphabet: str = Field(description="The letters that the guesser knows.")
     keyboard: str = Field(description="The letters that a visitor may guess.")
     words: int = Field(description="How many words are listed.")
     lives: int
     language: str | None = Field(description="Its code, if that is known.")
-    languages: dict[str, str] = Field(description="The name of each that a request may ask for.")
+    languages: dict[str, str] = Field(
+        default_factory=dict, description="The name of each that a request may ask for."
+    )
     clean: bool = Field(description="Whether offensive words are left out of hints and races.")
     takes_clues: bool = Field(description="Whether a hint or a turn may have a clue.")
     hosts_list: bool = Field(description="Whether the secrets come from a list given by --words.")
+    lesson: bool = Field(description="Whether that list is dealt whole, and no guesser knows it.")
+    secrets: int = Field(description="How many are dealt.")
+    deck: str = Field(description="It changes when the secrets or the rules do.")
 
 
 class HintRequest(ClueRequest):
@@ -40,9 +46,7 @@ class HintRequest(ClueRequest):
     lives: int | None = Field(
         None, description="Lives left; by default, the start less the misses."
     )
-    starting_lives: int | None = Field(
-        None, ge=1, le=limits.LIVES, description="By default, the server's."
-    )
+    starting_lives: int | None = Field(None, description="By default, the server's.")
 
 
 class HintReply(BaseModel):
@@ -88,6 +92,7 @@ class TurnReply(BaseModel):
 
 class RaceRequest(PlayRequest):
     number: int = Field(ge=0, lt=2**53, description="Picks the secret; those in a row differ.")
+    deck: str | None = Field(None, description="Info's, as the game began. Another gets a 409.")
     guesses: str | list[str] = Field(
         "", description="A run of letters, or a list of letters and calls of the whole secret."
     )

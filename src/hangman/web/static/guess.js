@@ -1,17 +1,15 @@
 // It guesses your word.
-import { focusHome, onKey, setHome } from "./focus.js";
-import { adoptOlderGame, keptGames } from "./memory.js";
-import { handsAtRest } from "./presses.js";
+import { focusHome, handsAtRest, onKey, setHome } from "./input.js";
+import { keptGames } from "./memory.js";
 import { drawThoughts, drawWarnings, prepareClueField, reason, waitingFor } from "./thoughts.js";
-import { byId, count, direction, drawBoard, drawBusy, drawClue, drawGallows, element, letterSlots, named, percent, reveal, wordOrPhrase } from "./view.js";
+import { byId, count, direction, drawBoard, drawBusy, drawClue, drawGallows, element, holdHeight, letterSlots, named, percent, reveal, wordOrPhrase } from "./view.js";
 
 const DIGIT_PAUSE = 1000; // milliseconds after which a digit begins a new number
 
 export function startGuess({ info, ask, signal }) {
   const [panel, board, answerButton, undoButton] = ["guess", "guess-board", "guess-answer", "guess-undo"].map(byId);
   const gallows = panel.querySelector(".gallows");
-  const name = `guess ${info.language ?? ""}`;
-  const kept = keptGames(name, ({ answers }) => answers.length);
+  const kept = keptGames(`guess ${info.language ?? ""}`, ({ answers }) => answers.length);
   let game; // { shape, clue, answers, marked }: all that a reload needs
   let turn; // the server's reply to it
   let typed; // the slot number that is being typed
@@ -49,9 +47,11 @@ export function startGuess({ info, ask, signal }) {
 
   function draw() {
     const { hint } = turn;
+    const isNewGame = byId("guess-game").hidden;
     byId("guess-start").hidden = true;
     byId("guess-game").hidden = false;
-    byId("guess-thoughts").hidden = byId("guess-keys").hidden = answerButton.hidden = !hint;
+    byId("guess-thoughts").hidden = byId("guess-keys").hidden = !hint;
+    answerButton.style.visibility = hint ? "" : "hidden"; // or Undo would take its place
     byId("guess-back").hidden = !kept.earlier();
     byId("guess-new").classList.toggle("primary", !hint);
     [byId("guess-question").textContent, byId("guess-note").textContent] = wording();
@@ -67,6 +67,7 @@ export function startGuess({ info, ask, signal }) {
       drawMarks();
       byId("guess-reason").textContent = reason(hint);
     }
+    holdHeight(byId("guess-question").parentElement, isNewGame);
     // At the end no button has the focus, so that one press too many keeps the verdict.
     setHome(panel, hint ? answerButton : byId("guess-question"));
     reveal(panel);
@@ -171,7 +172,6 @@ export function startGuess({ info, ask, signal }) {
   for (const part of ["start", "game", "thoughts", "back"]) byId(`guess-${part}`).hidden = true;
   drawGallows(gallows, info.lives, info.lives);
   setBusy(false);
-  adoptOlderGame(name);
   if (kept.current()) move(kept.current());
   else askForLength();
 }

@@ -1,59 +1,124 @@
-// The tabs. The address keeps the mode, so that it can be linked to.
-import { focusHome } from "./focus.js";
+// The tabs and the language menu. The address keeps both, so that they can be linked to.
 import { startGuess } from "./guess.js";
 import { startHints } from "./hints.js";
-import { followLanguage } from "./language.js";
-import { startPlay } from "./play.js";
-import { startRace } from "./race.js";
-import { call } from "./server.js";
-import { byId } from "./view.js";
+import { focusHome, handsAtRest } from "./input.js";
+import { startPlay, startRace } from "./round.js";
+import { Refusal, call } from "./server.js";
+import { byId, element } from "./view.js";
 
 const STARTS = { guess: startGuess, play: startPlay, race: startRace, hints: startHints };
-const MODES = Object.keys(STARTS);
+const STILL_PREPARING = "Still preparing the language. Its first game can take a minute to set up.";
 
-let firstMode = MODES[0];
+const home = await call("info"); // of the server's own language
+const menu = byId("language");
+const firstMode = home.hosts_list && home.secrets ? "play" : home.modes[0]; // pupils come to play the list
 let session; // one language's time on screen; null while it is being prepared
+let shownLanguage;
+let leaving = new AbortController(); // ends the session
 
-const modeInAddress = () => MODES.find((mode) => location.hash === `#/${mode}`) ?? firstMode;
+const modeInAddress = () => home.modes.find((mode) => location.hash === `#/${mode}`) ?? firstMode;
+const addressOf = (language) => `?${new URLSearchParams({ language })}${location.hash}`;
 
 function showMode() {
   const chosen = modeInAddress();
-  for (const mode of MODES) {
+  for (const mode of Object.keys(STARTS)) {
     byId(mode).hidden = mode !== chosen || !session;
-    Object.assign(byId(`tab-${mode}`), { ariaSelected: String(mode === chosen), tabIndex: mode === chosen ? 0 : -1 });
+    const tab = { hidden: !home.modes.includes(mode), ariaSelected: String(mode === chosen), tabIndex: mode === chosen ? 0 : -1 };
+    Object.assign(byId(`tab-${mode}`), tab);
   }
   if (session?.unstarted.delete(chosen)) STARTS[chosen](session);
 }
 
-/** `signal` ends the session, when the player chooses another language. */
-function openSession(info, signal) {
-  const ask = (route, body, options) => call(route, { ...body, language: info.language }, { signal, ...options });
-  session = info && { info, ask, signal, unstarted: new Set(MODES) };
-  if (info) byId("about").textContent = `hangman ${info.version} · ${info.words.toLocaleString("en")} listed words ·`;
-  showMode();
-}
-
-function select(mode) {
+function selectMode(mode) {
   byId("address-error").textContent = "";
   if (mode !== modeInAddress()) history.pushState(null, "", `#/${mode}`);
   showMode();
 }
 
-MODES.forEach((mode, index) => {
-  byId(`tab-${mode}`).onclick = () => select(mode);
+home.modes.forEach((mode, index) => {
+  byId(`tab-${mode}`).onclick = () => selectMode(mode);
   byId(`tab-${mode}`).onkeydown = ({ key, altKey, metaKey }) => {
     const step = { ArrowLeft: -1, ArrowRight: 1 }[key];
     if (!step || altKey || metaKey) return; // with either, the arrows are Back and Forward
-    const next = MODES.at((index + step) % MODES.length);
+    const next = home.modes.at((index + step) % home.modes.length);
     byId(`tab-${next}`).focus();
-    select(next);
+    selectMode(next);
   };
 });
 
-const home = await call("info");
-if (home.hosts_list) firstMode = "play"; // a teacher's pupils come to play the list
-followLanguage(home, openSession);
+async function showLanguage() {
+  const asked = new URLSearchParams(location.search).get("language") || home.language;
+  if (asked === shownLanguage) return;
+  leaving.abort();
+  const { signal } = (leaving = new AbortController());
+  menu.value = shownLanguage = asked;
+  try {
+    const info = asked === home.language ? home : await prepare(asked, signal);
+    menu.value = shownLanguage = info.language; // the server knows "DE" and "German" as de
+    if (asked !== shownLanguage) history.replaceState(null, "", addressOf(shownLanguage));
+    openSession(info, signal);
+  } catch (error) {
+    if (signal.aborted) return;
+    if (!(error instanceof Refusal)) throw error;
+    history.replaceState(null, "", location.pathname + location.hash);
+    const unknown = `There is no language “${asked.slice(0, 40)}”, so this is ${home.languages[home.language]}. The menu has the others.`;
+    byId("address-error").textContent = menu.hidden || Object.hasOwn(home.languages, asked) ? error.message : unknown;
+    showLanguage();
+  }
+}
+
+async function prepare(language, signal) {
+  session = null;
+  showMode();
+  byId("preparing-name").textContent = home.languages[language] ?? "the language";
+  byId("preparing").hidden = false;
+  await handsAtRest(); // keys pass through languages that nobody wants
+  return call(`info?${new URLSearchParams({ language })}`, undefined, { signal, excuse: STILL_PREPARING });
+}
+
+function openSession(info, signal) {
+  const language = info.language === home.language ? null : info.language; // a restart may change the server's own
+  const ask = (route, body, options) => call(route, { ...body, language }, { signal, ...options });
+  session = { info, language, ask, signal, unstarted: new Set(home.modes) };
+  const size = info.lesson ? `${info.secrets} to guess` : info.words && `${info.words.toLocaleString("en")} listed words`;
+  byId("about").textContent = `hangman ${info.version} ·${size ? ` ${size} ·` : ""}`;
+  byId("preparing").hidden = true;
+  showMode();
+}
+
+// On a closed menu, each letter or arrow chooses a language at once, and the keys that follow belong
+// to that search until Enter or Escape. Once the list has been open, they belong to the game: picking
+// the same language again fires no event.
+let searching = false, opened = false;
+const listIsOpen = () => CSS.supports("selector(:open)") && menu.matches(":open");
+
+menu.onblur = () => (searching = opened = false);
+menu.onpointerdown = () => ([searching, opened] = [false, true]);
+menu.onkeydown = (event) => {
+  if (listIsOpen() || event.key === "Tab") return;
+  if (event.key === "Escape" || (event.key === "Enter" && (searching || opened))) {
+    event.preventDefault();
+    focusHome();
+  } else if (opened) {
+    if (event.key.length === 1) focusHome();
+  } else {
+    opened = ["Enter", "F4"].includes(event.key) || (event.key === " " && !searching) || event.altKey;
+    searching = !opened;
+  }
+};
+menu.onchange = () => {
+  byId("address-error").textContent = "";
+  if (menu.value !== shownLanguage) history.pushState(null, "", addressOf(menu.value));
+  showLanguage();
+  if (!searching) focusHome();
+};
+
+const names = Object.entries(home.languages).sort((a, b) => a[1].localeCompare(b[1]));
+menu.append(...names.map(([value, name]) => element("option", { value }, name)));
+menu.hidden = names.length < 2;
+showLanguage();
 addEventListener("popstate", () => {
+  showLanguage();
   showMode();
   focusHome();
 });

@@ -23,7 +23,7 @@ function shelf(storage) {
 }
 
 export const inThisTab = shelf(() => sessionStorage);
-export const inThisBrowser = shelf(() => localStorage);
+const inThisBrowser = shelf(() => localStorage);
 
 /** A mode's game, and the one before it. No game is dropped for a new one: it is put aside. */
 export function keptGames(name, hasMoves) {
@@ -49,12 +49,35 @@ export function keptGames(name, hasMoves) {
   };
 }
 
-/** Version 0.1.0 added the guesser's size and options to `name`. Move a game that is kept so. */
-export function adoptOlderGame(name) {
-  try {
-    for (const key of Object.keys(sessionStorage).filter((key) => key.startsWith(`hangman ${name} `))) {
-      if (!inThisTab(name).read()) sessionStorage.setItem(`hangman ${name}`, sessionStorage.getItem(key));
-      sessionStorage.removeItem(key);
-    }
-  } catch {} // storage is forbidden, so nothing is kept
+/**
+ * This browser's way through the server's secrets. Only a finished game uses one up: a secret that
+ * was skipped or left open comes round again.
+ */
+export function progressThrough({ deck, secrets }) {
+  const stored = inThisBrowser(`progress ${deck}`);
+  // Neighbours in a class begin at different places.
+  const read = () => stored.read() ?? { last: Math.floor(Math.random() * secrets), results: [] };
+  const write = (changes) => {
+    stored.write({ ...read(), ...changes });
+    dispatchEvent(new Event("storage")); // which the browser sends to other tabs alone
+  };
+  const results = () => read().results;
+  const resultOf = (number) => results().find(({ game }) => game.number === number);
+  const isComplete = () => results().length >= secrets;
+  const restart = () => write({ results: [] });
+  return {
+    results,
+    resultOf,
+    isComplete,
+    restart,
+    record: (result) => resultOf(result.game.number) || write({ results: [...results(), result] }),
+    nextNumber() {
+      if (isComplete()) restart();
+      let { last } = read();
+      do last = (last + 1) % secrets;
+      while (resultOf(last));
+      write({ last });
+      return last;
+    },
+  };
 }

@@ -11,13 +11,13 @@ const BUSY = "The server is slow to answer. Your game is kept.";
 const DOWN = "The server does not answer. Is hangman serve still running? Your game is kept, and goes on when it is back.";
 
 /** The server understood the request and said no. */
-export class Refusal extends Error {}
+export class Refusal extends Error {} // `cause` is the status
 
 const delayed = new Map(); // for each request that is late: the message, and how to try again
 
 /**
  * GET `route`, or POST `body` to it. Only a Refusal or `signal` ends it without a reply.
- * `excuse` is the message for a request that has a reason to be slow.
+ * `excuse` is the message for a request that has a reason to be slow, and null asks for none.
  */
 export async function call(route, body, { signal, excuse = BUSY } = {}) {
   const request = Symbol();
@@ -27,14 +27,14 @@ export async function call(route, body, { signal, excuse = BUSY } = {}) {
     delayed.set(request, { message, interrupt });
     drawNotice();
   };
-  const slow = setTimeout(() => delayed.has(request) || report(excuse), SLOW);
+  const slow = setTimeout(() => excuse && !delayed.has(request) && report(excuse), SLOW);
   signal?.addEventListener("abort", interrupt);
   try {
     for (;;) {
       signal?.throwIfAborted();
       attempt = new AbortController();
       const limit = setTimeout(() => {
-        report(DOWN);
+        if (excuse) report(DOWN);
         interrupt();
       }, TIME_LIMIT);
       try {
@@ -62,7 +62,7 @@ async function send(route, body, signal) {
   if (response.status === 500) throw new Refusal("The server failed at this. Its terminal says why.");
   if (response.status > 500) throw new Error("A proxy cannot reach the server.");
   const reply = await response.json();
-  if (!response.ok) throw new Refusal(reply.detail);
+  if (!response.ok) throw new Refusal(reply.detail, { cause: response.status });
   return reply;
 }
 

@@ -2,6 +2,7 @@
 import { byId, element, percent } from "./view.js";
 
 const ROWS = 6;
+const LEVEL = 0.03; // a smaller gap between two chances of winning is within their error
 
 /** Fills the lists `${mode}-letters`, `${mode}-wins` and `${mode}-words`. */
 export function drawThoughts(mode, hint) {
@@ -37,9 +38,8 @@ export function reason(hint) {
   const [ours, theirs] = [wins.get(hint.guess), wins.get(likeliest)];
   const opening = `“${likeliest}” is likelier, but`;
   if (theirs === undefined) return hint.words[0]?.includes(hint.guess) ? `${opening} “${hint.guess}” is in the likeliest word.` : "";
-  if (ours <= theirs) return "";
-  const figures = percent(ours) === percent(theirs) ? "" : `: ${percent(ours)} against ${percent(theirs)}`;
-  return `${opening} “${hint.guess}” wins more games${figures}.`;
+  if (ours - theirs < LEVEL) return `${opening} “${hint.guess}” wins about as often.`;
+  return `${opening} “${hint.guess}” wins more games: ${percent(ours)} against ${percent(theirs)}.`;
 }
 
 function fill(id, rows) {

@@ -71,3 +71,9 @@ export function drawBusy(panel, busy, task = "Thinking…") {
 export function reveal(node) {
   if (node.getBoundingClientRect().top < 0) node.scrollIntoView();
 }
+
+/** Within a game `node` may grow but not shrink, so that the buttons below it keep their places. */
+export function holdHeight(node, isNewGame) {
+  if (isNewGame) node.style.minHeight = "";
+  node.style.minHeight = `${node.getBoundingClientRect().height}px`;
+}
