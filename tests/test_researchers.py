@@ -1,4 +1,4 @@
-"""What docs/researchers.md promises."""
+"""What docs/training.md promises."""
 
 import csv
 import re
@@ -14,7 +14,7 @@ from hangman import HangmanError
 from hangman.networks.modelfile import LAST, load_model
 from hangman.networks.plugins import BUILT_IN
 
-PAGE = Path(__file__).parents[1] / "docs" / "researchers.md"
+PAGE = Path(__file__).parents[1] / "docs" / "training.md"
 STOP = ["+callbacks.stop._target_=lightning.pytorch.callbacks.EarlyStopping"]
 STOP += ["+callbacks.stop.monitor=val/loss"]
 
@@ -23,7 +23,7 @@ STOP += ["+callbacks.stop.monitor=val/loss"]
 def mine(tmp_path):
     """The page's encoder and loss, saved as its reader would."""
     (tmp_path / "mine.py").write_text(
-        "".join(re.findall("```python\n(.*?)```", PAGE.read_text("utf-8"), re.S))
+        "".join(re.findall("```python\n(.*?)```", PAGE.read_text("utf-8"), re.S)[1:])
     )
     yield tmp_path / "mine.py"
     sys.modules.pop("mine", None)

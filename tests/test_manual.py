@@ -1,0 +1,40 @@
+"""The manual's programs, run as they are written but for their size."""
+
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import nbformat
+from nbclient import NotebookClient
+
+DOCS = Path(__file__).parents[1] / "docs"
+STOP_TENSORBOARD = """
+import os, tensorboard.manager
+(server,) = tensorboard.manager.get_all()
+os.kill(server.pid, 15)
+"""
+
+
+def test_the_three_parts(list_file, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(list_file, "words.txt")
+    program, names = (
+        re.findall("```python\n(.*?)```", (DOCS / "training.md").read_text("utf-8"), re.S)[0],
+        {},
+    )
+    exec(program.replace("2000", "3"), names)
+    assert names["report"]["guessers"]["mine"]["games"] == 3
+
+
+def test_the_colab_notebook(tiny, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    monkeypatch.setenv("TMPDIR", str(tmp_path))  # where TensorBoard lists its servers
+    notebook = nbformat.read(DOCS / "colab.ipynb", as_version=4)
+    keys = " ".join([*tiny, "trainer.max_steps=1", "validation.games=2"])
+    notebook.cells[1].source += f"\nTRAIN, EVALUATE = {keys!r}, 'games=5'"
+    assert notebook.cells.pop(3).source.startswith("%pip install")  # which needs the network
+    notebook.cells.append(nbformat.v4.new_code_cell(STOP_TENSORBOARD))
+    NotebookClient(notebook).execute(cwd=tmp_path)
+    assert any(tmp_path.glob("reports/*/report.html"))
