@@ -1,6 +1,7 @@
 """Between Hydra and our typed configs: arguments as people type them, and errors in one line."""
 
 import re
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar, cast
@@ -38,6 +39,10 @@ GROUPS = {"model", "model/encoder", "optimizer", "trainer", "logger", "callbacks
 # After `${`, a resolver or one of our keys. Any other `${` in a path is a part of its name.
 INTERPOLATED = r"[\w.]+:|\w+\.[\w.]+\}|(?:seed|out|init|lives|games|secrets)\}"
 
+# Hydra 1.4, which Python 3.14 needs, deprecates three things that Hydra 1.3 requires.
+warnings.filterwarnings(
+    "ignore", "The version_base parameter|register_new_resolver|.*_target_='hangman.training.sweep"
+)
 # For configs/hydra/default.yaml: `out`, unless that is null.
 OmegaConf.register_new_resolver(
     "folder", lambda out, usual: str(expand(out or usual)), replace=True
