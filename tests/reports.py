@@ -11,8 +11,8 @@ from unittest.mock import patch
 from conftest import call, evaluate_config
 
 from hangman.evaluation import outputs
-from hangman.evaluation.contest import Contest
-from hangman.evaluation.lineup import Lineup
+from hangman.evaluation.players import Players
+from hangman.evaluation.testset import TestSet
 from hangman.grading.match import Terms
 from hangman.words.alphabet import Alphabet
 
@@ -50,12 +50,12 @@ def evaluated(home, *keys, charts=False):
     return Evaluation(folder, printed.getvalue(), json.loads((folder / "report.json").read_text()))
 
 
-def lineup_of(*keys):
-    return Lineup(evaluate_config(["device=cpu", *keys]))
+def players_of(*keys):
+    return Players(evaluate_config(["device=cpu", *keys]))
 
 
-def contest_of(*keys):
-    return Contest.of(lineup_of(*keys))
+def secrets_of(*keys):
+    return TestSet.of(players_of(*keys))
 
 
 def guesser(*body, top=""):

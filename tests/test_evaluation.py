@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from reports import contest_of, evaluated, lineup_of
+from reports import evaluated, players_of, secrets_of
 
 from hangman import game as rules
-from hangman.evaluation import lineup as lineups
+from hangman.evaluation import players as players_module
 from hangman.evaluation.report import pairs_to_compare
 from hangman.networks.bilstm import BiLSTM
 from hangman.networks.modelfile import load_model
@@ -28,7 +28,7 @@ def evaluate(run, tmp_path):
 def plain(run, tmp_path_factory):
     """An untrained network that reads the board alone, and whose list is not at hand."""
     model, path = load_model(run), tmp_path_factory.mktemp("plain") / "plain.safetensors"
-    network = BiLSTM(len(model.alphabet), replace(model.network.config, evidence=False))
+    network = BiLSTM(model.alphabet, model.network.config, evidence=False)
     path.write_bytes(replace(model, network=network, speller=None, words=None).to_bytes())
     return path
 
@@ -80,7 +80,7 @@ def test_guessers_that_cannot_run_out_of_lives_are_compared_by_misses(evaluate):
 def test_the_measure_follows_the_lives_unless_it_is_set(keys, measure, list_file, tmp_path):
     (tmp_path / "test.txt").write_text("cat\nzebra\npiñata", "utf-8")
     files = f"data.path={list_file}", f"data.test={tmp_path / 'test.txt'}"
-    assert contest_of("ckpt=null", *files, *keys.split()).measure == measure
+    assert secrets_of("ckpt=null", *files, *keys.split()).measure == measure
 
 
 def test_a_seed_gives_the_same_games_in_chunks_of_any_size(evaluate, monkeypatch):
@@ -95,10 +95,10 @@ def test_a_seed_gives_the_same_games_in_chunks_of_any_size(evaluate, monkeypatch
 
 @pytest.mark.parametrize("split", ["test", "validation", "train"])
 def test_the_guessers_know_the_train_split_whichever_is_played(list_file, words, split):
-    contest = contest_of("ckpt=null", f"data.path={list_file}", f"data.split={split}")
-    assert contest.known.words == words.part("train").words
-    assert contest.secrets.words == words.part(split).words
-    assert contest.is_unseen == (split != "train")  # or learning the list would be called a leak
+    test_set = secrets_of("ckpt=null", f"data.path={list_file}", f"data.split={split}")
+    assert test_set.known.words == words.part("train").words
+    assert test_set.secrets.words == words.part(split).words
+    assert test_set.is_unseen == (split != "train")  # or learning the list would be called a leak
 
 
 def test_the_train_split_is_named_at_the_top_and_raises_no_alarm(evaluate):
@@ -138,7 +138,7 @@ def test_a_fine_tuned_model_is_said_to_have_seen_another_list(evaluate, monkeypa
         origin = {"name": "medical", "words_sha256": "0" * 64, "origin": None}
         return replace(load_model(name), origin=origin)
 
-    monkeypatch.setattr(lineups, "load_model", tuned)
+    monkeypatch.setattr(players_module, "load_model", tuned)
     report = evaluate("guessers=[neural]", "games=1", "trust_code=true").report
     assert "its board network" in report["guessers"]["neural"]["about"]
     assert "fine-tuned from medical, so it has seen another word list" in report["warnings"][0]
@@ -170,10 +170,10 @@ def test_the_report_says_which_networks_played(evaluate):
 
 
 def test_each_of_several_models_loses_the_parts_that_it_has(run, plain):
-    lineup = lineup_of(f"ckpt=[{plain},{run}]", "ablate=true", "guessers=[neural]")
-    assert lineup.names == [f"neural:{plain}", *(f"{n}:{run}" for n in ["neural", *ABLATIONS])]
-    assert {ablation.of for ablation in lineup.ablations.values()} == {f"neural:{run}"}
-    assert list(lineup.lacking) == [f"neural:{plain}"] and lineup.main_ckpt == str(run)
+    players = players_of(f"ckpt=[{plain},{run}]", "ablate=true", "guessers=[neural]")
+    assert players.names == [f"neural:{plain}", *(f"{n}:{run}" for n in ["neural", *ABLATIONS])]
+    assert {ablation.of for ablation in players.ablations.values()} == {f"neural:{run}"}
+    assert list(players.lacking) == [f"neural:{plain}"] and players.main_ckpt == str(run)
 
 
 @pytest.mark.parametrize(
@@ -197,8 +197,8 @@ def test_the_pairs_are_those_that_a_reader_asks_about(run, tmp_path, monkeypatch
         (folder / "m").symlink_to(run)
         (folder / "m.py").touch()
 
-    lineup = lineup_of(f"ckpt={run}", *keys.split())
-    pairs = pairs_to_compare(lineup, {name: rank for rank, name in enumerate(lineup.names)})
+    players = players_of(f"ckpt={run}", *keys.split())
+    pairs = pairs_to_compare(players, {name: rank for rank, name in enumerate(players.names)})
     shown = ["-".join(re.sub("neural:|/.*", "", name) for name in pair) for pair in pairs]
     assert shown == expected.split()
 
@@ -211,9 +211,9 @@ def test_two_checkpoints_are_compared(evaluate, run):
 def test_the_weights_of_the_list_can_be_chosen(run, tmp_path, words):
     path = tmp_path / "counts.csv"
     path.write_text("word,count,votes\n" + "".join(f"{w},7,{len(w)}\n" for w in words.words))
-    known = contest_of("ckpt=null", f"data.path={path}", "data.weights=votes").known
+    known = secrets_of("ckpt=null", f"data.path={path}", "data.weights=votes").known
     assert known.weights.tolist() == list(map(len, known.words))
-    assert set(contest_of("ckpt=null", "data.weights=none").known.weights) == {1}
+    assert set(secrets_of("ckpt=null", "data.weights=none").known.weights) == {1}
 
 
 @pytest.mark.parametrize("secrets", ["unseen", "people"])

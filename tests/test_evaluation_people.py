@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pytest
 import torch
-from reports import evaluated, guesser, lineup_of
+from reports import evaluated, guesser, players_of
 
 from hangman import Guesser
 from hangman.clues import candidates, encoder
-from hangman.evaluation.contest import Contest
-from hangman.evaluation.entrants import entrant_of
-from hangman.evaluation.people import WordByWord
+from hangman.evaluation.adapters import WordByWord
+from hangman.evaluation.entrants import built_in_of, network_of
+from hangman.evaluation.testset import TestSet
 from hangman.game import Board
 from hangman.languages.vocabulary import Vocabulary
 from hangman.play.notation import as_played
@@ -105,10 +105,11 @@ def test_only_the_default_guesser_among_people_knows_wordfreq(
     monkeypatch.delattr(Vocabulary, "key")  # nor its words from the cache
     (tmp_path / "test.txt").write_text("zxqvish")
     given = [key.format(words=list_file) for key in keys.split()]
-    lineup = lineup_of(*given, f"data.test={tmp_path / 'test.txt'}")
-    contest = Contest.of(lineup)
-    assert contest.known.words == (words if "path" in keys else english).words
-    assert entrant_of(lineup.names[0], lineup, contest).engine
+    players = players_of(*given, f"data.test={tmp_path / 'test.txt'}")
+    test_set = TestSet.of(players)
+    assert test_set.known.words == (words if "path" in keys else english).words
+    build = network_of if players.networks else built_in_of
+    assert build(players.names[0], players, test_set).engine
 
 
 @pytest.mark.parametrize(

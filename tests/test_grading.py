@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from reports import ALPHABET, ORDER, STEADY, evaluated, guesser, lineup_of, terms
+from reports import ALPHABET, ORDER, STEADY, evaluated, guesser, players_of, terms
 
 from hangman.evaluation.leaks import likely_leaks
 from hangman.evaluation.summary import rank
@@ -217,8 +217,8 @@ def test_every_students_folder_is_found_once(tmp_path, pattern):
 def test_a_teachers_own_baseline_is_not_ranked_with_the_class(tmp_path, monkeypatch):
     write(tmp_path, dict.fromkeys(["class/ada.py", "model.py"], ""))
     monkeypatch.chdir(tmp_path)
-    lineup = lineup_of("ckpt=null", "guessers=[class/*.py:f,model.py:f]", "baseline=model.py:f")
-    assert lineup.students() == ["class/ada.py:f"]
+    players = players_of("ckpt=null", "guessers=[class/*.py:f,model.py:f]", "baseline=model.py:f")
+    assert players.students() == ["class/ada.py:f"]
 
 
 def test_what_users_wrote_stays_text_and_out_of_the_terminal(graded):

@@ -14,12 +14,12 @@ import torch
 from browser import CHROMIUM, is_whole, needs_chromium
 from matplotlib.figure import Figure
 from playwright.sync_api import sync_playwright
-from reports import ALPHABET, NO_CHARTS, ORDER, Evaluation, guesser, lineup_of
+from reports import ALPHABET, NO_CHARTS, ORDER, Evaluation, guesser, players_of
 
 from hangman.evaluation import charts, outputs
-from hangman.evaluation.contest import Contest
 from hangman.evaluation.report import assemble
 from hangman.evaluation.summary import distinct, feedback_files, shortened, summary_of
+from hangman.evaluation.testset import TestSet
 from hangman.game import play
 
 LIVES, LONG = 26, 11
@@ -73,16 +73,18 @@ def report_of(home, list_file, students, draw=outputs.draw):
         path.write_text(guesser())
     with chdir(home), patch.object(outputs, "draw", draw):
         keys = "ckpt=null", f"data.path={list_file}", f"lives={LIVES}", "games=150"
-        lineup = lineup_of("guessers=[class/*/hw.py:guess,unigram]", *keys)
-        contest = Contest.of(lineup)
-        words = contest.secrets.words
+        players = players_of("guessers=[class/*/hw.py:guess,unigram]", *keys)
+        test_set = TestSet.of(players)
+        words = test_set.secrets.words
         results = {"unigram": replace(in_order(ORDER[1:] + "e", words), seconds=1)}
         summaries = {"unigram": summary_of(results["unigram"], LIVES, "built_in")}
         for student in students:
             results[path_of(student)] = games = games_of(student, words)
             conduct = conduct_of(student, games)
             summaries[path_of(student)] = summary_of(games, LIVES, "entrant") | conduct
-        outputs.write_outputs(home, assemble(lineup, contest, results, summaries), contest, results)
+        outputs.write_outputs(
+            home, assemble(players, test_set, results, summaries), test_set, results
+        )
     return Evaluation(home, "", json.loads((home / "report.json").read_text()))
 
 

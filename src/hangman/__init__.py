@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from hangman.errors import HangmanError, HangmanWarning
 
 if TYPE_CHECKING:
+    from hangman.evaluation.evaluator import evaluate
     from hangman.networks.bilstm import BiLSTM
     from hangman.play.guesser import Game, Guesser, Hint
     from hangman.play.round import Round
@@ -22,6 +23,7 @@ _HOMES = {
     "Hint": "play.guesser",
     "Round": "play.round",
     "Simulator": "simulator",
+    "evaluate": "evaluation.evaluator",
 }
 __all__ = [
     "BiLSTM",
@@ -32,6 +34,7 @@ __all__ = [
     "Hint",
     "Round",
     "Simulator",
+    "evaluate",
 ]
 
 

@@ -1,8 +1,11 @@
 """The `evaluate` command, which prints the ranking, the verdicts and the warnings."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hangman.cli.output import plain_errors, progress_bar, say, show_table
+
+if TYPE_CHECKING:
+    from hangman.config.evaluate import EvaluateConfig
 
 MOST_VERDICTS = 15  # a class's would push the table off the screen
 
@@ -12,27 +15,31 @@ def evaluate(keys: Any) -> None:
     """Play guessers on the same held-out words, and write a report."""
     from hangman.config.compose import resolved, typed
     from hangman.config.evaluate import EvaluateConfig
-    from hangman.evaluation.descriptions import settings_text
-    from hangman.evaluation.outputs import written_logs
-    from hangman.evaluation.run import evaluate
-    from hangman.evaluation.summary import is_entrant
 
-    report, folder = evaluate(typed(EvaluateConfig, resolved(keys)), progress_bar())
+    run(typed(EvaluateConfig, resolved(keys)))
+
+
+def run(config: "EvaluateConfig") -> None:
+    """Evaluate, write the report, and print its gist."""
+    from hangman.evaluation.descriptions import settings_text
+    from hangman.evaluation.evaluator import Evaluator
+    from hangman.evaluation.outputs import written_logs
+    from hangman.storage.files import claim_folder
+
+    evaluator = Evaluator(config)
+    folder = claim_folder(config.out, "reports")
+    report = evaluator.run(folder, progress_bar())
     say(f"{report['description']}\n")
     _show_ranking(report)
     say()
-    for name, summary in report["guessers"].items():
+    for summary in report["guessers"].values():
         if "settings" in summary:
-            say(f"{name}: {settings_text(summary)}", "dim")
-    comparisons = report["comparisons"]
-    if len(comparisons) > MOST_VERDICTS:
-        say(f"The report has {len(comparisons)} comparisons, among them each with the baseline.")
-    else:
-        for comparison in comparisons:
-            say(comparison["verdict"])
+            say(f"{summary['label']}: {settings_text(summary)}", "dim")
+    for sentence in _verdicts(report):
+        say(sentence)
     for warning in report["warnings"]:
         say(f"Warning: {warning}", "yellow")
-    if any(map(is_entrant, report["guessers"].values())):
+    if evaluator.players.submissions:
         say(f"The ranking is {folder / 'ranking.csv'}")
     if any("feedback" in summary for summary in report["guessers"].values()):
         say(f"A page for each guesser of yours is in {folder / 'feedback'}")
@@ -41,22 +48,34 @@ def evaluate(keys: Any) -> None:
     say(f"The report is {folder / 'report.html'}")
 
 
+def _verdicts(report: dict[str, Any]) -> list[str]:
+    """The verdict, what each part adds, and the other comparisons if they are few."""
+    parts = {(part["against"], part["guesser"]) for part in report["parts"]}
+    others = [
+        c["verdict"] for c in report["comparisons"] if (c["guesser"], c["against"]) not in parts
+    ]
+    if len(others) > MOST_VERDICTS:
+        others = [f"The report has {len(others)} comparisons, among them each with the baseline."]
+    added = [part["verdict"] for part in report["parts"]]
+    return list(dict.fromkeys([*report["verdict"], *added, *others]))
+
+
 def _show_ranking(report: dict[str, Any]) -> None:
     from hangman.evaluation.summary import best_first, forfeited, is_entrant, measure_of
 
     ranked, measure = best_first(report), measure_of(report)
-    # A user's guesser is timed with its pipes, and what its owner wants to know is the forfeits.
+    # An entrant is timed with its pipes, and what its owner wants to know is the forfeits.
     graded = any(map(is_entrant, ranked.values()))
     rows = (
         [
-            name,
+            summary["label"],
             measure.score(summary),
             measure.interval(summary),
             measure.other.score(summary),
             *([] if graded else [f"{summary['games']:,}"]),
             f"{forfeited(summary) if graded else summary['games'] / summary['seconds']:,.0f}",
         ]
-        for name, summary in ranked.items()
+        for summary in ranked.values()
     )
     last = ["Forfeits"] if graded else ["Games", "Games/s"]
     show_table(["Guesser", measure.title, "95% interval", measure.other.title, *last], rows)

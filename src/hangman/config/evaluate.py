@@ -1,15 +1,19 @@
 """The type and range of evaluate's keys. The defaults are in configs/."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
+
+import yaml
 
 from hangman import limits
 from hangman.config.shared import MANY, SEEDS, Data
 from hangman.errors import HangmanError, require_choice, require_range
 from hangman.languages.catalogue import ENGLISH, language_of
 from hangman.search.settings import Settings
+from hangman.storage import shipped
 from hangman.words.wordlist import SPLIT
 
+AUTO = "auto"  # as ckpt: challenge for the challenge's list, and otherwise english
 SHORTEST_TIMEOUT = 0.001
 MOST_WORKERS = 256
 
@@ -60,6 +64,13 @@ class EvaluateConfig:
         if self.language is not None:
             self._take_language(self.language)
 
+    @classmethod
+    def of(cls, data: dict[str, Any], **keys: Any) -> "EvaluateConfig":
+        """The YAML's defaults with these changes. Not through Hydra, which a caller may be in."""
+        usual = yaml.safe_load((shipped.CONFIGS / "evaluate.yaml").read_text("utf-8"))
+        keys["data"] = TestData(**usual["data"] | data)
+        return cls(**{field.name: usual[field.name] for field in fields(cls)} | keys)
+
     def seconds_to_load(self) -> float:
         return self.load_timeout or max(60, 10 * self.timeout)
 
@@ -77,7 +88,7 @@ class EvaluateConfig:
     def _take_language(self, code: str) -> None:
         if self.secrets != "people":
             raise HangmanError("language= plays with wordfreq's words, so it needs secrets=people.")
-        if self.data.path is not None or self.ckpt not in ([], ["english"]):
+        if self.data.path is not None or self.ckpt not in ([], [AUTO], ["english"]):
             raise HangmanError("language= brings its own words: leave out data.path= and ckpt=.")
         if language_of(code) != ENGLISH:
             self.ckpt = []  # the default model is for English alone

@@ -15,8 +15,8 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import findfont, fontManager, get_font
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from hangman.evaluation.measures import WIN_RATE
 from hangman.evaluation.summary import (
-    WIN_RATE,
     Report,
     Summary,
     best_first,
@@ -96,7 +96,7 @@ def _scores(figure: Figure, report: Report) -> None:
     low, high = np.transpose([each[measure.interval_key] for each in summaries])
 
     axes = figure.subplots()
-    figure.suptitle(_subject(report), fontsize=12)
+    figure.suptitle(report["subject"], fontsize=12)
     reach = np.abs([scores - low, high - scores])
     bars = axes.barh(rows, scores, 0.65, xerr=reach, color=colours, capsize=2.5)
     axes.bar_label(bars, list(map(measure.score, summaries)), padding=4)
@@ -190,14 +190,6 @@ def _finish(figure: Figure, report: Report, title: str, up: str) -> None:
 def _legend_columns(report: Report) -> int:
     labels = _labels(report)
     return 2 if max(len(labels[name]) for name in featured(report)) <= TWO_COLUMN_LABEL else 1
-
-
-def _subject(report: Report) -> str:
-    games = next(iter(report["guessers"].values()))["games"]
-    kind = "people's secrets" if report["secrets"] == "people" else f"{report['secrets']} words"
-    if (split := report["config"]["data"]["split"]) != "test":
-        kind = f"words of the {split} split"
-    return f"{games:,} {kind}, {report['lives']} lives"
 
 
 def _labels(report: Report) -> dict[str, str]:

@@ -1,8 +1,8 @@
 """What was played and what each guesser is, in words for a reader who has not seen the docs."""
 
-from hangman.evaluation.contest import Contest
-from hangman.evaluation.lineup import Lineup, brings_no_list
+from hangman.evaluation.players import Players, brings_no_list
 from hangman.evaluation.summary import Summary, distinct, shortened
+from hangman.evaluation.testset import TestSet
 
 BUILT_IN = {
     "random": "Any letter that it has not tried.",
@@ -15,6 +15,11 @@ BUILT_IN = {
     "search": "The listed words that fit the board, and a beam search for unlisted spellings "
     "under Kneser-Ney letter models. It uses no network.",
 }
+GIVEN = {
+    "built_in": "A Guesser, with its own words. None of the secrets is among them.",
+    "module": "A user's network, which played the letter with the highest logit.",
+    "function": "A user's function, which played one game at a time.",
+}
 PART_NAMES = {"speller": "speller", "network": "board network", "lookahead": "lookahead"}
 SPLIT_NOTES = {
     "train": "The secrets are training words: the networks learnt from them, and the baselines and "
@@ -24,65 +29,68 @@ SPLIT_NOTES = {
 }
 
 
-def description(lineup: Lineup, contest: Contest, summaries: dict[str, Summary]) -> str:
+def description(players: Players, test_set: TestSet, summaries: dict[str, Summary]) -> str:
     """The sentences at the top of the report."""
-    config, data = lineup.config, lineup.config.data
-    source = data.test or f"the {data.split} split of {contest.name}"
-    lives = "1 life" if config.lives == 1 else f"{config.lives} lives"
-    sentences = [f"{secrets_text(contest)} from {source}, with {lives}."]
-    if contest.name is None:
-        sentences.append("The guessers play with no word list.")
+    data = players.config.data
+    source = data.test or f"the {data.split} split of {test_set.name}"
+    sentences = [subject(test_set, f" from {source}") + "."]
+    who = "The built-in guessers" if players.callables else "The guessers"
+    if test_set.name is None:
+        sentences.append(f"{who} play with no word list.")
     else:
-        known = contest.name if data.test else "that list"
-        sentences.append(f"The guessers know {len(contest.known):,} words of {known}.")
-    if contest.clues is not None:
+        known = test_set.name if data.test else "that list"
+        sentences.append(f"{who} know {len(test_set.known):,} words of {known}.")
+    if test_set.clues is not None:
         users = [name for name, summary in summaries.items() if summary["used_clues"]]
         others = "; the others played without" if len(users) < len(summaries) else ""
         sentences.append(
-            f"{int(contest.clues.any(1).sum()):,} of the secrets have a clue. "
+            f"{int(test_set.clues.any(1).sum()):,} of the secrets have a clue. "
             f"The clues were given to {' and '.join(users)}{others}."
         )
     if data.split in SPLIT_NOTES:
         sentences.append(SPLIT_NOTES[data.split])
-    for ckpt in dict.fromkeys(lineup.networks.values()):
-        model = lineup.models[ckpt]
-        if not data.test and model.digest != contest.words.digest and brings_no_list(model):
+    for ckpt in dict.fromkeys(players.networks.values()):
+        model = players.models[ckpt]
+        is_other = model.digest not in ("", test_set.words.digest)  # a new network names no list
+        if not data.test and is_other and brings_no_list(model):
             sentences.append(
                 f"The model {ckpt} learnt from another list, which may hold some of these words."
             )
     return " ".join(sentences)
 
 
-def secrets_text(contest: Contest) -> str:
-    """Such as "2,000 unseen secrets"."""
-    config, count = contest.config, len(contest.secrets)
-    kind = {"people": "people's", "listed": "listed"}.get(config.secrets)
-    return f"{count:,} {kind or ('unseen' if contest.is_unseen else 'training')} secrets"
+def subject(test_set: TestSet, source: str = "") -> str:
+    """Such as "2,000 unseen secrets, with 6 lives"."""
+    count, lives = len(test_set.secrets), test_set.config.lives
+    secrets = f"{count:,} {test_set.kind} secret{'s' * (count > 1)}{source}"
+    return f"{secrets}, with {'1 life' if lives == 1 else f'{lives} lives'}"
 
 
-def labels_of(lineup: Lineup) -> dict[str, str]:
+def labels_of(players: Players) -> dict[str, str]:
     """What a reader sees in place of each name."""
-    labels, entrants = {name: name for name in lineup.names}, lineup.submissions
+    labels, entrants = {name: name for name in players.names}, players.submissions
     for by_pattern in (True, False):  # a teacher's own solution shares no folder with the class
         paths = [n for n, each in entrants.items() if each.by_pattern == by_pattern]
         labels |= shortened([path for path in paths if by_pattern or "/" in path])
-    for name, ablation in lineup.ablations.items():
+    for name, ablation in players.ablations.items():
         labels[name] = f"{ablation.of} without its {PART_NAMES[ablation.part]}"
     return distinct(labels)
 
 
-def about(name: str, lineup: Lineup, summary: Summary) -> str:
-    if submission := lineup.submissions.get(name):
+def about(name: str, players: Players, summary: Summary) -> str:
+    if submission := players.submissions.get(name):
         if submission.missing:
             return "A student's folder that lacks the file."
         manner = "many games at once" if submission.batched else "one game at a time"
         return f"A user's function, which played {manner} from a process of its own."
-    if name in BUILT_IN:
-        return BUILT_IN[name]
-    if ablation := lineup.ablations.get(name):
+    if name in players.built_in:
+        return BUILT_IN[players.built_in[name]]
+    if name in players.callables:
+        return GIVEN[summary["kind"]]
+    if ablation := players.ablations.get(name):
         return f"As {ablation.of}, without its {PART_NAMES[ablation.part]}."
-    ckpt = lineup.networks[name]
-    model = lineup.models[ckpt]
+    ckpt = players.networks[name]
+    model = players.models[ckpt]
     tuned = f" It was fine-tuned from {model.origin['name']}." if model.origin else ""
     settings, networks = summary["settings"], []
     if settings["network"]:

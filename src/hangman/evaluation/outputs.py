@@ -11,10 +11,9 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from hangman.config.compose import flatten
 from hangman.evaluation.charts import draw
-from hangman.evaluation.contest import Contest
-from hangman.evaluation.descriptions import secrets_text, settings_text
+from hangman.evaluation.descriptions import settings_text
+from hangman.evaluation.measures import hits
 from hangman.evaluation.summary import (
     Report,
     best_first,
@@ -22,10 +21,10 @@ from hangman.evaluation.summary import (
     featured,
     forfeited,
     has_class,
-    hits,
     is_entrant,
     measure_of,
 )
+from hangman.evaluation.testset import TestSet
 from hangman.game import Results
 from hangman.play.notation import replay
 from hangman.storage.files import write_atomically
@@ -38,12 +37,12 @@ RECORDED = ("data", "models", "config", "versions", "threads")
 
 
 def write_outputs(
-    folder: Path, report: Report, contest: Contest, results: dict[str, Results]
+    folder: Path, report: Report, test_set: TestSet, results: dict[str, Results]
 ) -> None:
     write_atomically(folder / "report.json", json.dumps(report, indent=2) + "\n")
     write_atomically(folder / "ranking.csv", _table(RANKING, _ranking(report)))
-    write_atomically(folder / "games.csv", _table(GAMES, _games(contest, results)))
-    charts, pages = draw(report), Pages(report, contest, results)
+    write_atomically(folder / "games.csv", _table(GAMES, _games(test_set, results)))
+    charts, pages = draw(report), Pages(report, test_set, results)
     for name, image in charts.items():
         write_atomically(folder / f"{name}.png", image)
     for name, summary in report["guessers"].items():
@@ -80,9 +79,9 @@ def _ranking(report: Report) -> Iterator[list[object]]:
         yield [summary["rank"], _cell(name), *counts, *figures, *last]
 
 
-def _games(contest: Contest, results: dict[str, Results]) -> Iterator[list[object]]:
+def _games(test_set: TestSet, results: dict[str, Results]) -> Iterator[list[object]]:
     for name, played in results.items():
-        for game, word in enumerate(contest.secrets.words):
+        for game, word in enumerate(test_set.secrets.words):
             won, misses = int(played.won[game]), played.misses[game]
             yield [_cell(name), _cell(word), won, misses, played.guesses(game)]
 
@@ -90,8 +89,8 @@ def _games(contest: Contest, results: dict[str, Results]) -> Iterator[list[objec
 class Pages:
     """Fills in the templates of report.html and of each student's page under feedback/."""
 
-    def __init__(self, report: Report, contest: Contest, results: dict[str, Results]) -> None:
-        self.report, self.contest, self.results = report, contest, results
+    def __init__(self, report: Report, test_set: TestSet, results: dict[str, Results]) -> None:
+        self.report, self.test_set, self.results = report, test_set, results
         self.hits = {name: hits(played).sum(1) for name, played in results.items()}
         # A forfeit costs misses for which no letter was played.
         self.forfeits = {
@@ -117,7 +116,7 @@ class Pages:
             logs=logs,
             charts={name: base64.b64encode(image).decode() for name, image in charts.items()},
             hardest=self._hardest(),
-            record=flatten({key: self.report[key] for key in RECORDED}),
+            record=dict(_leaves({key: self.report[key] for key in RECORDED})),
         )
 
     def feedback(self, student: str) -> bytes:
@@ -138,8 +137,7 @@ class Pages:
             student=student,
             ranked=shown,
             verdicts=verdicts,
-            secrets=secrets_text(self.contest),
-            lives=report["lives"],
+            subject=report["subject"],
             turns={
                 shown[name]["label"]: common_turns(shown[name])
                 for name in (student, report["baseline"])
@@ -160,7 +158,7 @@ class Pages:
         named = featured(self.report)
         return [
             {
-                "word": self.contest.secrets.words[game],
+                "word": self.test_set.secrets.words[game],
                 "misses": misses[game],
                 "hits": found[game],
                 "games": [self._replayed(n, game) for n in named if not self.forfeits[n][game]],
@@ -179,14 +177,22 @@ class Pages:
         return [self._replayed(student, game) for game in worst]
 
     def _replayed(self, name: str, game: int) -> Report:
-        played, word = self.results[name], self.contest.secrets.words[game]
+        played, word = self.results[name], self.test_set.secrets.words[game]
         lost = "forfeited" if self.forfeits[name][game] else "lost"
         return {
             "guesser": self.report["guessers"][name]["label"],
             "word": word,
             "result": "won" if played.won[game] else lost,
-            "moves": replay(word, played.guesses(game), self.contest.folding),
+            "moves": replay(word, played.guesses(game), self.test_set.folding),
         }
+
+
+def _leaves(tree: Report, prefix: str = "") -> Iterator[tuple[str, object]]:
+    for key, value in tree.items():
+        if isinstance(value, dict):
+            yield from _leaves(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
 
 
 def _mean_of_finished(counts: list[np.ndarray], forfeits: np.ndarray) -> np.ndarray:

@@ -4,18 +4,28 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from itertools import count
 from os.path import commonprefix
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal
 
 import numpy as np
 
-from hangman.evaluation.statistics import t_test, wilson
+from hangman.evaluation.measures import (
+    MEAN_MISSES,
+    WIN_RATE,
+    Measure,
+    Tally,
+    Turn,
+    accuracy_by_turn,
+    hits,
+    tally_of,
+)
 from hangman.game import Results
 from hangman.words.alphabet import is_letter
 
 Report = dict[str, Any]  # report.json, or a part of it
+# A module or a function is given to `evaluate`. An entrant plays from a process of its own.
+Kind = Literal["built_in", "module", "function", "entrant"]
 
 FEATURED = 7  # lines that one chart can tell apart
 LEADERS = 3  # entrants that are featured however many built-in guessers play
@@ -24,25 +34,10 @@ FILE_NAME_BYTES = 200
 MOODLE_ENDING = re.compile(r"_assignsubmission_[a-z]+_?")
 
 
-class Tally(TypedDict):
-    games: int
-    wins: int
-    win_rate: float
-    interval: list[float]
-    mean_misses: float
-    misses_interval: list[float]
-
-
-class Turn(TypedDict):
-    turn: int  # from 1
-    games: int  # that made so many guesses
-    accuracy: float
-
-
 class Summary(Tally, total=False):
     """`guessers.NAME` of report.json."""
 
-    kind: Literal["built_in", "entrant"]
+    kind: Kind
     accuracy: float
     by_length: dict[str, Tally]
     by_turn: list[Turn]
@@ -77,80 +72,30 @@ class Summary(Tally, total=False):
     feedback: str
 
 
-@dataclass(frozen=True)
-class Measure:
-    """A way to score. One report ranks, compares and judges by one of them."""
-
-    key: Literal["win_rate", "mean_misses"]  # in the config, and in a tally
-    interval_key: Literal["interval", "misses_interval"]
-    title: str
-    style: str  # of a figure
-
-    def score(self, tally: Tally) -> str:
-        return format(tally[self.key], self.style)
-
-    def interval(self, tally: Tally) -> str:
-        return " to ".join(format(limit, self.style) for limit in tally[self.interval_key])
-
-    @property
-    def other(self) -> "Measure":
-        return MEAN_MISSES if self == WIN_RATE else WIN_RATE
-
-
-WIN_RATE = Measure("win_rate", "interval", "Win rate", ".1%")
-MEAN_MISSES = Measure("mean_misses", "misses_interval", "Mean misses", ".2f")
-
-
 def measure_of(report: Report) -> Measure:
     return WIN_RATE if report["measure"] == WIN_RATE.key else MEAN_MISSES
 
 
-def summary_of(results: Results, lives: int, kind: Literal["built_in", "entrant"]) -> Summary:
+def summary_of(results: Results, lives: int, kind: Kind) -> Summary:
     """The figures that follow from the games alone."""
     won, misses = results.won, results.misses
     lengths = np.array([sum(map(is_letter, word)) for word in results.words])
     by_misses = np.bincount(misses[won], minlength=min(lives, len(results.alphabet)))
-    guesses, hit = (results.letters >= 0).sum(0), hits(results).sum(0)
     return {
         "kind": kind,
-        **_tally(won, misses, lives),
-        "accuracy": float(hit.sum() / max(1, guesses.sum())),
+        **tally_of(won, misses, lives),
+        "accuracy": float(hits(results).sum() / max(1, (results.letters >= 0).sum())),
         "by_length": {
-            str(n): _tally(won[lengths == n], misses[lengths == n], lives)
+            str(n): tally_of(won[lengths == n], misses[lengths == n], lives)
             for n in np.unique(lengths)
         },
-        "by_turn": [
-            {"turn": turn + 1, "games": games, "accuracy": float(hit[turn] / games)}
-            for turn, games in enumerate(guesses.tolist())
-            if games
-        ],
+        "by_turn": accuracy_by_turn(results),
         "won_within_misses": (by_misses.cumsum() / len(won)).tolist(),
         "seconds": results.seconds,
         "unspellable": sum(bool(results.alphabet.lacks(word)) for word in results.words),
         "device": "cpu",
         "used_clues": False,
     }
-
-
-def _tally(won: np.ndarray, misses: np.ndarray, lives: int) -> Tally:
-    games, wins = len(won), int(won.sum())
-    return {
-        "games": games,
-        "wins": wins,
-        "win_rate": wins / games,
-        "interval": wilson(wins, games),
-        "mean_misses": float(misses.mean()),
-        "misses_interval": t_test(misses, 0, lives)[0],
-    }
-
-
-def hits(results: Results) -> np.ndarray:
-    """Whether each game's guess of each turn was in its word, as [B, A]."""
-    slots = results.alphabet.encode(results.words).T
-    found = np.zeros(results.letters.shape, bool)
-    for slot in slots:
-        found |= results.letters == slot[:, None]
-    return found & (results.letters >= 0)
 
 
 def common_turns(summary: Summary) -> list[Turn]:
