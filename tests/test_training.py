@@ -74,6 +74,7 @@ def test_a_run_first_says_its_device_precision_and_list(hangman, tiny, list_file
     assert (
         result.err.splitlines()[0] == f"Training on the CPU in 32-true precision, on {list_file}."
     )
+    assert " secrets from " in result.err.splitlines()[1]
     assert "Warning" not in result.err
     files = {path.name for path in Path().rglob("*")}
     assert files == {"a", "config.yaml", "last.ckpt", "model.safetensors", "words.txt"}

@@ -1,5 +1,6 @@
 """What a run starts from: nothing, the model of `init=`, or its own folder, of any release."""
 
+import logging
 import warnings
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -31,7 +32,7 @@ from hangman.simulator import Simulator
 from hangman.storage.files import PARTIAL, expand, write_atomically
 from hangman.storage.shipped import MODELS
 from hangman.training.config import UNSAVED, TrainConfig
-from hangman.wordfiles.reader import load_words
+from hangman.wordfiles.reader import load_list
 from hangman.words.wordlist import WordList
 
 SAVED = "config.yaml"  # in a run's folder
@@ -171,7 +172,10 @@ def starting_point(config: TrainConfig, other_list: bool) -> Start:
     words = None
     if config.resume and not other_list:
         words = last.words if last else words_beside(folder)
-    words = words or load_words(data.path, data.encoding, data.column, data.weights)
+    if not words:
+        reading = load_list(data.path, data.encoding, data.column, data.weights)
+        logging.getLogger(__name__).info("%s", reading.summary())
+        words = reading.words
     if last is None:
         return Start(words, _initial_model(config.init, config.trust_code) if config.init else None)
     if last.digest != words.digest:
