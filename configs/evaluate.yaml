@@ -17,10 +17,11 @@ seed: 0
 device: auto # of the networks: cpu, cuda, or auto, which takes the CPU if the GPU does not work
 out: null # a new or empty folder; null makes a dated one under reports/
 
-# Your own guessers, each in a process of its own (docs/adding-a-guesser.md).
+# Your own guessers, each in a process of its own (docs/grading.md).
+isolate: true # false runs them in their own folders, with the network and your environment
 timeout: 30 # seconds for one guess
 load_timeout: null # seconds to load; null is ten times timeout, and at least 60
-workers: null # how many play at once; null is one for each core, from 2 to 8
+workers: null # processes that play at once; null is one for each core, from 2 to 8
 
 data:
   path: null # null is the model's own list, or else the English one

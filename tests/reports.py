@@ -64,5 +64,5 @@ def guesser(*body, top=""):
     return "\n".join([*lines, f"    return {STEADY}\n"])
 
 
-def terms(secrets, lives=26, seed=0, timeout=60, load_timeout=60):
-    return Terms(secrets, ALPHABET, b"[]", lives, seed, timeout, load_timeout)
+def terms(secrets, lives=26, seed=0, timeout=60, load_timeout=60, known=(), withheld=None):
+    return Terms(secrets, ALPHABET, known, lives, seed, timeout, load_timeout, withheld)

@@ -1,4 +1,4 @@
-"""A user's guesser in its own process: limits, seeds, forks, notebooks, and what outlives it."""
+"""An entrant in its own process: limits, seeds, forks, extra processes, and what outlives it."""
 
 import json
 import os
@@ -6,35 +6,30 @@ import select
 import signal
 import subprocess
 import sys
-import threading
 import time
 
 import psutil
 import pytest
-from reports import ALPHABET, ORDER, guesser, terms
+from entrants import first_error, match_of, played, write
+from reports import ALPHABET, ORDER, guesser
 
-from hangman.grading import keeper, process
+from hangman.grading import keeper, pool
 from hangman.grading.match import FATAL_IN_A_ROW, Match
-from hangman.grading.names import find_submissions
-from hangman.grading.notebook import code_cells
-
-
-def played(folder, source, secrets=("cat",), file="mine.py", **limits):
-    (folder / file).write_text(source)
-    ((submission,),) = find_submissions([f"{folder / file}:guess"]).values()
-    match = Match(submission, terms(secrets, **limits), folder / "log", threading.Event())
-    match.play()
-    return match
-
-
-def first_error(match):
-    return next(iter(match.forfeits.values())).error
 
 
 def test_an_endless_loop_is_stopped_after_a_few_games(tmp_path):
     match = played(tmp_path, guesser("import time", "time.sleep(600)"), ["cat"] * 9, timeout=0.1)
     assert list(match.causes().values()) == [FATAL_IN_A_ROW, 9 - FATAL_IN_A_ROW]
     assert match.causes()["timed out"] and "Timeout" in first_error(match)
+
+
+def test_a_good_game_resets_the_count_of_crashes(tmp_path, monkeypatch):
+    monkeypatch.setattr("hangman.grading.match.FATAL_IN_A_ROW", 2)
+    monkeypatch.setattr("hangman.grading.match.Terms.order", lambda terms: list(range(4)))
+    source = guesser("if len(mask) == 3: os._exit(1)", top="import os")
+    match = played(tmp_path, source, ["cat", "jazz", "dog", "quiz"])
+    assert match.causes() == {"crashed": 2}
+    assert match.results().won.tolist() == [False, True, False, True]
 
 
 def test_loading_has_a_limit_and_says_where_it_was(tmp_path):
@@ -74,47 +69,47 @@ def test_the_copies_of_a_guesser_that_forks_do_not_answer_or_pile_up(tmp_path):
     assert children[-1] < 100 < 26 * len(children)
 
 
-def notebook(*cells):
-    """Its first cell is prose."""
-    code = [{"cell_type": "code", "source": cell.splitlines(keepends=True)} for cell in cells]
-    return json.dumps({"cells": [{"cell_type": "markdown", "source": "# It's mine"}, *code]})
+SECRETS = ["cat", "jazz", "otter", "badger", "giraffe", "elephant", "crocodile", "salamander"]
+# The first process stalls in its third game, until the test lets it go.
+STALL = "while len(mask) == {length} and not os.path.exists({gate!r}): time.sleep(0.01)"
 
 
 @pytest.mark.parametrize(
-    ("cell", "value"),
+    ("top", "body", "processes"),
     [
-        ("%matplotlib inline\n!echo don't (\nx = 1", 1),
-        ("for x in (1, 2):\n    !ls\n    %cd ..", 2),
-        ("!pip install a \\\n    b c\nx = 3", 3),
-        ("x = (7\n  % 3\n  != 0)", True),
-        ("x = '''\n!kept\n%too'''\n!gone", "\n!kept\n%too"),
-        ("%%time\nx = 4", 4),
-        ("%time x = 5", 5),
-        ("files = !ls\nlen?\n?len\nx = 6", 6),
-        ("  x = 7", 7),
-        ("%%bash\nx=8", None),
+        ("", "return random.choice(sorted(set(order) - guessed))", 2),
+        ("table = collections.defaultdict(int)", "table[len(mask)]", 2),
+        ("seen = []", "if len(mask) > 9: seen.append(1)", 1),  # in the last game alone
+        ("own = random.Random(0)", "own.random()", 1),
     ],
+    ids=["chance", "defaultdict", "learns late", "own generator"],
 )
-def test_a_notebook_loses_its_magics_and_shell_lines_alone(tmp_path, cell, value):
-    (tmp_path / "mine.ipynb").write_text(notebook(cell))
-    names = {}
-    for _, source in code_cells(tmp_path / "mine.ipynb"):
-        assert source.count("\n") == cell.count("\n")  # or errors would name the wrong line
-        exec(source, names)
-    assert names.get("x") == value
+def test_extra_processes_play_only_for_an_entrant_that_keeps_no_state(
+    tmp_path, monkeypatch, top, body, processes
+):
+    monkeypatch.setattr("hangman.grading.match.Terms.order", lambda terms: list(range(8)))
+    monkeypatch.setattr(Match, "seconds_to_gain", lambda m: 9 * (m.finished == 2 > m.extras + 1))
+    gate, usual = tmp_path / "gate", Match.help
+    monkeypatch.setattr(Match, "help", lambda match: (usual(match), gate.touch()))
+    stall = STALL.format(length=len(SECRETS[2]), gate=str(gate))
+    source = guesser(
+        stall, body, top=f"import collections, os, random, time; order = {ORDER!r}; {top}"
+    )
+    write(tmp_path, {"own/mine.py": source})
+    shared = match_of(tmp_path, "own/mine.py:guess", SECRETS, workers=2)
+    assert shared.facts["processes"] == processes and not shared.forfeits
+    if "random.choice" in body or processes == 1:
+        alone = match_of(tmp_path, "own/mine.py:guess", SECRETS)
+        assert [game.guesses for game in shared.games] == [game.guesses for game in alone.games]
 
 
-@pytest.mark.parametrize(
-    ("text", "ending"),
-    [
-        (notebook("!ls\nk = training_set", guesser("k[0]")), "mine.ipynb, cell 3, line 3)"),
-        (notebook("x = 1", "", "%cd\ndef guess(:"), "mine.ipynb, cell 4, line 2)"),
-        ('{"cells": [', "is not a Jupyter notebook, or is cut short"),
-    ],
-    ids=["in play", "syntax", "damaged"],
-)
-def test_an_error_in_a_notebook_names_its_cell(tmp_path, text, ending):
-    assert ending in first_error(played(tmp_path, text, file="mine.ipynb"))
+def test_only_a_slow_entrant_is_worth_another_process(tmp_path):
+    write(tmp_path, {"own/mine.py": guesser()})
+    match = match_of(tmp_path, "own/mine.py:guess", SECRETS * 2)
+    match.is_over, match._played, match._front, match._load_seconds = False, 2, 3, 1
+    for seconds, is_worth in [(0.01, False), (1, True)]:
+        match.games[0].seconds = match.games[1].seconds = seconds
+        assert (match.seconds_to_gain() > pool.WORTH_A_PROCESS) == is_worth
 
 
 PARENT_OF_TWO = """
@@ -158,7 +153,7 @@ def test_a_guessers_children_end_with_it(tmp_path, ending):
 @pytest.mark.skipif(os.name != "posix", reason="it is the real thing there")
 def test_they_end_too_on_a_system_without_process_groups_or_poll(tmp_path, monkeypatch):
     def popen(command, real=subprocess.Popen, **options):
-        script = command.index(str(process.HERE / "keeper.py"))
+        script = command.index(keeper.__file__)
         return real([*command[:script], "-c", PLAIN_KEEPER, *command[script:]], **options)
 
     monkeypatch.setattr(subprocess, "Popen", popen)
@@ -172,34 +167,52 @@ def test_they_end_too_on_a_system_without_process_groups_or_poll(tmp_path, monke
 BARE_EVALUATION = """
 import pathlib, threading
 from hangman.grading.names import find_submissions
-from hangman.grading.process import GuesserProcess
+from hangman.grading.process import EntrantProcess
 (submissions,) = find_submissions(["*/main.py:guess"]).values()
 for each in submissions:
-    guesser = GuesserProcess(each, 0, pathlib.Path("log"), threading.Event())
-    threading.Thread(target=guesser.load, args=[b"[]", 600]).start()
+    entrant = EntrantProcess(each, None, 0, pathlib.Path("log"), lambda: False)
+    threading.Thread(target=entrant.load, args=[b"[]", 600]).start()
 """
+# In a call that never lets another thread of its process run.
+STUCK = PARENT_OF_TWO + "import ctypes; ctypes.PyDLL(None).sleep(600)"
+only_posix = pytest.mark.skipif(os.name != "posix", reason="Windows has no such signals")
 
 
-@pytest.mark.skipif(os.name != "posix", reason="Windows has no such signals")
-@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
-def test_nothing_outlives_an_evaluation_that_is_stopped(tmp_path, list_file, name):
-    # Two at once, and each in a call that never lets another thread of its process run.
+@only_posix
+def test_nothing_outlives_an_evaluation_that_is_killed(tmp_path):
+    write(tmp_path, {"ada/main.py": STUCK, "bob/main.py": STUCK})
     folders = [tmp_path / "ada", tmp_path / "bob"]
-    for folder in folders:
-        folder.mkdir()
-        stuck = "import ctypes; ctypes.PyDLL(None).sleep(600)"
-        (folder / "main.py").write_text(PARENT_OF_TWO + stuck)
-    keys = ["ckpt=null", f"data.path={list_file}", "guessers=*/main.py:guess"]
-    arguments = (
-        ["-c", BARE_EVALUATION] if name == "SIGKILL" else ["-m", "hangman", "evaluate", *keys]
-    )
-    command = [sys.executable, *arguments]
-    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as evaluation:
+    with subprocess.Popen([sys.executable, "-c", BARE_EVALUATION], cwd=tmp_path) as evaluation:
         try:
             eventually(lambda: all((folder / "pids").exists() for folder in folders))
             assert len(survivors(folders[0])) == 4
-            evaluation.send_signal(signal.Signals[name])
-            assert "Traceback" not in evaluation.communicate(timeout=60)[1]
         finally:
             evaluation.kill()
     eventually(lambda: not any(map(survivors, folders)))
+
+
+@only_posix
+def test_ctrl_c_gives_the_report_for_those_who_finished_and_leaves_nothing(tmp_path, list_file):
+    write(tmp_path, {"class/ada/main.py": guesser(), "class/bob/main.py": STUCK, "tmp/.keep": ""})
+    keys = ["ckpt=null", f"data.path={list_file}", "games=5", "workers=1", "out=out"]
+    command = [sys.executable, "-m", "hangman", "evaluate", "guessers=class/*/main.py:guess", *keys]
+    with subprocess.Popen(
+        command,
+        cwd=tmp_path,
+        env=os.environ | {"TMPDIR": str(tmp_path / "tmp")},
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as evaluation:
+        try:
+            copies = f"tmp/hangman-*/*/root{tmp_path}/class/bob/pids"
+            eventually(lambda: any(tmp_path.glob(copies)))
+            (tmp_path / "pids").write_text(next(tmp_path.glob(copies)).read_text())
+            assert len(survivors(tmp_path)) == 4
+            evaluation.send_signal(signal.SIGINT)
+            assert "Traceback" not in evaluation.communicate(timeout=120)[1]
+        finally:
+            evaluation.kill()
+    report = json.loads((tmp_path / "out" / "report.json").read_text())
+    assert evaluation.returncode == 130 and list(report["guessers"]) == ["class/ada/main.py:guess"]
+    assert any("no grade: class/bob/main.py:guess" in each for each in report["warnings"])
+    assert not survivors(tmp_path) and not any(tmp_path.glob("tmp/hangman-*"))

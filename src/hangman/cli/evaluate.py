@@ -24,6 +24,7 @@ def run(config: "EvaluateConfig") -> None:
     from hangman.evaluation.descriptions import settings_text
     from hangman.evaluation.evaluator import Evaluator
     from hangman.evaluation.outputs import written_logs
+    from hangman.grading.notices import isolation_lines
     from hangman.storage.files import claim_folder
 
     evaluator = Evaluator(config)
@@ -35,6 +36,8 @@ def run(config: "EvaluateConfig") -> None:
     for summary in report["guessers"].values():
         if "settings" in summary:
             say(f"{summary['label']}: {settings_text(summary)}", "dim")
+    for line in isolation_lines(report["guessers"]):
+        say(line, "dim")
     for sentence in _verdicts(report):
         say(sentence)
     for warning in report["warnings"]:
@@ -46,6 +49,8 @@ def run(config: "EvaluateConfig") -> None:
     if written_logs(report, folder):
         say(f"What they printed is in {folder / 'logs'}")
     say(f"The report is {folder / 'report.html'}")
+    if report["unfinished"]:
+        raise SystemExit(130)  # as after any other Ctrl-C
 
 
 def _verdicts(report: dict[str, Any]) -> list[str]:

@@ -14,7 +14,7 @@ from rich.progress import (
     ProgressColumn,
     Task,
     TaskProgressColumn,
-    TimeElapsedColumn,
+    TimeRemainingColumn,
 )
 from rich.table import Table
 from rich.text import Text
@@ -88,7 +88,7 @@ def progress_bar() -> Progress:
         _Label(),
         BarColumn(),
         TaskProgressColumn(),
-        TimeElapsedColumn(),
+        TimeRemainingColumn(elapsed_when_finished=True),
         console=err,
         redirect_stdout=False,
     )

@@ -45,6 +45,7 @@ class EvaluateConfig:
     language: str | None
     measure: str | None = None
     ablate: bool = False
+    isolate: bool = True
 
     def __post_init__(self) -> None:
         self.ckpt, self.guessers = _names(self.ckpt), _names(self.guessers)

@@ -58,7 +58,7 @@ class KernelCache(NullCache):
         versions = sys.implementation.cache_tag, numba.__version__, np.__version__
         processor, checked = context.codegen().magic_tuple(), numba.config.BOUNDSCHECK
         source = OPTIONS.read_bytes(), *_sources(self.function, set())
-        return cache.fingerprint([versions, processor, checked, signature, *source])
+        return cache.KERNEL + cache.fingerprint([versions, processor, checked, signature, *source])
 
 
 class _ShowCompiling(event.Listener):

@@ -3,6 +3,7 @@
 from hangman.evaluation.players import Players, brings_no_list
 from hangman.evaluation.summary import Summary, distinct, shortened
 from hangman.evaluation.testset import TestSet
+from hangman.grading.notices import isolation_sentence
 
 BUILT_IN = {
     "random": "Any letter that it has not tried.",
@@ -82,7 +83,7 @@ def about(name: str, players: Players, summary: Summary) -> str:
         if submission.missing:
             return "A student's folder that lacks the file."
         manner = "many games at once" if submission.batched else "one game at a time"
-        return f"A user's function, which played {manner} from a process of its own."
+        return f"A user's function, which played {manner}. {isolation_sentence(summary)}".strip()
     if name in players.built_in:
         return BUILT_IN[players.built_in[name]]
     if name in players.callables:

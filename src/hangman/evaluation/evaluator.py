@@ -141,6 +141,8 @@ class Evaluator:
     def _play_entrants(self, folder: Path, bar: Progress) -> None:
         submissions, workers = list(self.players.submissions.values()), self.players.config.workers
         matches = play_all(submissions, self.test_set.terms(), workers, folder, bar)
+        if not (matches or self.results):  # it was stopped before anybody had finished
+            raise KeyboardInterrupt
         for name, match in matches.items():
             self.results[name] = match.results()
             self.summaries[name] = summarise_match(match, self.results[name], folder)

@@ -12,7 +12,7 @@ from hangman.config.evaluate import AUTO, EvaluateConfig
 from hangman.devices.gpu import choose_device
 from hangman.errors import HangmanError
 from hangman.evaluation.adapters import Function, guesser_behind, require_callable
-from hangman.grading.names import Submission, find_submissions, printable
+from hangman.grading.names import Submission, find_submissions, is_yours, printable
 from hangman.networks.bilstm import BiLSTM
 from hangman.networks.modelfile import ModelFile, load_model, locate
 from hangman.play.guesser import Guesser
@@ -142,7 +142,7 @@ class Players:
         config = self.config
         usual = ["neural"] * bool(self.models) + ["search", "ngram"] * self.has_list
         typed = config.guessers or usual
-        if unknown := [n for n in typed if ":" not in n and n not in (*BUILT_IN, "neural")]:
+        if unknown := [n for n in typed if not is_yours(n) and n not in (*BUILT_IN, "neural")]:
             raise HangmanError(
                 f"There is no guesser {unknown[0]!r}. Choose from {', '.join(BUILT_IN)}, neural, "
                 "or name your own as module:function or file.py:function."
@@ -153,7 +153,7 @@ class Players:
             raise HangmanError(
                 "ablate=true takes parts out of neural: give ckpt=, and let it play."
             )
-        found = find_submissions([name for name in typed if ":" in name])
+        found = find_submissions([name for name in typed if is_yours(name)])
         self.submissions = {each.name: each for matched in found.values() for each in matched}
         self.built_in = {name: name for name in typed if name in BUILT_IN}
         for ckpt in config.ckpt if "neural" in typed else []:

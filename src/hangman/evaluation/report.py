@@ -69,6 +69,7 @@ def summarise_match(match: Match, results: Results, folder: Path) -> Summary:
         "first_error": next((each["error"] for each in errors.values()), None),
         "errors": list(errors.values()),
         "log": match.log.relative_to(folder).as_posix(),
+        **match.facts,  # type: ignore[typeddict-item]
     }
 
 

@@ -60,9 +60,11 @@ class Summary(Tally, total=False):
     likely_leak: bool
     isolation: str
     trimmed_files: list[str]
+    names_trimmed_file: bool
     training_set_removed: int
     passed_over: list[str]
     failed_statements: list[str]
+    not_played: list[str]
     processes: int
     # Known once everyone has played.
     label: str

@@ -3,7 +3,6 @@
 The config's `secrets`, `data.split` and `data.test` are resolved here, once.
 """
 
-import json
 import string
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -16,6 +15,7 @@ from hangman.config.evaluate import EvaluateConfig
 from hangman.errors import HangmanError
 from hangman.evaluation.measures import MEAN_MISSES, WIN_RATE
 from hangman.evaluation.players import GIVE_WORDS, Players, brings_no_list
+from hangman.grading.isolation import Secrets
 from hangman.grading.match import Terms
 from hangman.networks.modelfile import ModelFile
 from hangman.play.guesser import Guesser
@@ -164,11 +164,12 @@ class TestSet:
         return Terms(
             self.spelt,
             self.answers,
-            json.dumps(self.known.words).encode(),
+            self.known.words,
             config.lives,
             config.seed,
             config.timeout,
             config.seconds_to_load(),
+            Secrets.of(config, self.secrets, self.test, self.known, self.words),
         )
 
     def trained_on(self, model: ModelFile) -> int | None:

@@ -7,9 +7,12 @@ from hangman.evaluation.players import Players
 from hangman.evaluation.summary import Report, Summary, forfeited, labels
 from hangman.evaluation.testset import TestSet
 from hangman.grading.match import NOT_HANDED_IN
+from hangman.grading.notices import entrants_warnings
 
 
 def warnings_of(report: Report, players: Players, test_set: TestSet) -> Iterator[str]:
+    if unfinished := report["unfinished"]:
+        yield f"The evaluation was stopped, so these have no grade: {', '.join(unfinished)}."
     for name, parts in players.lacking.items():
         skipped = " or ".join(f"neural-{part}" for part in parts)
         yield f"{name} has no such part to do without, so it was not played as {skipped}."
@@ -20,6 +23,7 @@ def warnings_of(report: Report, players: Players, test_set: TestSet) -> Iterator
         yield from test_set.warnings_about(name, model)
     for name, summary in report["guessers"].items():
         yield from _about_a_guesser(name, summary)
+    yield from entrants_warnings(report["guessers"])
     yield from _about_the_sample(report)
 
 

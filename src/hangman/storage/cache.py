@@ -20,6 +20,7 @@ from hangman.storage.progress import working_on
 Arrays = tuple[np.ndarray, ...]
 
 LAYOUT = 3  # Raise it when a cached array changes meaning: older entries are then never read.
+KERNEL = "kernel-"  # starts the key of an entry that holds no words, which an entrant may read
 BUDGET_BYTES = 4_000_000_000
 ALIGNMENT = 64  # of each array in an entry: a line of the CPU's cache
 # Linux keeps a file in pages as large as its writes, and one lookup then maps a whole page.
