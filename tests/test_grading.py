@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from entrants import write
 from reports import ALPHABET, ORDER, STEADY, evaluated, guesser, players_of, terms
 
 from hangman.evaluation.leaks import likely_leaks
@@ -89,12 +90,6 @@ class Graded:
         return [(game["word"], game["won"], game["misses"], game["guesses"]) for game in own]
 
 
-def write(home, files):
-    for name, text in files.items():
-        (home / name).parent.mkdir(parents=True, exist_ok=True)
-        (home / name).write_text(text)
-
-
 @pytest.fixture(scope="module")
 def graded(tmp_path_factory, list_file, words):
     home = tmp_path_factory.mktemp("course")
@@ -170,7 +165,8 @@ def test_the_ranking_is_best_first_and_ties_share_a_rank(graded):
     table = [
         line.split()[0] for line in graded.terminal.splitlines() if re.search(r"\d to \d", line)
     ]
-    assert table[: len(ranking)] == [row["guesser"].removeprefix("'") for row in ranking]
+    summaries = (graded.report["guessers"][row["guesser"].removeprefix("'")] for row in ranking)
+    assert table[: len(ranking)] == [summary["label"] for summary in summaries]
 
     assert [row["guesser"] for row in ranking if not row["class_rank"]] == ["unigram", "random"]
     students = {float(r["mean_misses"]): int(r["class_rank"]) for r in ranking if r["class_rank"]}
