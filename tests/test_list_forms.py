@@ -77,6 +77,7 @@ UNCOUNTED = {
     "list.xml": rows("<word>{w}</word>", "<words>") + "</words>",
     "table.html": rows("<tr><td>{i}<td>{w}", "<h1>Quiz</h1><table><tr><th>No<th>Word"),
     "pupils.csv": rows("Ann{w},{w}", "Name,Spelling word"),
+    "labelled.json": json.dumps([{"text": word, "lang": "en"} for word in WORDS]),
     "from-r.csv": rows('"{i}","{w}"', '"","x"'),
     "blanks.txt": rows("{i}. {w} ________"),
     "one-line.txt": rows("{i}. {w}").replace("\n", " "),
@@ -309,6 +310,7 @@ def test_titles_and_notes_are_skipped_and_shown(read):
             {"column": "pet"},
             ["newt", "toad"],
         ),
+        ("Pets,Trees\ncat,ash\n,elm\n,oak", "say all", {"column": "pets"}, ["cat"]),
         ("a, b\nc, d", "say all", {"column": "all"}, list("abcd")),
         ("Easy come, easy go\nNo pain, no gain", "or lines", {"column": "lines"}, []),
         (
@@ -325,7 +327,7 @@ def test_titles_and_notes_are_skipped_and_shown(read):
         ),
         (rows("{w} {n} {gaps}{n}"), "2 .*3 .*--weights", {"weights": "none"}, WORDS),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_what_could_be_read_two_ways_is_refused_until_an_option_settles_it(
     read, content, cause, options, words

@@ -329,18 +329,18 @@ def _word_column(columns: list[Column]) -> Column:
     texts = texts or [max(columns, key=lambda column: column.share(is_entry))]
     texts = [column for column in texts if not is_aside(column.heading)] or texts
     # A label such as "noun" or "Autumn" repeats.
-    most = max(len(set(column.some)) for column in texts)
-    varied = [column for column in texts if 2 * len(set(column.some)) > most] or texts
+    varied = [column for column in texts if 2 * len(set(column.some)) > len(column.some)] or texts
     named = [c for c in varied if WORDS.within(c.heading)]
     named = [c for c in named if not any(kind.within(c.heading) for kind in ASIDES)]
     for found in texts, named, [c for c in named if normalise(c.heading) in ("word", "words")]:
         if len(found) == 1:
             return found[0]
     # Flash cards: words, and then what is said of them. Titles and lists could be secrets.
-    first, *rest = texts if texts[0].heading else varied
+    first, *rest = varied
     clues = [c for c in rest if c.is_longer_than(first) and c.share(ITEMS.fullmatch) < 0.5]
     are_words = not rest or first.share(lambda c: is_single_word(c.partition(",")[0])) >= 0.5
-    if named or clues != rest or not are_words or NAMES.within(first.heading):
+    headed = NAMES.within(first.heading) or any(WORDS.within(column.heading) for column in texts)
+    if headed or clues != rest or not are_words:
         raise HangmanError(
             f"has text in several columns: {_listing(texts)}. Pick the secrets, by heading or "
             f"number, with {COLUMN_OPTION}; or say all for every cell, or lines if each line is "
