@@ -2,7 +2,9 @@
 
 import os
 import re
-from dataclasses import asdict
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from itertools import islice
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
@@ -14,7 +16,7 @@ from hangman.cli.pick import show_ratings
 from hangman.limits import USUAL_LIVES
 
 if TYPE_CHECKING:
-    from hangman.play.guesser import Game
+    from hangman.play.guesser import Game, Guesser
     from hangman.play.hint import Stage
 
 LETTERS_SHOWN = 6
@@ -99,6 +101,10 @@ def solve(
     secret: Annotated[list[str], Argument(help="A word or a phrase.")],
     lives: Lives = USUAL_LIVES,
     clue: Clue = None,
+    explain: Annotated[
+        bool,
+        Option("--explain", help="Show each turn's likeliest spellings, and the secret's rank."),
+    ] = False,
     json: Json = False,
     *,
     options: GuesserOptions,
@@ -107,16 +113,67 @@ def solve(
     from hangman.play.notation import blank, replay
     from hangman.words.alphabet import Alphabet
 
-    guesser = options.guesser()
+    # An offensive spelling has its place in a rank too, so `_turns` does the hiding.
+    guesser = replace(options, clean=False).guesser()
     game = guesser.solve(" ".join(secret), lives, clue=clue)
+    result = asdict(game) | {"guesses": list(game.guesses)}
+    if explain:
+        result["turns"] = list(_turns(guesser, game, lives, clue, options.clean))
     if json:
-        return show_json(_as_json(game))
-    say(f"{'':8}{spaced(blank(game.word))}")
-    for move in replay(game.word, game.guesses, Alphabet(guesser.alphabet)):
-        outcome, style = ("hit", "green") if move.hit else ("miss", "red")
-        say(f"{move.letter} {outcome:6}{spaced(move.board)}", style)
+        return show_json(result)
+    if explain:
+        _show_turns(result["turns"])
+    else:
+        say(f"{'':8}{spaced(blank(game.word))}")
+        for move in replay(game.word, game.guesses, Alphabet(guesser.alphabet)):
+            outcome, style = ("hit", "green") if move.hit else ("miss", "red")
+            say(f"{move.letter} {outcome:6}{spaced(move.board)}", style)
     misses = "1 miss" if game.misses == 1 else f"{game.misses} misses"
     return say(f"{'Won' if game.won else 'Lost'} with {misses}: {game.word}", "bold")
+
+
+def _turns(
+    guesser: "Guesser", game: "Game", lives: int, clue: str | None, clean: bool
+) -> Iterator[dict[str, Any]]:
+    """What the guesser believed before each guess of a finished game."""
+    from hangman.play.board_text import Exact
+    from hangman.play.hint import offensive_in
+    from hangman.play.notation import blank, replay
+    from hangman.words.alphabet import Alphabet
+
+    alphabet, is_offensive = Alphabet(guesser.alphabet), offensive_in(guesser.language)
+    board, secret = blank(game.word), alphabet.fold(game.word)
+    for turn, move in enumerate(replay(game.word, game.guesses, alphabet)):
+        position = Exact(board), list(game.guesses[:turn]), lives
+        # A hint's own words leave the inventions out, and the secret may be one.
+        *_, last = guesser.hint(*position, limits.HINT_WORDS, clue=clue, explain=True).stages
+        texts = [alphabet.fold(text) for text, _ in last.words]
+        fit = (pair for pair in last.words if not (clean and is_offensive(pair[0])))
+        shown = dict(islice(fit, WORDS_SHOWN))
+        yield {
+            "board": board,
+            "lives": lives,
+            "guess": move.letter,
+            "hit": move.hit,
+            "rank": texts.index(secret) + 1 if secret in texts else None,
+            "words": list(shown),
+            "word_chances": list(shown.values()),
+        }
+        board, lives = move.board, lives - (not move.hit)
+
+
+def _show_turns(turns: list[dict[str, Any]]) -> None:
+    rows = [
+        (
+            spaced(turn["board"]),
+            f"{turn['guess']} {'hit' if turn['hit'] else 'miss'}",
+            _chances(list(zip(turn["words"], turn["word_chances"], strict=True))[:3]),
+            str(turn["rank"] or "not found"),
+            str(turn["lives"]),
+        )
+        for turn in turns
+    ]
+    show_table(["Board", "Guess", "Likeliest spellings", "Secret's rank", "Lives"], rows, left=3)
 
 
 @plays
@@ -150,10 +207,6 @@ def _secrets_in(given: str, options: GuesserOptions) -> list[str]:
         return [given]
     listed = load_words(given, options.encoding, options.column, options.weights)
     return sorted([*listed.words, *listed.phrases])
-
-
-def _as_json(game: "Game") -> dict[str, Any]:
-    return asdict(game) | {"guesses": list(game.guesses)}
 
 
 def _chances(ranking: list[tuple[str, float]]) -> str:
