@@ -18,9 +18,8 @@ from hangman.networks.speller import Speller
 from hangman.search.belief import mix
 from hangman.search.lexicon import Lexicon
 from hangman.search.listed import WeightedUnion, bayes_rule
-from hangman.search.memory import ScoreMemory
 from hangman.search.settings import Settings
-from hangman.search.shortlist import Shortlist
+from hangman.search.shortlist import ScoreMemory, Shortlist
 from hangman.search.tables import Tables
 from hangman.tuning import TUNING
 from hangman.words.alphabet import Alphabet

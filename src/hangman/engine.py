@@ -26,9 +26,8 @@ from hangman.search.batching import in_chunks
 from hangman.search.belief import Belief, Source, mix
 from hangman.search.listed import bayes_rule, restrict_to_favourite
 from hangman.search.lookahead import win_chances
-from hangman.search.memory import ScoreMemory
 from hangman.search.settings import Settings
-from hangman.search.shortlist import Shortlist
+from hangman.search.shortlist import ScoreMemory, Shortlist
 from hangman.search.tables import Tables
 from hangman.search.unlisted import Search, with_letter_frequency
 from hangman.spelling.prefixes import Ngrams

@@ -1,4 +1,4 @@
-"""Beam search for the likeliest unlisted spellings of a board, as a CPU kernel.
+"""Beam search for the likeliest unlisted spellings of a board, as a CPU kernel and in torch.
 
 It reads the slots from one end. At a blank, every spelling so far is extended by every letter
 that has not been guessed, and only the `beam` likeliest are kept.
@@ -14,7 +14,7 @@ from torch import Tensor
 from hangman.devices import compiled
 from hangman.devices.compiled import jit, jit_no_alloc, kernel, prefetch
 from hangman.game import Board
-from hangman.search.belief import Belief
+from hangman.search.belief import NO_MASS, Belief, tally
 from hangman.search.loops import length_of, places_of, total_of
 from hangman.spelling.automaton import (
     ARCS,
@@ -29,8 +29,8 @@ from hangman.spelling.automaton import (
     weight_of,
 )
 from hangman.spelling.tables import LetterModel
-from hangman.words.alphabet import HIDDEN
-from hangman.words.keys import find, key_of
+from hangman.words.alphabet import HIDDEN, PAD
+from hangman.words.keys import find, key_of, keys_of, look_up
 
 ABOVE_ONE = int(np.float32(2).view(np.int32))
 
@@ -263,3 +263,41 @@ def _tally(
                 slots[slot, letter] += weight
                 letters[letter] += weight * np.float32(last_seen[letter] != w)
                 last_seen[letter] = w
+
+
+def search_with_torch(
+    board: Board, folds: Tensor, model: LetterModel, listed: WordKeys, beam: int
+) -> Belief:
+    """The same search as batched torch, for a GPU. It never waits for the device."""
+    boards, letters = board.guessed.shape
+    log_chances, transitions, log_ends = model.dense(folds.device)
+    listed_keys, listed_folds = listed.on(folds.device)
+    inside, table = board.slots != PAD, folds[:, None]
+    # Over its padding, a board may only take the symbol that stays in place.
+    excluded = torch.cat([board.allowed(), ~inside[..., None]], 2).float().log()
+    state = folds.new_full((boards, beam), START)
+    scores = excluded.new_full((boards, beam), -torch.inf)
+    scores[:, 0] = 0
+    steps, choices = excluded[:, :, None].unbind(1), []
+    for mask in steps[::-1] if model.backward else steps:
+        longer = log_chances[table, state] + mask + scores[..., None]
+        scores, choice = longer.flatten(1).topk(beam, sorted=False)
+        state = transitions[state].flatten(1).gather(1, choice)
+        choices.append(choice)
+    scores = scores + log_ends[table, state]
+    # One walk back along the choices, in place of copying every spelling at every step.
+    path = [choices.pop()]
+    while choices:
+        path.append(choices.pop().gather(1, path[-1] // (letters + 1)))
+    symbols = torch.stack(path if model.backward else path[::-1], 2) % (letters + 1)
+    spellings = (symbols % letters).short()
+
+    keys = keys_of(spellings.masked_fill(~inside[:, None], PAD))
+    place, found = look_up(keys, listed_keys)
+    struck = found & (listed_folds[place] != folds[:, None])
+    scores = scores.masked_fill(struck, -torch.inf)
+
+    log_mass = scores.logsumexp(1).clamp(min=NO_MASS)
+    weights = (scores - log_mass[:, None]).exp()
+    slots, chances = tally(spellings, weights, inside, letters)
+    return Belief(spellings, weights, torch.zeros_like(struck), slots, chances, log_mass)

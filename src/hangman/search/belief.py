@@ -7,11 +7,14 @@ from typing import Protocol
 
 import numpy as np
 import torch
+from numpy import ndarray
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from hangman.devices import compiled
+from hangman.devices.compiled import kernel
 from hangman.game import Board
-from hangman.search.duplicates import first_places
+from hangman.words.keys import KEY_BITS, key_of
 
 NO_MASS = -1e4  # the log mass of a source that found nothing: finite, so that no NaN follows
 
@@ -55,8 +58,8 @@ class Belief:
         return Belief(*(field.to(device, non_blocking=True) for field in vars(self).values()))
 
     def merged(self) -> "Belief":
-        """With the weight of equal spellings gathered in the first of them."""
-        first = first_places(self.spellings, self.weights > 0)
+        """With the weight of equal spellings gathered in the first. Sources often share some."""
+        first = _first_places(self.spellings, self.weights > 0)
         return replace(
             self, weights=torch.zeros_like(self.weights).scatter_add_(1, first, self.weights)
         )
@@ -144,3 +147,30 @@ def _weighted_sum(parts: list[tuple[Tensor, Tensor]]) -> Tensor:
     for share, chances in parts[1:]:
         total.addcmul_(share, chances)
     return total
+
+
+def _first_places(spellings: Tensor, filled: Tensor) -> Tensor:
+    """[B, W]: for each place that is `filled`, the first one that holds the same spelling."""
+    first = np.zeros(filled.shape, np.int64)
+    bits = filled.shape[1].bit_length() + 1  # of a hash table that is at most half full
+    compiled.run(_find_first, len(first), spellings, filled, bits, first)
+    return torch.from_numpy(first)
+
+
+@kernel
+def _find_first(
+    start: int, stop: int, spellings: ndarray, filled: ndarray, bits: int, first: ndarray
+) -> None:
+    keys, table = np.empty(first.shape[1], np.int64), np.empty(1 << bits, np.int64)
+    for b in range(start, stop):
+        for cell in range(len(table)):
+            table[cell] = -1
+        for w in range(len(keys)):
+            if filled[b, w]:
+                keys[w] = key_of(spellings[b, w])
+                cell = keys[w] >> (KEY_BITS - bits)
+                while table[cell] >= 0 and keys[table[cell]] != keys[w]:
+                    cell = (cell + 1) & (len(table) - 1)
+                if table[cell] < 0:
+                    table[cell] = w
+                first[b, w] = table[cell]

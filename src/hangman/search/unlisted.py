@@ -7,8 +7,7 @@ import torch
 from torch import Tensor
 
 from hangman.game import Board
-from hangman.search.beam import WordKeys, search_with_numba
-from hangman.search.beam_torch import search_with_torch
+from hangman.search.beam import WordKeys, search_with_numba, search_with_torch
 from hangman.search.belief import NO_MASS, Belief
 from hangman.spelling.tables import LetterModel
 from hangman.storage.cache import Arrays, cached
