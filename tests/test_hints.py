@@ -74,6 +74,8 @@ def test_a_phrase_may_be_called_and_a_run_of_letters_is_no_call():
         ("p_p_ya", "a", "papaya"),
         ("the kitch_n", "e", "kitchen"),
         ("o'cl_ck", "o", "o'clock"),
+        ("don'_ stop", "t", "don't"),
+        ("it'_ so", "s", "it's"),
     ],
 )
 def test_a_hit_left_hidden_gets_a_warning(shipped, board, letter, word):
@@ -82,6 +84,27 @@ def test_a_hit_left_hidden_gets_a_warning(shipped, board, letter, word):
 
 
 def test_a_true_board_gets_no_warning(shipped):
-    for board in ("_e_a_a__", "a_ple", "h_use/b_at", "we'__"):
+    for board in ("_e_a_a__", "a_ple", "h_use/b_at", "we'__", "he'_ so", "john'_ cat"):
         assert shipped.hint(board).warnings == []
     assert Guesser.from_words(["banana", "bonina"]).hint("b_n_na").warnings == []
+
+
+def test_solve_explains_each_turn(hangman, tmp_path):
+    (tmp_path / "list.txt").write_text("shit 900\nshop 50\nship 5\n")
+    command = "solve", "ship", "--words", "list.txt"
+    game = hangman(*command, "--explain", "--json").json()
+    turns = game.pop("turns")
+    assert game == hangman(*command, "--json").json()
+    assert [turn["guess"] for turn in turns] == game["guesses"]
+    assert [turn["guess"] for turn in turns if not turn["hit"]] == ["t", "o"]
+    first, last = turns[0], turns[-1]
+    # The hidden word keeps its place in the rank.
+    assert (first["board"], first["lives"], first["rank"], first["words"][0]) == (
+        "____",
+        6,
+        3,
+        "shop",
+    )
+    assert (last["board"].count("_"), last["lives"], last["rank"]) == (1, 4, 1)
+    text = hangman(*command, "--explain").out
+    assert "shop" in text and "shit" not in text and len(text.splitlines()) == len(turns) + 2
