@@ -36,6 +36,23 @@ def test_wins_explain_a_guess_that_is_not_the_likeliest():
     assert Guesser.from_words(["ab", "cd"], lookahead=0).hint("__").wins == []
 
 
+def test_wins_keep_to_what_the_rules_allow(shipped):
+    assert {win for _, win in shipped.hint("_____", lives=26).wins} == {1}
+    for board in ("_____", "_a_", "hous_", "_ce cre__"):
+        hint = shipped.hint(board, lives=1)
+        assert all(0 < win <= dict(hint.letters)[letter] for letter, win in hint.wins)
+    # The call was the only spelling, so nothing is left to play out.
+    assert Guesser.from_words(["ab", "ba"]).hint("a_", ["ab"], lives=1).wins
+
+
+@pytest.mark.parametrize(("length", "lives"), [(5, 1), (8, 2), (6, 6)])
+def test_an_opening_boards_wins_are_how_often_it_is_won(shipped, english, length, lives):
+    everyday = english.where(english.weights == english.weights.max()).words
+    secrets = [word for word in everyday if len(word) == length][::12]
+    won = sum(game.won for game in shipped.solve_many(secrets, lives)) / len(secrets)
+    assert shipped.hint("_" * length, lives=lives).wins[0][1] == pytest.approx(won, abs=0.12)
+
+
 def test_invented_words_are_marked(shipped):
     assert shipped.hint("_pple").listed == [True]
     invented = shipped.hint("_pple", "a")

@@ -82,32 +82,29 @@ class Engine:
         *_, (_, belief) = self.stages(board)
         return belief
 
-    def choose(self, board: Board, belief: Belief) -> Tensor:
-        """[B]: the letter that does best in the lookahead."""
-        letters, scores = self.look_ahead(board, belief, best_only=True)
-        return letters.gather(1, scores.argmax(1, keepdim=True))[:, 0]
-
-    def look_ahead(self, board: Board, belief: Belief, best_only: bool) -> tuple[Tensor, Tensor]:
-        """The K likeliest letters, and each one's estimated chance of winning, both as [B, K].
-
-        A letter that is not worth weighing scores -1. With `best_only`, the losers may score low.
-        """
+    def options(self, board: Board, belief: Belief) -> tuple[Tensor, Tensor]:
+        """The K likeliest letters, and whether each is worth weighing, both as [B, K]."""
         if self.expects_listed:
             board = restrict_to_favourite(board, belief, self.tuning)
         unguessed = belief.letters.masked_fill(board.guessed, -1)
         count = max(1, self.settings.lookahead)
         chances, letters = (f[:, :count] for f in unguessed.sort(descending=True, stable=True))
-        if count == 1:
-            return letters, chances
         weighed = chances >= 0
         weighed[:, 1:] &= chances[:, :1] < self.tuning.sure
+        return letters, weighed
 
+    def choose(self, board: Board, belief: Belief) -> Tensor:
+        """[B]: the option that does best in the lookahead."""
+        letters, weighed = self.options(board, belief)
+        if letters.shape[1] == 1:
+            return letters[:, 0]
         # The beam misses some secrets, so a hit and a telling answer count beside the wins.
         information = self.tuning.information * belief.information(board).gather(1, letters)
-        bonuses = self.tuning.hit_bonus * (chances + information)
-        wins = win_chances(board, belief, letters.where(weighed, -1), bonuses, best_only)
+        bonuses = self.tuning.hit_bonus * (belief.letters.gather(1, letters) + information)
+        wins = win_chances(board, belief, letters.where(weighed, -1), bonuses, best_only=True)
         full_marks = belief.weights.sum(1) + self.tuning.hit_bonus * (1 + information.amax(1))
-        return letters, ((wins + bonuses) / full_marks[:, None]).where(weighed, -1)
+        scores = ((wins + bonuses) / full_marks[:, None]).where(weighed, -1)
+        return letters.gather(1, scores.argmax(1, keepdim=True))[:, 0]
 
     def __call__(self, board: Board) -> Tensor:
         """[B]: a guess for each board of a batch of any size."""

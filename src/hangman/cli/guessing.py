@@ -116,7 +116,7 @@ def solve(
     # An offensive spelling has its place in a rank too, so `_turns` does the hiding.
     guesser = replace(options, clean=False).guesser()
     game = guesser.solve(" ".join(secret), lives, clue=clue)
-    result = asdict(game) | {"guesses": list(game.guesses)}
+    result: dict[str, Any] = asdict(game) | {"guesses": list(game.guesses)}
     if explain:
         result["turns"] = list(_turns(guesser, game, lives, clue, options.clean))
     if json:

@@ -11,6 +11,7 @@ from hangman.game import Board
 from hangman.phrases.search import PhraseSearch
 from hangman.phrases.single import join
 from hangman.search.batching import in_chunks
+from hangman.search.belief import Belief
 from hangman.words.alphabet import GAP
 
 PHRASE_COST = 4  # a phrase takes about as much memory as this many words
@@ -42,12 +43,15 @@ class PhrasePolicy:
                 guesses[rows] = guess(board.take(rows.nonzero()[:, 0]))
         return guesses
 
+    def believe_phrases(self, board: Board) -> Belief:
+        beliefs = [phrase.sampled(self.samples) for phrase in self.search(board)]
+        return join(beliefs, board.slots.shape[1])
+
     def _guess_phrases(self, board: Board) -> Tensor:
-        search = self.search  # before the threads start, so that it is prepared once
+        self.prepare()  # before the threads start, so that it is prepared once
 
         def guess(chunk: Board) -> Tensor:
-            beliefs = [phrase.sampled(self.samples) for phrase in search(chunk)]
-            return self.engine.choose(chunk, join(beliefs, chunk.slots.shape[1]))
+            return self.engine.choose(chunk, self.believe_phrases(chunk))
 
         return in_chunks(guess, board, PHRASE_COST * self.engine.settings.beam)
 

@@ -16,6 +16,7 @@ from hangman.languages.offensive import LONGEST_PHRASE, is_offensive
 from hangman.phrases.policy import PhrasePolicy, is_phrase
 from hangman.phrases.search import open_words
 from hangman.phrases.single import trimmed, without
+from hangman.play.chances import Prospects, fitted
 from hangman.play.notation import Position, board_of
 from hangman.play.overlooked import overlooked
 from hangman.search.belief import Belief
@@ -43,7 +44,7 @@ class Hint:
     letters: Ranking  # the guess, then every other unguessed letter by its chance of being there
     words: Ranking  # the likeliest listed secrets; invented ones if none fits, or if unseen
     slots: list[dict[str, float]]  # each blank's letter distribution; empty where a slot is shown
-    wins: Ranking = field(default_factory=list)  # the letters weighed, by their chance of winning
+    wins: Ranking = field(default_factory=list)  # the letters weighed, with the chance of winning
     listed: list[bool] = field(default_factory=list)  # for each of `words`; false if invented
     warnings: list[str] = field(default_factory=list)  # what looks wrong with the board
     lives: int | None = None  # that are left; 0 if the misses have lost the game
@@ -112,9 +113,10 @@ class Adviser:
         engine = self.policy.engine
         if engine.settings.lookahead < 2:
             return {}
-        letters, wins = (row[0].tolist() for row in engine.look_ahead(board, belief, False))
-        pairs = zip(self.alphabet.decode(letters), wins, strict=True)
-        return {letter: min(1.0, win) for letter, win in pairs if win >= 0}
+        letters, weighed = engine.options(board, belief)
+        letters = letters[weighed][None]
+        wins = Prospects.of(board, belief, letters, engine.expects_listed).chances(fitted())
+        return dict(zip(self.alphabet.decode(letters[0].tolist()), wins[0].tolist(), strict=True))
 
     def _stages(self, board: Board, final: Belief) -> list[Stage]:
         engine, phrase = self.policy.engine, bool(is_phrase(board))

@@ -1,0 +1,156 @@
+"""Fit a hint's chance of winning on whole games, or measure how well it is calibrated.
+
+python data/fit_chances.py fit words_250000_train.txt       # writes the package's chances.json
+python data/fit_chances.py check SECRETS [LANGUAGE | LIST]  # the challenge's LIST plays `challenge`
+"""
+
+import json
+import random
+import sys
+from collections.abc import Iterator
+from itertools import cycle, islice
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from hangman import Guesser
+from hangman.game import Board, Games, rollout
+from hangman.languages.english import set_pairs
+from hangman.phrases.policy import is_phrase
+from hangman.play.chances import FITTED, Layers, Prospects, fitted
+from hangman.play.notation import as_played
+from hangman.search.batching import in_chunks
+from hangman.wordfiles.reader import load_words
+from hangman.words.alphabet import Alphabet
+
+FITTED_LIVES = (1, 2, 3, 6, 1, 2, 4, 6, 10)  # at the start of each game, in turn
+CHECKED_LIVES = (1, 2, 3, 6)
+HIDDEN_UNITS = 12
+WEIGHT_DECAY = 2e-5
+WELL_FILLED = 200  # games with a turn in one tenth of the chances
+
+
+def turns(guesser: Guesser, secrets: list[str], lives: list[int]) -> tuple[Tensor, Tensor, Tensor]:
+    """Every turn's prospects as one row, the openings first, with its game and whether it won."""
+    policy, alphabet, rows = guesser._policy.with_memory(), Alphabet(guesser.alphabet), []
+    engine = policy.engine
+    codes = alphabet.encode([as_played(secret, alphabet) for secret in secrets])
+    games = Games.deal(torch.from_numpy(codes), len(alphabet), torch.tensor(lives))
+    believe = policy.believe_phrases if is_phrase(games.board).any() else engine.believe
+
+    def weigh(board: Board) -> Tensor:
+        belief = believe(board)
+        guess = engine.choose(board, belief)[:, None]
+        prospects = Prospects.of(board, belief, guess, engine.expects_listed)
+        return torch.cat([guess, *vars(prospects).values()], 1).float()
+
+    def guess(board: Board) -> Tensor:
+        weighed = in_chunks(weigh, board, 4 * engine.settings.beam)
+        engine.memory.end_turn()
+        rows.append(weighed[:, 1:])
+        return weighed[:, 0].long()
+
+    outcome = rollout(guess, games)
+    game = (outcome.guesses.T >= 0).nonzero()[:, 1]
+    return torch.cat(rows), game, outcome.won[game].float()
+
+
+def chances(rows: Tensor, layers: Layers) -> Tensor:
+    return Prospects(*rows[:, :5].split(1, dim=1), rows[:, 5:]).chances(layers)[:, 0]
+
+
+def players(challenge_list: str) -> Iterator[tuple[Guesser, list[str]]]:
+    """Guessers, each with secrets like those that it expects. None is a test word."""
+    draw = random.Random(0)
+
+    def picked(guesser: Guesser, count: int) -> list[str]:
+        words = {word: weight for word, weight in guesser.words.items() if len(word) > 2}
+        return draw.choices(list(words), list(words.values()), k=count)
+
+    default, english = Guesser.load(), load_words(None)
+    everyday = english.where(english.weights == english.weights.max()).words
+    yield default, picked(default, 2400) + draw.sample(everyday, 2400)
+    pairs = [" ".join(pair) for pair in draw.sample(sorted(set(set_pairs())), 600)]
+    yield (
+        default,
+        pairs[:300] + list(map(" ".join, zip(pairs[300:], picked(default, 300), strict=True))),
+    )
+    german = Guesser.from_language("de")
+    yield german, picked(german, 3000)
+    for model, words, count in ("challenge", challenge_list, 3000), ("english", None, 1500):
+        listed = load_words(words)
+        unseen = Guesser.load(model, listed.part("train"), unseen=True)
+        yield unseen, listed.part("validation").sample(count, 0).words
+    yield default, [word for word in picked(default, 6000) if len(word) < 5]
+    # Longer phrases, half of whose words are among the commonest.
+    weights = default.words
+    words = sorted(weights, key=weights.get)[-300:] + picked(default, 300)
+    yield default, [" ".join(draw.choices(words, k=draw.randint(3, 7))) for _ in range(270)]
+    for size in (50, 1000):
+        own = draw.sample(everyday, size)
+        yield Guesser.from_words(own), draw.choices(own, k=570) + draw.sample(everyday, 30)
+
+
+def fit(rows: Tensor, won: Tensor) -> Layers:
+    """By maximum likelihood, on standardised features. The layers take the features as they are."""
+    torch.manual_seed(0)
+    mean, scale = rows[:, 5:].mean(0), rows[:, 5:].std(0)
+    shapes = (len(mean), HIDDEN_UNITS), (HIDDEN_UNITS,), (HIDDEN_UNITS, 2), (2,)
+    inner, bias, *outer = free = [(0.2 * torch.randn(shape)).requires_grad_() for shape in shapes]
+    optimizer = torch.optim.LBFGS(free, max_iter=300, line_search_fn="strong_wolfe")
+
+    def layers() -> Layers:
+        return [inner / scale[:, None], bias - (mean / scale) @ inner, *outer]
+
+    def loss() -> Tensor:
+        optimizer.zero_grad()
+        said = chances(rows, layers()).clamp(1e-4, 1 - 1e-4)
+        total = torch.nn.functional.binary_cross_entropy(said, won)
+        total = total + WEIGHT_DECAY * (inner.square().sum() + outer[0].square().sum())
+        total.backward()
+        return total
+
+    optimizer.step(loss)
+    return [layer.detach() for layer in layers()]
+
+
+def save(layers: Layers) -> None:
+    lines = (json.dumps(layer.double().round(decimals=4).tolist()) for layer in layers)
+    FITTED.write_text("[" + ",\n".join(lines) + "]\n")
+
+
+def report(said: Tensor, game: Tensor, won: Tensor) -> str:
+    """The openings, and each well-filled tenth, as the chance shown / the share won, in percent."""
+
+    def compare(chosen: Tensor | slice) -> str:
+        return f"{100 * said[chosen].mean():.1f}/{100 * won[chosen].mean():.1f}"
+
+    tenths = [(10 * said).long().clamp(max=9) == tenth for tenth in range(10)]
+    filled = [tenth for tenth in tenths if len(game[tenth].unique()) >= WELL_FILLED]
+    worst = max(((said - won)[tenth].mean().abs() for tenth in filled), default=torch.nan)
+    return (
+        f"opening {compare(slice(int(game.max()) + 1))}, worst gap {100 * worst:.1f}, "
+        f"tenths {' '.join(map(compare, filled))}"
+    )
+
+
+def main(job: str, path: str, player: str = "en") -> None:
+    if job == "fit":
+        played = [
+            turns(guesser, secrets, list(islice(cycle(FITTED_LIVES), len(secrets))))
+            for guesser, secrets in players(path)
+        ]
+        rows, _, won = map(torch.cat, zip(*played, strict=True))
+        return save(fit(rows, won))
+    is_list = Path(player).is_file()
+    guesser = Guesser.load("challenge", player) if is_list else Guesser.from_language(player)
+    secrets = Path(path).read_text("utf-8").lower().splitlines()
+    for lives in CHECKED_LIVES:
+        rows, game, won = turns(guesser, secrets, [lives] * len(secrets))
+        print(f"{lives} lives, {len(secrets):,} games:", report(chances(rows, fitted()), game, won))
+    return None
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
