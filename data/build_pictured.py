@@ -22,7 +22,7 @@ from simplemma.strategies import DefaultDictionaryFactory
 
 from hangman.languages.catalogue import ENGLISH, LANGUAGES, Language
 from hangman.languages.offensive import is_offensive
-from hangman.languages.sources import LEMMA_CODES, LOCALES, cldr_names
+from hangman.languages.vocabulary import LEMMA_CODES, LOCALES, cldr_names
 from hangman.wordfiles.reader import load_words
 from hangman.words.alphabet import Alphabet
 from hangman.words.phrase import words_in

@@ -16,11 +16,11 @@ from torch import Tensor
 
 from hangman import Guesser
 from hangman.game import Board, Games, rollout
-from hangman.languages.english import set_pairs
-from hangman.phrases.policy import is_phrase
+from hangman.languages.vocabulary import set_pairs
+from hangman.phrases.phrases import is_phrase
 from hangman.play.chances import FITTED, Layers, Prospects, fitted
 from hangman.play.notation import as_played
-from hangman.search.batching import in_chunks
+from hangman.search.belief import in_chunks
 from hangman.wordfiles.reader import load_words
 from hangman.words.alphabet import Alphabet
 

@@ -14,8 +14,8 @@ from browser import ClueReader, app_of, lesson_of, speaking
 from fastapi.testclient import TestClient
 
 from hangman import Guesser, HangmanError
+from hangman.languages.catalogue import likeliest_language
 from hangman.languages.classroom import classroom_topics
-from hangman.languages.identify import likeliest_language
 from hangman.play.race import best_secrets
 from hangman.web.server import listen
 

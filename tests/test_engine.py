@@ -16,8 +16,7 @@ from hangman.networks.bilstm import Evidence
 from hangman.networks.modelfile import load_model
 from hangman.networks.speller import Speller
 from hangman.search.belief import mix
-from hangman.search.lexicon import Lexicon
-from hangman.search.listed import WeightedUnion, bayes_rule
+from hangman.search.listed import Lexicon, WeightedUnion, bayes_rule
 from hangman.search.settings import Settings
 from hangman.search.shortlist import ScoreMemory, Shortlist
 from hangman.search.tables import Tables

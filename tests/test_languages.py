@@ -6,7 +6,7 @@ import pytest
 import wordfreq
 
 from hangman import Guesser, HangmanError
-from hangman.languages import english, sources, vocabulary
+from hangman.languages import vocabulary
 from hangman.languages.catalogue import LANGUAGES, language_of
 from hangman.play.notation import replay
 from hangman.words.alphabet import Alphabet
@@ -15,9 +15,9 @@ from hangman.words.alphabet import Alphabet
 @pytest.fixture
 def abridged(monkeypatch):
     """Languages of a few thousand words, which start at once."""
-    monkeypatch.setattr(english, "cache_inputs", lambda: ["abridged"])
-    monkeypatch.setattr(english, "familiar_things", list)
-    monkeypatch.setattr(sources, "MOST_WORDS", 5000)
+    monkeypatch.setattr(vocabulary, "version", lambda package: "abridged")
+    monkeypatch.setattr(vocabulary, "familiar_things", list)
+    monkeypatch.setattr(vocabulary, "MOST_WORDS", 5000)
     monkeypatch.setattr(vocabulary, "base_forms", lambda language: [])
     lists = wordfreq.available_languages("small")
     monkeypatch.setattr(wordfreq, "available_languages", lambda: lists)
@@ -83,15 +83,15 @@ def test_every_accented_letter_has_a_letter_that_shows_it():
 
 def test_base_forms_things_and_countries_are_likelier_than_they_are_written():
     malay = LANGUAGES["ms"]
-    chances, written = vocabulary.mixture_of_kinds(malay), sources.word_frequencies(malay)
+    chances, written = vocabulary.mixture_of_kinds(malay), vocabulary.word_frequencies(malay)
 
     def boost(word):
-        return chances[word] / written[word] ** sources.POWER
+        return chances[word] / written[word] ** vocabulary.POWER
 
     inflected = boost("rumahnya")
     assert boost("keadaannya") == pytest.approx(inflected)
     assert min(map(boost, ["adil", "zirafah", "maghribi"])) > 2 * inflected
-    assert set(sources.base_forms(malay)) - written.keys() < chances.keys()
+    assert set(vocabulary.base_forms(malay)) - written.keys() < chances.keys()
     assert "parsnip" not in written and 0 < chances["parsnip"] < chances["zirafah"] / 10
 
 
@@ -105,7 +105,7 @@ def test_base_forms_things_and_countries_are_likelier_than_they_are_written():
     ],
 )
 def test_every_spelling_of_a_word_is_read_as_one(code, texts, word):
-    assert sources.spelt_in(LANGUAGES[code], [*texts, "a·b", "1st"]) == [word] * len(texts)
+    assert vocabulary.spelt_in(LANGUAGES[code], [*texts, "a·b", "1st"]) == [word] * len(texts)
 
 
 def test_a_word_with_a_sign_inside_is_known(abridged):
@@ -151,7 +151,7 @@ def test_greek_has_one_letter_sigma(abridged):
     ],
 )
 def test_german_gets_back_the_sharp_s_that_wordfreq_folds(word):
-    assert sources.SHARP_S.sub("ß", word.casefold()) == word
+    assert vocabulary.SHARP_S.sub("ß", word.casefold()) == word
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,8 @@ import oracle
 import pytest
 
 from hangman import Guesser, HangmanWarning
-from hangman.phrases.chain import Chain
 from hangman.phrases.pairs import Links
-from hangman.phrases.single import split
+from hangman.phrases.phrases import Chain, split
 from hangman.words.alphabet import Alphabet
 
 FILMS = ["Star Wars", "The Godfather", "Fast Cars", "Blade Runner 2049", "Ocean's Eleven"]

@@ -11,7 +11,7 @@ from hangman.languages.classroom import (
     find_topic,
 )
 from hangman.languages.offensive import is_offensive
-from hangman.languages.sources import pictured
+from hangman.languages.vocabulary import pictured
 from hangman.play.knowledge import Knowledge
 from hangman.play.pick import deal_secrets
 from hangman.words.alphabet import Alphabet

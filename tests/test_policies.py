@@ -5,14 +5,13 @@ import oracle
 import pytest
 import torch
 
-from hangman.baselines.counting import Length, Pattern, Random, Unigram
-from hangman.baselines.ngram import Ngram
+from hangman.baselines.baselines import Length, Ngram, Pattern, Random, Unigram
 from hangman.benchmark.yardsticks import StringNgram
 from hangman.engine import Engine, build_engine
 from hangman.game import play
 from hangman.networks.bilstm import BiLSTM, BiLSTMConfig
 from hangman.networks.modelfile import load_model
-from hangman.search.lexicon import Lexicon
+from hangman.search.listed import Lexicon
 from hangman.search.settings import QUICK, Settings
 from hangman.search.tables import Tables
 from hangman.words.wordlist import WordList

@@ -13,7 +13,7 @@ from torch.testing import assert_close
 from hangman.benchmark.yardsticks import threads
 from hangman.search import lookahead
 from hangman.search.beam import search_with_numba, search_with_torch
-from hangman.search.lexicon import Lexicon
+from hangman.search.listed import Lexicon
 from hangman.search.tables import Tables
 from hangman.words.wordlist import WordList
 

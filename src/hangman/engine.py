@@ -22,14 +22,13 @@ from hangman.game import CPU, Board
 from hangman.networks.bilstm import BiLSTM, Evidence
 from hangman.networks.modelfile import ModelFile
 from hangman.networks.speller import Speller
-from hangman.search.batching import in_chunks
-from hangman.search.belief import Belief, Source, mix
+from hangman.search.beam import Search, with_letter_frequency
+from hangman.search.belief import Belief, Source, in_chunks, mix
 from hangman.search.listed import bayes_rule, restrict_to_favourite
 from hangman.search.lookahead import win_chances
 from hangman.search.settings import Settings
 from hangman.search.shortlist import ScoreMemory, Shortlist
 from hangman.search.tables import Tables
-from hangman.search.unlisted import Search, with_letter_frequency
 from hangman.spelling.prefixes import Ngrams
 from hangman.tuning import TUNING, Tuning
 

@@ -24,8 +24,7 @@ import torch
 from omegaconf import DictConfig
 
 from hangman import limits
-from hangman.baselines.counting import letter_counts
-from hangman.baselines.ngram import Ngram
+from hangman.baselines.baselines import Ngram, letter_counts
 from hangman.benchmark.yardsticks import (
     REPEATS,
     Row,

@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hangman.baselines.ngram import WINDOW
+from hangman.baselines.baselines import WINDOW
 from hangman.limits import USUAL_LIVES
 from hangman.words.alphabet import HIDDEN, PAD
 

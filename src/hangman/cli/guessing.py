@@ -50,7 +50,7 @@ def hint(
     options: GuesserOptions,
 ) -> None:
     """The best letters for a board, and the likeliest words."""
-    from hangman.play.guessed_text import read_guessed
+    from hangman.play.board_text import read_guessed
     from hangman.words.alphabet import Alphabet
 
     guesser, tried = options.guesser(), ",".join(guessed or ())
@@ -187,7 +187,7 @@ def rate(
     options: GuesserOptions,
 ) -> None:
     """How hard each word is: the misses that it takes to finish it, and a grade."""
-    from hangman.play.difficulty import rate_words
+    from hangman.play.pick import rate_words
 
     texts = [text for given in secrets for text in _secrets_in(given, options)]
     guesser = options.guesser()

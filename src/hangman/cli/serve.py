@@ -86,8 +86,7 @@ def _host_of_list(path: str, clues: str | None, lives: int, options: GuesserOpti
 
 
 def _language_of(entries: list[str], options: GuesserOptions) -> "Language | None":
-    from hangman.languages.catalogue import language_of
-    from hangman.languages.identify import likeliest_language
+    from hangman.languages.catalogue import language_of, likeliest_language
 
     if options.language:
         language = language_of(options.language)

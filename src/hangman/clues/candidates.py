@@ -10,7 +10,7 @@ from torch import Tensor
 
 from hangman.clues.encoder import FILES, REVISION, encoder
 from hangman.game import Board
-from hangman.languages.english import INFLECTED
+from hangman.languages.vocabulary import INFLECTED
 from hangman.search.belief import Source
 from hangman.storage.cache import Arrays, cached
 from hangman.tuning import TUNING

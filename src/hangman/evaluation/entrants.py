@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 
 import torch
 
-from hangman.baselines.counting import Length, Pattern, Random, Unigram
-from hangman.baselines.ngram import Ngram
+from hangman.baselines.baselines import Length, Ngram, Pattern, Random, Unigram
 from hangman.engine import Engine, build_engine
 from hangman.evaluation.adapters import WordByWord
 from hangman.evaluation.players import GIVE_WORDS, Players, brings_no_list

@@ -1,12 +1,34 @@
-"""The languages that need no list: those of wordfreq that are written with letters."""
+"""The languages that need no list, which one a list is in, and how a call is typed in each."""
 
 import re
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain, islice
 from string import ascii_lowercase as LATIN
 
 from hangman.errors import HangmanError
+from hangman.words.alphabet import Alphabet, is_letter
+from hangman.words.phrase import words_in
+
+SAMPLE = 500  # words
+SPELT_SHARE = 0.5  # of them that a language's own letters must spell; the rest may be loans
+ENGLISH_LEAD = 1.2  # others must beat English by this, since they all borrow its words
+
+# Two ways to write one thing, so a secret and a call may each have either.
+LIGATURES = {"ß": "ss", "æ": "ae", "œ": "oe", "ĳ": "ij"}
+RESPELLINGS = {
+    "ar": {"ة": "ه", "ى": "ي"},
+    "da": {"å": "aa", "ø": "oe"},
+    "de": {"ä": "ae", "ö": "oe", "ü": "ue"},
+    "hi": {"\u093c": "", "\u0901": "\u0902"},  # no nukta, and anusvara for candrabindu
+    "nb": {"å": "aa", "ø": "oe"},
+    "ru": {"ё": "е"},
+    "sh": {"đ": "dj"},
+    "uk": {"ґ": "г"},
+}
+AMPERSANDS = ("", "and", "und", "et", "y", "e", "en", "i", "och", "og", "и")
 
 
 @dataclass(frozen=True)
@@ -111,3 +133,63 @@ def _possible_codes(text: str) -> Iterator[str]:
         yield langcodes.Language.get(start).prefer_macrolanguage().language or ""  # "deu", "ger"
     with suppress(LookupError):
         yield langcodes.find(text).prefer_macrolanguage().language or ""
+
+
+def likeliest_language(entries: Iterable[str]) -> Language | None:
+    """The language in which the words are commonest. None if no language has their letters."""
+    texts = list(entries)
+    spread = texts[:: 1 + len(texts) // SAMPLE]
+    words = list(islice(chain.from_iterable(map(words_in, spread)), SAMPLE))
+    others = [language for language in LANGUAGES.values() if language != ENGLISH]
+    candidates = [language for language in (ENGLISH, *others) if _spells(language, words)]
+    return max(candidates, key=lambda language: _commonness(language, words), default=None)
+
+
+def _spells(language: Language, words: list[str]) -> bool:
+    alphabet = Alphabet(language.letters + "ς")
+    return sum(not alphabet.lacks(word) for word in words) >= SPELT_SHARE * len(words)
+
+
+def _commonness(language: Language, words: list[str]) -> float:
+    """The sum of the words' Zipf frequencies."""
+    import wordfreq
+
+    # Not zipf_frequency, which would keep every language's list in memory.
+    bands = wordfreq.read_cBpack(wordfreq.available_languages("small")[language.code])
+    wanted = {word.casefold() for word in words}
+    total = sum(
+        len(wanted.intersection(band)) * wordfreq.cB_to_zipf(-centibels)
+        for centibels, band in enumerate(bands)
+    )
+    return total * (ENGLISH_LEAD if language == ENGLISH else 1)
+
+
+def is_right_call(call: str, secret: str, alphabet: Alphabet, code: str | None) -> bool:
+    """Both are in lower case. Without a `code`, any language that can write the secret counts."""
+    writers = [language for language in LANGUAGES.values() if _writes(language, secret)]
+    named = [language for language in writers if language.code == code]
+    languages = named or writers or [LANGUAGES[code or "en"]]
+    secrets = {secret.replace("&", word) for word in AMPERSANDS}
+    pairs = {(call, text) for text in secrets}
+    pairs |= {(alphabet.fold(call), alphabet.fold(text)) for text in secrets}
+    return any(_types(*pair, language, alphabet) for pair in pairs for language in languages)
+
+
+def essentials(text: str) -> str:
+    """Its letters and digits, without the spaces and punctuation that a call may leave out."""
+    return "".join(str(unicodedata.digit(c, c)) for c in text if is_letter(c) or c.isdigit())
+
+
+def _types(call: str, secret: str, language: Language, alphabet: Alphabet) -> bool:
+    """An accent that makes no letter of its own may be left off, but not added or changed."""
+    respelt = str.maketrans(LIGATURES | RESPELLINGS.get(language.code, {}))
+    call, secret = (alphabet.fold(essentials(text).translate(respelt)) for text in (call, secret))
+    unaccented = Alphabet(language.without_accents().letters)
+    return len(call) == len(secret) and all(
+        typed == letter or (letter in language.accented and typed == unaccented.fold(letter))
+        for typed, letter in zip(call, secret, strict=True)
+    )
+
+
+def _writes(language: Language, text: str) -> bool:
+    return not Alphabet(language.letters + "ς").lacks(text)

@@ -1,6 +1,7 @@
-"""Which English words stand side by side more often than chance has it."""
+"""What is known of words side by side: entries that are matched whole, and common pairs."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -9,12 +10,40 @@ import torch
 from numpy import ndarray
 from torch import Tensor
 
-from hangman.languages import english
-from hangman.languages.vocabulary import Vocabulary
+from hangman.game import Board
+from hangman.languages.vocabulary import Vocabulary, book_pairs, set_pairs
+from hangman.search.belief import Belief
+from hangman.search.listed import Lexicon
 from hangman.storage.cache import Arrays, cached
 from hangman.tuning import TUNING
-from hangman.words.alphabet import Alphabet
+from hangman.words.alphabet import APOSTROPHE, GAP, Alphabet
 from hangman.words.keys import keys_of
+from hangman.words.wordlist import WordList
+
+# To the lexicon, a gap and an apostrophe are two more letters, which have always been guessed.
+SIGNS = "+^"
+AS_SIGNS = str.maketrans(" '", SIGNS)
+
+
+class Entries:
+    """A lexicon of phrases, or of contractions, which answers boards that show their signs."""
+
+    def __init__(self, entries: Mapping[str, float], alphabet: Alphabet, beam: int) -> None:
+        signed = WordList.of({text.translate(AS_SIGNS): weight for text, weight in entries.items()})
+        self.lexicon = Lexicon(signed, Alphabet(alphabet.letters + SIGNS), beam)
+
+    def __call__(self, board: Board) -> Belief:
+        letters = board.guessed.shape[1]
+        slots = board.slots.masked_fill(board.slots == GAP, letters)
+        slots = slots.masked_fill(board.slots == APOSTROPHE, letters + 1)
+        guessed = torch.nn.functional.pad(board.guessed, (0, len(SIGNS)), value=True)
+        found = self.lexicon(Board(slots, guessed, board.lives))
+        return replace(
+            found,
+            spellings=found.spellings.masked_fill(found.spellings >= letters, 0),
+            slots=found.slots[..., :letters],
+            letters=found.letters[:, :letters],
+        )
 
 
 @dataclass(frozen=True)
@@ -60,8 +89,8 @@ class Pairs:
 
 def _table(vocabulary: Vocabulary, alphabet: Alphabet) -> Arrays:
     """The paired words' sorted keys, then each one's followers and their lifts, as sparse rows."""
-    *in_books, counts = english.book_pairs()
-    in_wordnet = list(zip(*dict.fromkeys(english.set_pairs()), strict=True))
+    *in_books, counts = book_pairs()
+    in_wordnet = list(zip(*dict.fromkeys(set_pairs()), strict=True))
     paired = set().union(*in_books, *in_wordnet)
     listed = vocabulary.alone()
     total = listed.weights.sum()

@@ -12,8 +12,7 @@ from hangman.errors import HangmanError, HangmanWarning, flag, whole_number
 from hangman.game import GAMES_AT_ONCE, play, unaware_of_spare_lives
 from hangman.languages.catalogue import LANGUAGES, language_of
 from hangman.networks.modelfile import load_model
-from hangman.play.board_text import Mask
-from hangman.play.guessed_text import Letters
+from hangman.play.board_text import Letters, Mask
 from hangman.play.hint import Adviser, Hint, Ranking, offensive_in
 from hangman.play.knowledge import GIVE_WORDS, Knowledge, is_challenge_list
 from hangman.play.notation import Position, as_played, board_of

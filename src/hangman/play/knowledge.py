@@ -18,18 +18,14 @@ from hangman.clues.weighting import WithClue
 from hangman.engine import Engine, build_engine
 from hangman.errors import HangmanError, HangmanWarning
 from hangman.languages import offensive
-from hangman.languages.catalogue import ENGLISH, Language
-from hangman.languages.identify import likeliest_language
+from hangman.languages.catalogue import ENGLISH, Language, likeliest_language
 from hangman.languages.vocabulary import Vocabulary
 from hangman.networks.modelfile import ModelFile, load_model, locate
-from hangman.phrases.entries import Entries
-from hangman.phrases.pairs import Pairs
-from hangman.phrases.policy import PhrasePolicy
-from hangman.phrases.search import PhraseSearch
+from hangman.phrases.pairs import Entries, Pairs
+from hangman.phrases.phrases import PhrasePolicy, PhraseSearch
 from hangman.play.notation import as_played
 from hangman.search.belief import Source
-from hangman.search.lexicon import LazyWordList, Lexicon
-from hangman.search.listed import WeightedUnion
+from hangman.search.listed import LazyWordList, Lexicon, WeightedUnion
 from hangman.search.settings import Settings
 from hangman.search.tables import Tables
 from hangman.storage import shipped

@@ -9,9 +9,16 @@ import torch
 from hangman import limits
 from hangman.errors import HangmanError, whole_number
 from hangman.game import Board, Games
-from hangman.play.board_text import Exact, Mask, doubts_about, read_board
-from hangman.play.guessed_text import Letters, read_guessed, same_shape
-from hangman.words.alphabet import FOREIGN, GAP, HIDDEN, TWINS, Alphabet, is_letter
+from hangman.play.board_text import (
+    Exact,
+    Letters,
+    Mask,
+    doubts_about,
+    read_board,
+    read_guessed,
+    same_shape,
+)
+from hangman.words.alphabet import FOREIGN, GAP, TWINS, Alphabet, is_letter
 
 NO_ALPHABET = Alphabet("")
 
@@ -122,14 +129,6 @@ def deal(secrets: Sequence[str], alphabet: Alphabet, lives: int) -> Games:
     return Games.deal(torch.from_numpy(codes), len(alphabet), lives)
 
 
-def shown_boards(secrets: Sequence[str], games: Games) -> list[str]:
-    """Each game's board as text, with its secret's own accents and signs."""
-    return [
-        "".join("_" if slot == HIDDEN else c for c, slot in zip(secret, slots, strict=False))
-        for secret, slots in zip(secrets, games.board.slots.tolist(), strict=True)
-    ]
-
-
 def blank(secret: str) -> str:
     return "".join("_" if is_letter(character) else character for character in secret)
 
@@ -143,10 +142,10 @@ class Move:
 
 def replay(secret: str, guesses: str, alphabet: Alphabet = NO_ALPHABET) -> list[Move]:
     """The board after each of `guesses`. The guesser's `alphabet` says which reveals an é."""
-    played = alphabet.fold(secret)
-    alphabet = Alphabet("".join(sorted(set(filter(is_letter, played)) | set(guesses))))
-    games, moves = deal([played], alphabet, len(guesses)), []
+    played, moves = alphabet.fold(secret), []
+    hidden = set(filter(is_letter, played))
     for letter in guesses:
-        lives, games = games.board.lives, games.step(torch.tensor([alphabet.letters.index(letter)]))
-        moves.append(Move(letter, bool(games.board.lives == lives), *shown_boards([secret], games)))
+        hit, hidden = letter in hidden, hidden - {letter}
+        slots = zip(secret, played, strict=True)
+        moves.append(Move(letter, hit, "".join("_" if p in hidden else s for s, p in slots)))
     return moves

@@ -1,8 +1,8 @@
-"""Choosing secrets for a class: from our lists, or from the list that the user gave."""
+"""Choosing secrets for a class, and grading how hard each is."""
 
 import random
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice
@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from hangman.errors import HangmanError, HangmanWarning, require_choice
 from hangman.languages.classroom import classroom_topics, find_topic
 from hangman.languages.offensive import is_offensive
-from hangman.languages.sources import pictured
-from hangman.play.difficulty import GRADES, rate_words
+from hangman.languages.vocabulary import pictured
+from hangman.play.round import read_secret
 from hangman.words.alphabet import Alphabet
 from hangman.words.phrase import words_in
 
@@ -31,6 +31,11 @@ FUNCTION_WORDS = 200  # the commonest of a large list, which make dull secrets
 DICTIONARY_SHARE = 0.9  # a large list with this much of a classroom list is a whole dictionary
 BATCH = 128  # games
 MOST_GAMES = 4096  # in search of a grade
+
+if TYPE_CHECKING:
+    from hangman.play.guesser import Game, Guesser
+
+GRADES = ("easy", "medium", "hard", "fiendish")  # each third of the lives, and then a lost game
 
 
 @dataclass(frozen=True)
@@ -92,18 +97,20 @@ def _rate(guesser: "Guesser", texts: list[str], lives: int) -> dict[str, tuple["
 
 def _judges(guesser: "Guesser") -> Iterator["Guesser"]:
     """A guesser finds its own list's words easy, so `rate`'s guesser grades them where it can."""
-    knowledge, kind = guesser._knowledge, type(guesser)
+    knowledge = guesser._knowledge
     if knowledge.vocabulary or not knowledge.words:
         yield guesser
     else:
-        yield _of_language(kind, guesser.language or "en")
-        yield _of_language(kind, knowledge.likeliest_language.code)
-        yield kind(replace(knowledge, unseen=True))
+        yield _of_language(guesser.language or "en")
+        yield _of_language(knowledge.likeliest_language.code)
+        yield type(guesser)(replace(knowledge, unseen=True))
 
 
 @lru_cache(maxsize=2)  # a bot picks again for each game
-def _of_language(kind: type["Guesser"], code: str) -> "Guesser":
-    return kind.from_language(code)
+def _of_language(code: str) -> "Guesser":
+    from hangman.play.guesser import Guesser  # which imports this module
+
+    return Guesser.from_language(code)
 
 
 def _can_play(alphabet: Alphabet, text: str) -> bool:
@@ -173,3 +180,19 @@ def _familiar_first(weights: dict[str, float], draw: random.Random) -> Iterator[
     for start in range(0, len(entries), TIER):
         tier = entries[start : start + TIER]
         yield from draw.sample(tier, len(tier))
+
+
+def rate_words(
+    guesser: "Guesser", texts: Iterable[str], lives: int
+) -> tuple[list[tuple["Game", str]], list[str]]:
+    """Each playable word's whole game and grade, and why any others were refused."""
+    secrets, refusals, alphabet = [], [], Alphabet(guesser.alphabet)
+    for text in texts:
+        try:
+            secrets.append(read_secret(text, alphabet))
+        except HangmanError as error:
+            refusals.append(str(error))
+    if not secrets:
+        raise HangmanError(refusals[0])
+    games = guesser.solve_many(secrets, lives, to_the_end=True)
+    return [(game, GRADES[min(3, 3 * game.misses // lives)]) for game in games], refusals

@@ -6,10 +6,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from hangman import limits
 from hangman.errors import HangmanError, flag, whole_number
-from hangman.languages.calls import essentials, is_right_call
-from hangman.languages.catalogue import ENGLISH, language_of
-from hangman.play.board_text import Exact, require_printable
-from hangman.play.guessed_text import same_shape, texts_in, tidy
+from hangman.languages.catalogue import ENGLISH, essentials, is_right_call, language_of
+from hangman.play.board_text import Exact, require_printable, same_shape, texts_in, tidy
 from hangman.words.alphabet import Alphabet, is_letter
 from hangman.words.phrase import words_in
 

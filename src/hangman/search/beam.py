@@ -1,10 +1,11 @@
-"""Beam search for the likeliest unlisted spellings of a board, as a CPU kernel and in torch.
+"""The search: the likeliest spellings of a board that are not in the word list.
 
-It reads the slots from one end. At a blank, every spelling so far is extended by every letter
-that has not been guessed, and only the `beam` likeliest are kept.
+A beam reads the slots from one end. At a blank, every spelling so far is extended by every letter
+that has not been guessed, and only the likeliest are kept. It is a CPU kernel, with a torch twin.
 """
 
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import torch
@@ -14,8 +15,7 @@ from torch import Tensor
 from hangman.devices import compiled
 from hangman.devices.compiled import jit, jit_no_alloc, kernel, prefetch
 from hangman.game import Board
-from hangman.search.belief import NO_MASS, Belief, tally
-from hangman.search.loops import length_of, places_of, total_of
+from hangman.search.belief import NO_MASS, Belief, length_of, places_of, tally, total_of
 from hangman.spelling.automaton import (
     ARCS,
     ROW,
@@ -28,11 +28,63 @@ from hangman.spelling.automaton import (
     symbol_of,
     weight_of,
 )
-from hangman.spelling.tables import LetterModel
-from hangman.words.alphabet import HIDDEN, PAD
-from hangman.words.keys import find, key_of, keys_of, look_up
+from hangman.spelling.kneser_ney import LetterModel
+from hangman.storage.cache import Arrays, cached
+from hangman.tuning import Tuning
+from hangman.words.alphabet import HIDDEN, PAD, Alphabet
+from hangman.words.keys import buckets_of, find, key_of, keys_of, look_up
+from hangman.words.wordlist import WordList
 
 ABOVE_ONE = int(np.float32(2).view(np.int32))
+
+
+class Search:
+    """A beam search under a letter model for each reading direction.
+
+    With `folds`, it can also search as if one fold of the words had never been listed.
+    """
+
+    def __init__(
+        self,
+        words: WordList,
+        alphabet: Alphabet,
+        models: tuple[LetterModel, LetterModel],
+        folds: int,
+    ) -> None:
+        self.models, self.full_table = models, folds  # the table after the folds' has every word
+        self.frequencies = torch.tensor(models[0].automaton.chances[folds, 0, :-1])  # [A]
+        build = partial(_keys, words, alphabet, folds)
+        inputs = [words.digest, alphabet]
+        keys, key_folds = build() if folds else cached("the keys of listed words", inputs, build)
+        self.listed = WordKeys(keys, key_folds, *buckets_of(keys))
+
+    def __call__(self, board: Board, beam: int, folds: Tensor | None = None) -> list[Belief]:
+        """A belief from each direction. `folds` [B] names the fold that each board leaves out."""
+        if folds is None:
+            folds = torch.full_like(board.lives, self.full_table)
+        search = search_with_numba if board.slots.is_cpu else search_with_torch
+        return [search(board, folds, model, self.listed, beam) for model in self.models]
+
+
+def with_letter_frequency(
+    belief: Belief, board: Board, frequencies: Tensor, tuning: Tuning
+) -> Belief:
+    """Frequency orders the letters that no spelling has, and all of them if none was found."""
+    each = frequencies * ~board.guessed
+    each = each / each.sum(1, keepdim=True)
+    hidden, shown = board.hidden(), board.shown().float()
+    letters = (1 - (1 - each) ** hidden.sum(1, keepdim=True)).maximum(shown.amax(1))
+    slots = each[:, None] * hidden[..., None] + shown
+    share = torch.where(belief.log_mass > NO_MASS, tuning.frequency_share, 1.0)
+    return belief.moved_toward(slots, letters, share)
+
+
+def _keys(words: WordList, alphabet: Alphabet, folds: int) -> Arrays:
+    words = words.spelt_with(alphabet)
+    keys = keys_of(torch.from_numpy(alphabet.encode(words.words))).numpy()
+    word_folds = words.folds(folds) if folds else np.full(len(words), -1)
+    by_key = keys.argsort()
+    return keys[by_key], word_folds[by_key].astype(np.int8)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """What is believed about the secrets behind a batch of boards: weighted spellings."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -12,11 +12,17 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from hangman.devices import compiled
-from hangman.devices.compiled import kernel
+from hangman.devices.compiled import jit, jit_no_alloc, kernel, map_on_two_threads
 from hangman.game import Board
+from hangman.words.alphabet import PAD
 from hangman.words.keys import KEY_BITS, key_of
 
 NO_MASS = -1e4  # the log mass of a source that found nothing: finite, so that no NaN follows
+
+SPELLINGS_AT_ONCE = 2**17  # bounds the memory of one chunk of boards
+BOARDS_AT_ONCE = 2048
+CPU_CHUNKS = 4  # of a batch, so that two threads end at about the same time
+SMALLEST_CHUNK = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,3 +180,36 @@ def _find_first(
                 if table[cell] < 0:
                     table[cell] = w
                 first[b, w] = table[cell]
+
+
+@jit_no_alloc
+def length_of(slots: ndarray) -> int:
+    length = 0
+    for slot in slots:
+        length += slot != PAD
+    return length
+
+
+@jit_no_alloc
+def total_of(weights: ndarray) -> np.float32:
+    total = np.float32(0)
+    for weight in weights:
+        total += weight
+    return total
+
+
+@jit
+def places_of(values: ndarray, wanted: int) -> ndarray:
+    places, count = np.empty(len(values), np.uint32), 0
+    for place in range(len(values)):
+        places[count] = place
+        count += values[place] == wanted
+    return places[:count]
+
+
+def in_chunks(answer: Callable[[Board], Tensor], board: Board, beam: int) -> Tensor:
+    """`answer(board)`, for a batch that may be too large to answer at once."""
+    distinct, rows = board.distinct()
+    size = min(BOARDS_AT_ONCE, SPELLINGS_AT_ONCE // beam)
+    size = min(size, max(SMALLEST_CHUNK, math.ceil(len(distinct) / CPU_CHUNKS)))
+    return torch.cat(map_on_two_threads(answer, list(distinct.chunks(size))))[rows]

@@ -12,8 +12,7 @@ from torch import Tensor
 from hangman.devices import compiled
 from hangman.devices.compiled import jit, kernel
 from hangman.game import Board
-from hangman.search.belief import Belief
-from hangman.search.loops import places_of
+from hangman.search.belief import Belief, places_of
 from hangman.words.alphabet import HIDDEN
 from hangman.words.keys import SALTS
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from functools import cache, partial
 
-from hangman.search.lexicon import Lexicon
-from hangman.search.unlisted import Search
+from hangman.search.beam import Search
+from hangman.search.listed import Lexicon
+from hangman.spelling.kneser_ney import letter_models
 from hangman.spelling.prefixes import Ngrams
-from hangman.spelling.tables import letter_models
 from hangman.words.alphabet import Alphabet
 from hangman.words.wordlist import WordList
 

@@ -15,8 +15,7 @@ from hangman.devices import compiled
 from hangman.devices.compiled import kernel
 from hangman.game import CPU
 from hangman.spelling.automaton import START, Automaton, chance_of, next_state, request_record
-from hangman.spelling.kneser_ney import reverse
-from hangman.spelling.tables import LetterModel
+from hangman.spelling.kneser_ney import LetterModel, reverse
 from hangman.words.alphabet import PAD
 
 

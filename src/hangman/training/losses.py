@@ -14,7 +14,7 @@ from hangman.networks.bilstm import Prediction
 from hangman.networks.layers import Layout
 from hangman.networks.plugins import TARGET, instantiate
 from hangman.search.belief import NO_MASS, Belief, mix
-from hangman.search.lexicon import Lexicon
+from hangman.search.listed import Lexicon
 from hangman.training.config import LossConfig
 from hangman.words.alphabet import PAD, Alphabet
 from hangman.words.wordlist import WordList

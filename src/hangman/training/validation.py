@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hangman.baselines.ngram import Ngram
+from hangman.baselines.baselines import Ngram
 from hangman.engine import build_engine
 from hangman.game import Board, Games, Policy, Results, play, rollout
 from hangman.networks.bilstm import Evidence

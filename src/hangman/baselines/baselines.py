@@ -1,5 +1,6 @@
-"""The classic n-gram: every masked five-letter window votes for a letter."""
+"""The simple guessers to beat: by chance, by counting letters, and the classic n-gram."""
 
+from dataclasses import replace
 from functools import partial
 from itertools import combinations
 
@@ -9,10 +10,11 @@ from numpy import ndarray
 from numpy.lib.stride_tricks import sliding_window_view
 from torch import Tensor
 
-from hangman.baselines.counting import Length
+from hangman import limits
 from hangman.devices import compiled
 from hangman.devices.compiled import kernel, prefetch
 from hangman.game import Board
+from hangman.search.listed import Lexicon
 from hangman.storage.cache import Arrays, cached
 from hangman.words.alphabet import HIDDEN, PAD, Alphabet
 from hangman.words.keys import buckets_of, find, key_of, keys_of
@@ -21,6 +23,66 @@ from hangman.words.wordlist import WordList
 WINDOW = 5
 BLOCK = 8192  # fewer boards are done sooner than a thread starts
 ROUND = 64  # boards whose table reads are requested together
+
+
+def letter_counts(words: WordList, alphabet: Alphabet) -> Tensor:
+    """[L + 1, A] float64: each letter's occurrences among the words of each length."""
+    codes, letters = alphabet.encode(words.words), len(alphabet)
+    cells = ((codes != PAD).sum(1, dtype=np.int32)[:, None] * letters + codes)[codes >= 0]
+    counts = np.bincount(cells, minlength=(codes.shape[1] + 1) * letters)
+    return torch.from_numpy(counts).view(-1, letters).double()
+
+
+def _tie_break(counts: Tensor) -> Tensor:
+    """[A]: orders letters as `unigram` does, and is always less than one occurrence."""
+    return counts.sum(0) / (counts.sum() + 1)
+
+
+class Random:
+    def __init__(self, seed: int) -> None:
+        self.generator = torch.Generator().manual_seed(seed)
+
+    def __call__(self, board: Board) -> Tensor:
+        return board.best(torch.rand(board.guessed.shape, generator=self.generator))
+
+
+class Unigram:
+    def __init__(self, words: WordList, alphabet: Alphabet) -> None:
+        self.counts = letter_counts(words, alphabet).sum(0)
+
+    def __call__(self, board: Board) -> Tensor:
+        return board.best(self.counts)
+
+
+class Length:
+    """Letters by frequency among words of the board's length, or else of the nearest."""
+
+    def __init__(self, words: WordList, alphabet: Alphabet) -> None:
+        counts = letter_counts(words, alphabet)
+        listed = counts.sum(1).nonzero()[:, 0]
+        nearest = (torch.arange(limits.BOARD_SLOTS + 1)[:, None] - listed).abs().argmin(1)
+        self.scores = (counts + _tie_break(counts))[listed[nearest]]
+
+    def __call__(self, board: Board) -> Tensor:
+        return board.best(self.scores[board.lengths()])
+
+
+class Pattern:
+    """The challenge's own: the commonest letter in listed words with the revealed letters."""
+
+    def __init__(self, words: WordList, alphabet: Alphabet) -> None:
+        self.words = WordList.of(words.spelt_with(alphabet).words)
+        self.lexicon = Lexicon(self.words, alphabet, beam=1)
+        self.tie_break = _tie_break(letter_counts(words, alphabet))
+
+    def __call__(self, board: Board) -> Tensor:
+        # It ignores misses, and lets a hidden slot hold a letter that is shown elsewhere.
+        lax = replace(board, guessed=torch.zeros_like(board.guessed), lives=board.lives * 0)
+        distinct, rows = lax.distinct()
+        fits = self.lexicon(distinct)
+        matches = (fits.log_mass.double().exp() * len(self.words)).round()
+        counts = (fits.slots.double().sum(1) * matches[:, None]).round()
+        return board.best(counts[rows] + self.tie_break)
 
 
 class Ngram:
