@@ -42,7 +42,8 @@ def test_wins_keep_to_what_the_rules_allow(shipped):
         hint = shipped.hint(board, lives=1)
         assert all(0 < win <= dict(hint.letters)[letter] for letter, win in hint.wins)
     # The call was the only spelling, so nothing is left to play out.
-    assert Guesser.from_words(["ab", "ba"]).hint("a_", ["ab"], lives=1).wins
+    hint = Guesser.from_words(["ab", "ba"]).hint("a_", ["ab"], lives=1)
+    assert (hint.words, hint.wins) == ([], [("b", 1)])
 
 
 @pytest.mark.parametrize(("length", "lives"), [(5, 1), (8, 2), (6, 6)])

@@ -324,6 +324,7 @@ def without(belief: Belief, wrong: Tensor) -> Belief:
     if belief.weights[wrong].sum() < 0.5:
         return trimmed(belief.reweighed(weights))
     # Taking nearly all of the chance away would leave only rounding errors, so count anew.
-    weights = torch.nn.functional.normalize(weights, p=1, dim=1, eps=1e-300)
+    weights = weights / weights.sum().clamp(min=torch.finfo(weights.dtype).tiny)
     slots, letters = tally(belief.spellings, weights, belief.slots.any(2), belief.letters.shape[1])
-    return trimmed(replace(belief, weights=weights, slots=slots, letters=letters.clamp(FAINT, 1)))
+    letters = letters.clamp(FAINT, 1)
+    return replace(belief, weights=weights, slots=slots, letters=letters).likeliest()

@@ -36,7 +36,7 @@ class Prospects:
 
     @classmethod
     def of(cls, board: Board, belief: Belief, guesses: Tensor, expects_listed: bool) -> "Prospects":
-        # The phrase that was called may have been the only spelling.
+        # A phrase may have no spelling at all.
         weights = torch.nn.functional.pad(belief.weights, (0, 1))
         kept, unguessed = weights.sum(1).clamp(max=1), (~board.guessed).sum(1)
         letters, blanks = belief.letters * ~board.guessed, board.hidden()
