@@ -59,7 +59,9 @@ class Prospects:
         return cls(
             win_chances(board, belief, guesses, torch.zeros(guesses.shape), best_only=False),
             letters.gather(1, guesses).clamp(max=1),
-            *(column[:, None].float() for column in (kept, board.lives, unguessed)),
+            kept[:, None].float(),
+            board.lives[:, None],
+            unguessed[:, None],
             torch.stack([feature.float() for feature in features], 1),
         )
 
