@@ -30,7 +30,9 @@ FoldAccents = Annotated[
     bool, Option("--fold-accents", help="With --language: a guess of e shows é too.")
 ]
 Extra = Annotated[str | None, Option(metavar="FILE", help="Words and phrases to know as well.")]
-Unseen = Annotated[bool, Option("--unseen", help="The secret is not in the word list.")]
+Unseen = Annotated[
+    bool | None, Option(help="The secret is not in the word list, as the challenge assumes.")
+]
 Clean = Annotated[bool, Option(help="Leave offensive words out of what is shown.")]
 Lives = Annotated[int, Option(min=1, max=limits.LIVES, help="The misses that lose a game.")]
 Encoding = Annotated[str | None, Option(help="Of the word list, if it is not UTF-8.")]
@@ -72,7 +74,7 @@ class GuesserOptions:
     model: Model = None
     words: Words = None
     extra: Extra = None
-    unseen: Unseen = False
+    unseen: Unseen = None
     clean: Clean = True
     encoding: Encoding = None
     column: Column = None
@@ -83,6 +85,8 @@ class GuesserOptions:
     def guesser(self) -> "Guesser":
         from hangman.languages.catalogue import ENGLISH, language_of
         from hangman.play.guesser import Guesser
+        from hangman.play.knowledge import is_challenge_list
+        from hangman.wordfiles.reader import load_words
 
         names = "extra", "clean", "encoding", "column", "weights"
         shared = {name: getattr(self, name) for name in names}
@@ -93,9 +97,12 @@ class GuesserOptions:
                 )
             return Guesser.from_language(self.language or "en", fold_accents=True, **shared)
         if self.model is None and self.words is not None:
-            return Guesser.from_words(
-                self.words, unseen=self.unseen, language=self.language, **shared
-            )
+            words: Any = self.words  # serve gives a list that it has read already
+            if isinstance(words, str):
+                words = load_words(words, self.encoding, self.column, self.weights)
+                if is_challenge_list(words):
+                    return Guesser.load(words=words, unseen=self.unseen, **shared)
+            return Guesser.from_words(words, unseen=self.unseen, language=self.language, **shared)
         if self.language is None or language_of(self.language) == ENGLISH:
             model = self.model or "english"
             return Guesser.load(
