@@ -1,40 +1,116 @@
-"""Rebuild src/hangman/languages/wordnet/entries.txt from Debian's `wordnet-base`, WordNet 3.0.
+"""Rebuild the files in src/hangman/languages/wordnet/ from Debian's `wordnet-base`, WordNet 3.0.
 
 python data/build_wordnet.py [FOLDER]
+
+entries.txt has the nouns for things, and the entries of several words. kinds.txt has a line for
+each kind, with three cells: its names, the lines of the kinds just below it, counted from 0, and
+its other members. A digit after a word says that 1 in 2**digit of its uses have that sense.
 """
 
+import math
 import re
 import sys
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
-TARGET = Path(__file__).parents[1] / "src/hangman/languages/wordnet/entries.txt"
+import wordfreq
+
+from hangman.languages.offensive import is_offensive
+
+TARGET = Path(__file__).parents[1] / "src/hangman/languages/wordnet"
+PARTS = ("noun", "verb", "adj", "adv")
 # WordNet's files of animals, artifacts, the body, food, places, natural objects, plants, substances
 THINGS = {5, 6, 8, 13, 15, 17, 20, 27}
 TAXON = re.compile(r"(sub|super)?(genus|family|order|class|phylum|division) ")
+FEWEST_MEMBERS = 6  # of a kind
+UNCOUNTED_USES = 0.5  # added to each sense's count in WordNet's corpus, where most never occur
+
+
+def rows(path: Path) -> Iterator[str]:
+    return (line for line in path.read_text("latin-1").splitlines() if not line.startswith(" "))
+
+
+def lemmas_of(row: str) -> list[str]:
+    _, _, _, count, *rest = row.split()
+    lemmas = rest[: 2 * int(count, 16) : 2]
+    return [re.sub(r"\(.*", "", lemma).lower().replace("_", " ") for lemma in lemmas]
 
 
 def senses(folder: Path) -> Iterator[tuple[str, int, str]]:
     """Each sense of each lemma, with the number of its lexicographer's file and its definition."""
-    for part in ("noun", "verb", "adj", "adv"):
-        for line in (folder / f"data.{part}").read_text("latin-1").splitlines():
-            if not line.startswith(" "):  # the licence
-                _, kind, _, count, *rest = line.split()
-                definition = line.partition("| ")[2].partition('"')[0]  # examples are quoted
-                for lemma in rest[: 2 * int(count, 16) : 2]:
-                    text = re.sub(r"\(.*", "", lemma).lower().replace("_", " ")
-                    yield text, int(kind), definition
+    for part in PARTS:
+        for row in rows(folder / f"data.{part}"):
+            definition = row.partition("| ")[2].partition('"')[0]  # examples are quoted
+            yield from ((lemma, int(row.split()[1]), definition) for lemma in lemmas_of(row))
+
+
+def entries(folder: Path) -> list[str]:
+    return sorted(
+        {
+            lemma
+            for lemma, file, _ in senses(folder)
+            if re.fullmatch("[a-z]+([ -][a-z]+)*", lemma)
+            and (file in THINGS or not lemma.isalpha())
+            and not TAXON.match(lemma)
+        }
+    )
+
+
+def rarities(folder: Path) -> dict[str, dict[str, int]]:
+    """For each noun sense, by its offset: its lemmas, each with the digit that kinds.txt has."""
+    counts, uses = Counter(), Counter()
+    for key, number, count in map(str.split, rows(folder / "cntlist.rev")):
+        lemma, _, sense = key.partition("%")
+        uses[lemma] += int(count)
+        counts[lemma, int(number)] += int(count) * sense.startswith("1")  # a noun's
+    for part in PARTS:
+        for lemma, _, count, *_ in map(str.split, rows(folder / f"index.{part}")):
+            uses[lemma] += UNCOUNTED_USES * int(count)
+    found = defaultdict(dict)
+    for lemma, _, count, *rest in map(str.split, rows(folder / "index.noun")):
+        for number, offset in enumerate(rest[-int(count) :], 1):
+            halvings = math.log2(uses[lemma] / (counts[lemma, number] + UNCOUNTED_USES))
+            if re.fullmatch("[a-z]+([_-][a-z]+)*", lemma) and not is_offensive(lemma):
+                found[offset][re.sub("[_-]", " ", lemma)] = min(9, round(halvings))
+    return found
+
+
+def kinds(folder: Path) -> Iterator[str]:
+    """A kind is a noun sense with enough written words below it, by hyponym and instance links."""
+    names, written = rarities(folder), wordfreq.get_frequency_dict("en")
+    below = {row[:8]: re.findall(r" ~i? (\d{8}) n", row) for row in rows(folder / "data.noun")}
+    irregular = defaultdict(list)  # mice, for mouse
+    for plural, *singulars in map(str.split, rows(folder / "noun.exc")):
+        for singular in singulars if plural.isalpha() else ():
+            irregular[singular].append(plural)
+
+    def members(sense: str, deep: bool) -> Iterator[tuple[str, int]]:
+        for child in below[sense]:
+            yield from (pair for pair in names[child].items() if pair[0] in written)
+            if deep or not is_kind(child):
+                yield from members(child, deep)
+
+    @cache
+    def is_kind(sense: str) -> bool:
+        return len(dict(members(sense, deep=True))) >= FEWEST_MEMBERS
+
+    def cell(words: dict[str, int]) -> str:
+        return ",".join(f"{word}{rarity or ''}" for word, rarity in sorted(words.items()))
+
+    lines = {sense: line for line, sense in enumerate(filter(is_kind, below))}
+    for sense in lines:
+        plurals = {form: n for name, n in names[sense].items() for form in irregular[name]}
+        narrower = ",".join(str(lines[child]) for child in below[sense] if child in lines)
+        commonest = dict(sorted(members(sense, deep=False), reverse=True))
+        yield "\t".join([cell(plurals | names[sense]), narrower, cell(commonest)])
 
 
 def main(folder: str = "/usr/share/wordnet") -> None:
-    entries = {
-        lemma
-        for lemma, kind, _ in senses(Path(folder))
-        if re.fullmatch("[a-z]+([ -][a-z]+)*", lemma)
-        and (kind in THINGS or not lemma.isalpha())
-        and not TAXON.match(lemma)
-    }
-    TARGET.write_text("".join(f"{entry}\n" for entry in sorted(entries)), "ascii", newline="\n")
+    for name, lines in ("entries.txt", entries), ("kinds.txt", kinds):
+        text = "".join(f"{line}\n" for line in lines(Path(folder)))
+        (TARGET / name).write_text(text, "ascii", newline="\n")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import torch
 from reports import evaluated, guesser, players_of
 
 from hangman import Guesser
-from hangman.clues import candidates, encoder
+from hangman.clues import sentence_model
 from hangman.evaluation.adapters import WordByWord
 from hangman.evaluation.entrants import built_in_of, network_of
 from hangman.evaluation.testset import TestSet
@@ -47,7 +47,7 @@ class SameText:
     def one(self, text):
         seeded = torch.Generator().manual_seed(zlib.crc32(text.encode()))
         return torch.nn.functional.normalize(
-            torch.randn(encoder.DIMENSIONS, generator=seeded), dim=0
+            torch.randn(sentence_model.DIMENSIONS, generator=seeded), dim=0
         )
 
     def many(self, texts, what):
@@ -55,8 +55,9 @@ class SameText:
 
 
 def test_each_secret_is_played_with_its_own_clue(tmp_path, monkeypatch):
-    for module in (encoder, candidates):
-        monkeypatch.setattr(module, "encoder", SameText)
+    monkeypatch.setattr(sentence_model, "load", SameText)
+    monkeypatch.setattr(sentence_model, "REVISION", "stand-in")  # a part of the cache key
+    monkeypatch.setattr("hangman.clues.clues.Kinds.meant_by", lambda *_: [])
     rhymes = [start + end for start in "bcdfghlmprstw" for end in ("at", "ill", "ight")]
     clues = {"wight": "wight", "sill": "sill", "mat": "mat", "hat": ""}
     (tmp_path / "list.txt").write_text("\n".join(rhymes))

@@ -53,8 +53,10 @@ class Tuning:
     wordnet_pair_power: float = 0.3
 
     # Clues.
-    # The chance that a clue is true. More wins little, and loses games to a misleading clue.
-    clue_trust: float = 0.3
+    # The chance that the secret suits its clue. The rest keeps a wrong clue from costing much.
+    clue_trust: float = 0.8
+    # The same for each word of a phrase, since many are like "of" and "the".
+    phrase_clue_trust: float = 0.3
     # A word that is 0.1 more like the clue is exp(0.1 * this) times as likely.
     clue_sharpness: float = 20.0
     # Likeness counts up to this, or "animal" would take all of the chance from "Animals".
@@ -64,7 +66,23 @@ class Tuning:
     # An inflected form counts this much: "Animals" means camel, though barks is as like it.
     clue_inflected_weight: float = 0.2
     # The most familiar words of each length that are embedded. Each thousand takes a CPU second.
-    clue_candidates: int = 8000
+    embedded_words: int = 8000
+
+    # The kinds that a clue means.
+    # The share of a true clue's chance that goes to their members. Likeness has the rest.
+    kind_share: float = 0.65
+    # That share is scaled by n / (n + this) for n members of the board's length, each counted by
+    # how surely it belongs. So a doubtful kind counts for little.
+    few_members: float = 0.3
+    # A clue that names no kind means those whose names are more like it than this.
+    kind_likeness: float = 0.6
+    # A member counts by this power of how often the word has that sense: "queen" is an insect.
+    sense_power: float = 0.5
+    # As `clue_sharpness`, among the members. It favours the typical ones, and the sense meant.
+    kind_sharpness: float = 7.0
+    # Members are sought among this many words of a length. One not embedded has this likeness.
+    clue_candidates: int = 50_000
+    rare_likeness: float = 0.2
 
     # What people pick.
     # The chance that a one-word secret is drawn evenly from a dictionary's most familiar words.

@@ -12,9 +12,7 @@ import numpy as np
 from torch import Tensor
 
 from hangman import limits
-from hangman.clues.candidates import CandidatesByShape
-from hangman.clues.encoder import embed_clues
-from hangman.clues.weighting import WithClue
+from hangman.clues.clues import CandidatesByShape, WithClue, encode_clues
 from hangman.engine import Engine, build_engine
 from hangman.errors import HangmanError, HangmanWarning
 from hangman.languages import offensive
@@ -169,7 +167,7 @@ class Knowledge:
             return None
         if self.why_no_clues:
             raise HangmanError(f"This guesser cannot use a clue: {self.why_no_clues}")
-        return embed_clues(texts)
+        return encode_clues(texts)
 
     def policy(self) -> PhrasePolicy:
         self._warn_of_unplayable_extras()
@@ -178,17 +176,18 @@ class Knowledge:
             words = self.words.with_phrase_words()
             tables = Tables(words if self.model else folded(words, self.alphabet), self.alphabet)
             if self.extra or not (self.model and self.unseen):
-                listed = WithClue(self.lists.lone_words(), self._word_candidates)
+                listed = WithClue(self.lists.lone_words(), self._word_candidates, TUNING.clue_trust)
         engine = build_engine(tables, self.settings, self.model, unseen=self.unseen, listed=listed)
         return PhrasePolicy(engine, cache(partial(self._phrase_search, engine)))
 
     def _phrase_search(self, engine: Engine) -> PhraseSearch:
         lists, language, vocabulary = self.lists, self.language, self.vocabulary
-        if vocabulary:
-            engine = replace(engine, listed=WithClue(lists.phrase_words(), self._word_candidates))
+        if isinstance(engine.listed, WithClue):
+            words = WithClue(lists.phrase_words(), self._word_candidates, TUNING.phrase_clue_trust)
+            engine = replace(engine, listed=words)
         if phrases := lists.phrases():
             candidates = CandidatesByShape(self._lists_for_clues.phrases, self.alphabet)
-            phrases = WithClue(phrases, candidates)
+            phrases = WithClue(phrases, candidates, TUNING.clue_trust)
         return PhraseSearch(
             words=engine.believe,
             prior=TUNING.prior(self.unseen),
