@@ -19,7 +19,17 @@ from hangman.storage import shipped as files
 
 
 def test_the_public_names():
-    assert hangman.__all__ == ["Game", "Guesser", "HangmanError", "HangmanWarning", "Hint", "Round"]
+    assert hangman.__all__ == [
+        "BiLSTM",
+        "Game",
+        "Guesser",
+        "HangmanError",
+        "HangmanWarning",
+        "Hint",
+        "Round",
+        "Simulator",
+        "evaluate",
+    ]
     assert all(getattr(hangman, name).__name__ == name for name in hangman.__all__)
     assert issubclass(HangmanError, ValueError)
 
