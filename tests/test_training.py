@@ -210,7 +210,9 @@ def test_a_quick_machine_stops_before_the_speller_overfits(keys, ranks, steps):
 def test_the_dashboard_has_every_chart(run):
     events = EventAccumulator(str(run / "neural")).Reload()
     expected = "val/win_rate val/loss val/accuracy val/mean_misses train/loss"
-    expected += " win_rate_by_length/08-09 train/learning_rate train/boards_per_second"
+    expected += (
+        " accuracy_by_turn/03 win_rate_by_length/08-09 train/learning_rate train/boards_per_second"
+    )
     assert set(expected.split()) <= set(events.Tags()["scalars"])
     assert "val/played/text_summary" in events.Tags()["tensors"]
     assert events.PluginTagToContent("hparams")

@@ -46,7 +46,7 @@ CHARTS = {
         "Mean misses, and the lowest so far": "val/(best_)?mean_misses",
     },
     "2. Win rate by word length": {band: f"win_rate_by_length/{band}" for band in BANDS},
-    "3. Accuracy by turn": {"Turns 1 to 9": "accuracy_by_turn/0."},
+    "3. Accuracy by turn": {"The share of guesses that hit": "accuracy_by_turn/.."},
     "4. Training": {
         "Loss": "train/loss",
         "Learning rate": "train/learning_rate",

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from hangman.baselines.baselines import Ngram
 from hangman.engine import build_engine
+from hangman.evaluation.measures import accuracy_by_turn
 from hangman.game import Board, Games, Policy, Results, play, rollout
 from hangman.networks.bilstm import Evidence
 from hangman.networks.layers import Layout
@@ -30,6 +31,7 @@ from hangman.words.alphabet import PAD
 BANDS = {"01-05": (1, 5), "06-07": (6, 7), "08-09": (8, 9), "10-up": (10, np.inf)}
 BOARD_STRIDE = 2  # the loss and the blend read every second board: a game's boards are much alike
 BOARDS_AT_ONCE = 1024
+TURNS_SHOWN = 12  # few games reach a later one
 # Shrinkage: a blend fitted on n words is scaled by n / (n + 100), to guard a tiny list.
 SHRINKAGE_WORDS = 100
 RIDGE = 1.0  # the scores nearly repeat each other, which leaves their differences loose
@@ -155,6 +157,8 @@ def _game_metrics(results: Results) -> dict[str, Any]:
         "val/mean_misses": results.misses.mean(),
         "val/games": len(results.words),
     }
+    for turn in accuracy_by_turn(results)[:TURNS_SHOWN]:
+        metrics[f"accuracy_by_turn/{turn['turn']:02}"] = turn["accuracy"]
     lengths = results.lengths()
     for band, (low, high) in BANDS.items():
         if (inside := (low <= lengths) & (lengths <= high)).any():
