@@ -40,6 +40,13 @@ class Wrapped(nn.Module):
         return self.network(slots, guessed, lives)
 
 
+class SlotsAlone(nn.Module):
+    alphabet = "abc"
+
+    def forward(self, slots, guessed, lives):
+        return torch.zeros(*slots.shape, 3)
+
+
 def games_of(report, name):
     return {key: report["guessers"][name][key] for key in ("wins", "by_length", "by_turn")}
 
@@ -131,7 +138,8 @@ def test_a_function_that_hides_such_a_guesser_is_a_likely_leak(words):
         ({"a": "ngarm"}, {}, "no model at ngarm.*ngram"),
         ({"a": lambda word: "e"}, {}, r"function of \(mask, guessed\)"),
         ({"a": nn.Linear(1, 1)}, {}, r"module of \(slots, guessed, lives\)"),
-        ({"a": Steady("abc")}, {}, None),
+        ({"a": BiLSTM}, {}, "a is a class"),
+        ({"a": SlotsAlone()}, {}, r"two tensors of logits.* 3 letters"),
         (
             {"a": lambda mask, guessed: "e"},
             {},
@@ -145,8 +153,7 @@ def test_a_function_that_hides_such_a_guesser_is_a_likely_leak(words):
     ],
 )
 def test_what_cannot_play_is_refused_with_the_cause(words, guessers, keys, cause):
-    # A module's own error comes through as it is, with its traceback.
-    with pytest.raises(HangmanError if cause else RuntimeError, match=cause):
+    with pytest.raises(HangmanError, match=cause):
         evaluate(guessers, words, **{"games": 2} | keys)
 
 

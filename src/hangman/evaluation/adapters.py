@@ -1,5 +1,4 @@
-"""Lets those play that are no policy of ours: a user's module or function, and a baseline that
-meets a phrase."""
+"""Plays what is no policy of ours: a user's module or function, or a baseline on a phrase."""
 
 import inspect
 import time
@@ -31,6 +30,8 @@ def guesser_behind(function: object) -> Guesser | None:
 
 def require_callable(name: str, guesser: Any) -> None:
     """Refuses, before anybody plays, what cannot take the arguments that it would be given."""
+    if isinstance(guesser, type):
+        raise HangmanError(f"The guesser {name} is a class. Give an instance of it.")
     is_module = isinstance(guesser, nn.Module)
     arguments = ("slots", "guessed", "lives") if is_module else ("mask", "guessed")
     try:

@@ -118,7 +118,7 @@ class TestSet:
         known.update(knowledge.entries() if known else ())
         if seen := [secret for secret in self.secrets.words if secret in known]:
             raise HangmanError(
-                f"The Guesser {name} knows {len(seen):,} of the {len(self.secrets):,} secrets, "
+                f"{name} knows {len(seen):,} of the {len(self.secrets):,} secrets, "
                 f"such as {seen[0]!r}, so they would not be unseen. Give its model's name or path "
                 'in its place, or "search" if it has no model: those play without the secrets.'
             )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from hangman.evaluation.measures import WIN_RATE
 from hangman.evaluation.players import Players
-from hangman.evaluation.summary import Report, Summary, forfeited, labels
+from hangman.evaluation.summary import Report, Summary, forfeited, is_entrant, labels
 from hangman.evaluation.testset import TestSet
 from hangman.grading.match import NOT_HANDED_IN
 from hangman.grading.notices import entrants_warnings
@@ -22,7 +22,8 @@ def warnings_of(report: Report, players: Players, test_set: TestSet) -> Iterator
     for name, model in players.model_of_each().items():
         yield from test_set.warnings_about(name, model)
     for name, summary in report["guessers"].items():
-        yield from _about_a_guesser(name, summary)
+        # An entrant's name is its path, by which its file is found.
+        yield from _about_a_guesser(name if is_entrant(summary) else summary["label"], summary)
     yield from entrants_warnings(report["guessers"])
     yield from _about_the_sample(report)
 
