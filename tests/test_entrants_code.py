@@ -5,6 +5,7 @@ from entrants import first_error, match_of, matches_of, mock_server, notebook, p
 from reports import ORDER, guesser
 
 from hangman.errors import HangmanError
+from hangman.grading.challenge import without_token
 from hangman.grading.loader import code_of
 from hangman.grading.names import find_submissions
 from hangman.grading.notices import entrants_warnings
@@ -132,6 +133,13 @@ def test_a_solution_plays_by_its_own_loop_and_sends_nothing(tmp_path):
     assert warning.startswith("a.ipynb, a.ipynb:api.guess: statements that play games")
     (failure,) = matches["c.py:api"].facts["failed_statements"]
     assert "sends nothing" in failure
+
+
+def test_a_token_is_taken_out_and_other_texts_stay():
+    kept = 'tokenizer = "bert-base-uncased"; pad_token = "pad"; url = "?access_token="+a+"&b"'
+    tokens = 'API_TOKEN = "{0}"; HangmanAPI("{0}"); f(access_token="{1}")'
+    assert without_token(kept) == kept
+    assert without_token(tokens.format(TOKEN, "abc")) == tokens.format("none", "none")
 
 
 @pytest.mark.parametrize("name", ["mine.py", "mine.py:guess", "mine.py:guess_many"])

@@ -70,6 +70,7 @@ def test_the_copies_of_a_guesser_that_forks_do_not_answer_or_pile_up(tmp_path):
 
 
 SECRETS = ["cat", "jazz", "otter", "badger", "giraffe", "elephant", "crocodile", "salamander"]
+HELPER = "seen = []\ndef note(length): seen.append(length)"
 # The first process stalls in its third game, until the test lets it go.
 STALL = "while len(mask) == {length} and not os.path.exists({gate!r}): time.sleep(0.01)"
 
@@ -81,8 +82,9 @@ STALL = "while len(mask) == {length} and not os.path.exists({gate!r}): time.slee
         ("table = collections.defaultdict(int)", "table[len(mask)]", 2),
         ("seen = []", "if len(mask) > 9: seen.append(1)", 1),  # in the last game alone
         ("own = random.Random(0)", "own.random()", 1),
+        ("from helper import note", "note(len(mask))", 1),
     ],
-    ids=["chance", "defaultdict", "learns late", "own generator"],
+    ids=["chance", "defaultdict", "learns late", "own generator", "in a helper"],
 )
 def test_extra_processes_play_only_for_an_entrant_that_keeps_no_state(
     tmp_path, monkeypatch, top, body, processes
@@ -95,7 +97,7 @@ def test_extra_processes_play_only_for_an_entrant_that_keeps_no_state(
     source = guesser(
         stall, body, top=f"import collections, os, random, time; order = {ORDER!r}; {top}"
     )
-    write(tmp_path, {"own/mine.py": source})
+    write(tmp_path, {"own/mine.py": source, "own/helper.py": HELPER})
     shared = match_of(tmp_path, "own/mine.py:guess", SECRETS, workers=2)
     assert shared.facts["processes"] == processes and not shared.forfeits
     if "random.choice" in body or processes == 1:

@@ -195,6 +195,20 @@ def test_a_big_folder_is_linked_but_no_list_or_report_in_it_can_be_read(tmp_path
     assert not copy.folder.exists()
 
 
+def test_the_list_is_there_behind_a_linked_folder_and_for_a_template(tmp_path, monkeypatch):
+    write(tmp_path, {"lists/words.txt": LIST, "own/mine.py": "class HangmanAPI: ..."})
+    (tmp_path / "own/data").symlink_to(tmp_path / "lists")
+    secrets = Secrets(TEST, TEST, KNOWN, tmp_path / "lists/words.txt")
+    cleanup, copy = copy_of(tmp_path / "own", secrets, monkeypatch)
+    with cleanup:
+        for name in ("data/words.txt", "words_250000_train.txt"):
+            assert copy.mirrored(tmp_path / "own" / name).read_text().split() == KNOWN
+    assert secrets.list_file.read_text() == LIST
+    assert (
+        Secrets(["other"], ["other"], KNOWN, secrets.list_file).cleaned(secrets.list_file) is None
+    )
+
+
 def test_a_system_without_links_gets_a_whole_copy(tmp_path, monkeypatch):
     def refuse(*arguments, **options):
         raise OSError

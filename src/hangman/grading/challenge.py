@@ -18,7 +18,13 @@ from urllib.parse import parse_qsl, urlsplit
 Board = tuple[str, str, int]  # the mask, the letters guessed, and the lives left
 
 TEMPLATE = re.compile(r"\bHangmanAPI\b|/new_game['\"]")  # in the code of a solution
-TOKEN = re.compile(r"""((?:token\w*['"]?\s*[=:]|HangmanAPI\()\s*['"])[\w-]{12,}(?=['"])""", re.I)
+TEMPLATES_LIST = "words_250000_train.txt"  # which it opens in the working folder
+# Under another name than access_token, only a long text counts: a model has tokens too.
+TOKEN = re.compile(
+    r"""(access_token['"]?\s*[=:]\s*['"]|(?:token['"]?\s*[=:]|HangmanAPI\()\s*['"](?=[\w-]{12}))"""
+    r"""[\w.-]+(?=['"])""",
+    re.IGNORECASE,
+)
 NO_TOKEN = "none"
 NOTHING_IS_SENT = "a solution to the challenge plays against a stand-in, and sends nothing"
 PAUSING = ("request", "start_game", "<module>")  # where the template sleeps

@@ -158,8 +158,8 @@ class _FileGuard:
     def _write(self, name: Any, content: bool = True, shown: Path | None = None) -> None:
         if (path := _path(name)) and name != os.devnull:
             make_own(path, self.private, content)
-            real = Path(os.path.realpath(name))
-            is_stream = real.parts[1:2] in [("dev",), ("proc",)] and not real.is_file()
+            real = Path(os.path.realpath(os.fsdecode(name)))
+            is_stream = path.is_char_device() or path.is_fifo()  # such as /dev/stdout
             if not real.is_relative_to(self.private) and not is_stream:
                 raise Denied(errno.EACCES, NO_WRITING, os.fspath(shown or name))
 

@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any
 
 from hangman.config.evaluate import EvaluateConfig
+from hangman.grading.challenge import TEMPLATES_LIST
 from hangman.grading.confinement import make_own
 from hangman.grading.names import SUFFIXES, Submission, is_report, search_path
 from hangman.storage import shipped
@@ -28,9 +29,9 @@ from hangman.words.wordlist import WordList
 
 # A folder is surveyed from the top down. What lies beyond these limits is linked, and is copied
 # only if the entrant writes to it.
-SURVEYED_ENTRIES = 2_000
+SURVEYED_ENTRIES = 1_000
 SMALL_FILE_BYTES = 1_000_000
-COPIED_BYTES = 20_000_000
+COPIED_FILES, COPIED_BYTES = 100, 10_000_000
 SEARCHED_BYTES = 50_000_000  # of text, for secrets
 FEWEST_SECRETS = 5  # fewer may stand in any text by chance
 SIFTING_SECRETS = 24
@@ -96,8 +97,13 @@ class Secrets:
     def cleaned(self, file: Path) -> bytes | None:
         """`file` with the known words alone, or None if it may stay as it is.
 
-        A file that holds secrets and is not text comes back empty.
+        The test file comes back empty, and so does one that holds secrets and is not text.
         """
+        is_list, is_test = (
+            f and f.resolve() == file.resolve() for f in (self.list_file, self.test_file)
+        )
+        if is_test and not is_list:
+            return b""
         try:
             content = file.read_bytes()
             is_packed = content.startswith(b"\x1f\x8b")
@@ -105,15 +111,14 @@ class Secrets:
         except (OSError, EOFError, zlib.error):
             return None
         text, encoding = _decoded(content, self.encoding)
-        if file.resolve() not in self.files and not self._are_in(text):
+        if not (is_list or self._are_in(text)):
             return None
         if not encoding:
             return b""
-        is_test = self.test_file and file.resolve() == self.test_file.resolve()
-        keep = set(self.known) - (self._test if is_test else set())
-        if (trimmed := self._trimmed(text, keep)) == text:
+        keep = set(self.known)
+        if (self._test - keep).isdisjoint(WORD.findall(_plain(text))):
             return None
-        return (gzip.compress if is_packed else bytes)(trimmed.encode(encoding))
+        return (gzip.compress if is_packed else bytes)(self._trimmed(text, keep).encode(encoding))
 
     def _are_in(self, text: str) -> bool:
         """Whether it holds most of those that are played, or of the test words."""
@@ -128,9 +133,7 @@ class Secrets:
 
     def _trimmed(self, text: str, keep: set[str]) -> str:
         with suppress(ValueError):
-            whole = json.loads(text)
-            pruned = self._pruned(whole, keep)
-            return text if pruned == whole else json.dumps(pruned, ensure_ascii=False)
+            return json.dumps(self._pruned(json.loads(text), keep), ensure_ascii=False)
         lines = text.splitlines(keepends=True)
         rows = [WORD.findall(_plain(line)) for line in lines]
         places = Counter(at for row in rows for at, word in enumerate(row) if word in self._test)
@@ -243,7 +246,7 @@ class Isolation:
         home, others = submission.home, self._others(submission)
         hidden = self._hidden | others
         hidden -= {home, *home.parents}
-        folders, sizes = _survey(home, hidden)
+        folders, sizes = _survey(home, hidden, self.secrets.files)
         named = {file for file in self.secrets.files if file.is_relative_to(home)}
         searched = _smallest({f: n for f, n in sizes.items() if _may_hold_words(f)}, SEARCHED_BYTES)
         # What a `Guesser` would open, wherever the entrant is.
@@ -260,10 +263,10 @@ class Isolation:
             sorted(file for file in trimmed if file.is_relative_to(home)),
         )
         (copy.folder / "tmp").mkdir()
-        small = {file: size for file, size in sizes.items() if size <= SMALL_FILE_BYTES}
+        small = [(file, size) for file, size in sizes.items() if size <= SMALL_FILE_BYTES]
         # A link to a hidden list could not be read, so one with no secrets in it is copied too.
         lists = [file for file in cleaned if file.resolve() in self.secrets.files]
-        copied = [*_smallest(small, COPIED_BYTES), *lists, submission.folder]
+        copied = [*_smallest(dict(small[:COPIED_FILES]), COPIED_BYTES), *lists, submission.folder]
         if submission.file and submission.file.is_relative_to(home):
             copied.append(submission.file)
         _mirror(copy, home, [*folders, *(path for path in copied if path not in trimmed)], hidden)
@@ -273,6 +276,9 @@ class Isolation:
             if content or _may_be_empty(file):
                 target.parent.mkdir(parents=True, exist_ok=True)
                 target.write_bytes(content)
+        given = copy.mirrored(submission.folder / TEMPLATES_LIST)
+        if submission.holds_template and not os.path.lexists(given):  # few repositories hold it
+            given.write_text("".join(f"{word}\n" for word in self.secrets.known), "utf-8")
         return copy
 
     def _clean(self, file: Path) -> bytes | None:
@@ -306,7 +312,7 @@ def _may_be_empty(file: Path) -> bool:
     return file.suffix not in PICKLES
 
 
-def _survey(home: Path, hidden: set[Path]) -> tuple[list[Path], dict[Path, int]]:
+def _survey(home: Path, hidden: set[Path], lists: set[Path]) -> tuple[list[Path], dict[Path, int]]:
     """The folders nearest the top, and the size of each file in them."""
     folders, sizes, waiting, room = [], {}, deque([home]), SURVEYED_ENTRIES
     while waiting and room > 0:
@@ -318,13 +324,16 @@ def _survey(home: Path, hidden: set[Path]) -> tuple[list[Path], dict[Path, int]]
                 continue
             room -= len(entries)
             folders.append(folder)
-            for entry in sorted(entries, key=lambda entry: entry.name):
-                if (path := Path(entry)) in hidden:
+            for entry in sorted(entries, key=lambda entry: entry.name)[:SURVEYED_ENTRIES]:
+                path = Path(entry)
+                real = Path(os.path.realpath(path)) if entry.is_symlink() else path
+                if path in hidden or (real != path and _is_in(real, hidden)):
                     continue
-                if entry.is_file() and not (entry.is_symlink() and _is_in(path.resolve(), hidden)):
+                if entry.is_file():
                     sizes[path] = entry.stat().st_size
-                elif entry.is_dir(follow_symlinks=False) and not entry.name.startswith("."):
-                    waiting.append(path)
+                elif entry.is_dir() and not entry.name.startswith("."):
+                    is_followed = real == path or any(real in file.parents for file in lists)
+                    waiting += [path] * is_followed
     return folders, sizes
 
 

@@ -25,7 +25,7 @@ WATCHING = ("time", "capture", "prun")  # under any other cell magic, the cell i
 NOT_PYTHON = re.compile(r"[!%?]|[\w\s,.]+=\s*[!%]|[\w.]+\?+\s*$")
 # The magics that people write without their %.
 BARE_MAGIC = re.compile(
-    r"(pip3?|conda|cd|ls|pwd|mkdir|cat|cp|mv|rm|env|run|matplotlib|load_ext)(\s+[^\s=(,].*)?\s*$"
+    r"(pip3?|conda|cd|ls|pwd|mkdir|cat|cp|mv|rm|matplotlib|load_ext)(\s+(?!\W{0,2}=)[^\s(,].*)?\s*$"
 )
 HELPERS = "_notebook"  # the name under which a rewritten line finds the loader
 TRIM = f"{HELPERS}.trim()"
@@ -153,9 +153,9 @@ class Loader:
         words, (last, size) = self.names.get("training_set"), self._trimmed
         if self.known is None or isinstance(words, str) or not isinstance(words, Collection):
             return
-        if words is last and len(words) == size:
+        if getattr(words, "ndim", 1) != 1 or (words is last and len(words) == size):
             return
-        spelt = [isinstance(word, str) and word.strip().lower() for word in _items(words)]
+        spelt = [isinstance(word, str) and word.strip().lower() for word in words]
         # Or else it is something made from words, such as boards, or a table.
         if 2 * sum(bool(word and word.isalpha()) for word in spelt) > len(words):
             keep = [word in self.known for word in spelt]
@@ -203,18 +203,14 @@ class _Trimming(ast.NodeTransformer):
     """Trims `training_set` as soon as it is assigned, since a block may go on to learn from it."""
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
-        return node
+        has_global = any(isinstance(each, ast.Global) for each in ast.walk(node))
+        return self.generic_visit(node) if has_global else node
 
     def visit_Assign(self, node: ast.Assign) -> list[ast.AST]:
         names = (each for target in node.targets for each in ast.walk(target))
         if any(isinstance(name, ast.Name) and name.id == "training_set" for name in names):
             return [node, ast.increment_lineno(ast.parse(TRIM), node.lineno - 1).body[0]]
         return [node]
-
-
-def _items(words: Any) -> Any:
-    is_flat = getattr(words, "ndim", 1) == 1
-    return words if is_flat else ()
 
 
 def _only(words: Any, keep: list[bool]) -> Any:

@@ -7,6 +7,7 @@ import os
 import re
 import sys
 import unicodedata
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -20,6 +21,7 @@ from hangman.grading.loader import code_of
 
 BATCHED = "guess_many"  # a function of this name takes a list of boards, as Guesser's does
 SUFFIXES = (".py", ".ipynb")
+UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 FORMS = (
     "The forms that we take are function(mask, guessed), guess_many(boards), and a file that "
     "holds the challenge's HangmanAPI class, with no function named."
@@ -52,7 +54,7 @@ class Submission:
     @cached_property
     def code(self) -> list[str]:
         """Its cells. If they cannot be read, loading will say why."""
-        with suppress(OSError, ValueError, SyntaxError):
+        with suppress(OSError, *UNPARSABLE):
             return [source for _, source in code_of(str(self.file))] if self.file else []
         return []
 
@@ -63,9 +65,9 @@ class Submission:
     @property
     def defines(self) -> bool:
         if not self.attribute:
-            return self.has(r"def\s+start_game\b|^\s*class\s.*\bHangmanAPI\b")
+            return self.has(r"def\s+start_game\b|^class\s.*\bHangmanAPI\b")
         name = self.attribute.partition(".")[0]
-        return self.has(rf"^\s*(def|class)\s+{name}\b|^{name}\s*(:.*)?=")
+        return self.has(rf"^[ \t]*(def|class)\s+{name}\b|^{name}\s*(:.*)?=")
 
     def unfit(self, parameters: str) -> str:
         return f"{self.name} cannot be called as a guesser: it takes ({parameters}). {FORMS}"
@@ -81,9 +83,11 @@ def is_yours(typed: str) -> bool:
 
 def find_submissions(typed: Sequence[str]) -> dict[str, list[Submission]]:
     """The entrants that each name stands for: in a class, one for each student and function."""
+    # What Python remarks on their code as we parse it belongs in their logs.
+    warnings.filterwarnings("ignore", category=SyntaxWarning, module="<unknown>")
     found = {name: _handed_in(name) for name in typed}
     # A class may hand in scripts or notebooks, so a student's files may come from several patterns.
-    everyone = list({each.name: each for matched in found.values() for each in matched}.values())
+    everyone = list(dict.fromkeys(each for matched in found.values() for each in matched))
     for name, matched in found.items():
         source, attribute = _parted(name)
         chosen = [best for each in matched if (best := _best(each, everyone)).name == each.name]
@@ -91,8 +95,9 @@ def find_submissions(typed: Sequence[str]) -> dict[str, list[Submission]]:
             home = Path(folder).resolve()
             if not any(s.attribute == attribute and s.home.is_relative_to(home) for s in everyone):
                 path = f"{folder}/{wanted}"
-                missing = replace(_file(path, path, attribute, home), missing=(folder, wanted))
-                everyone.append(missing := replace(missing, by_pattern=True))
+                absent = _file(path, path, attribute, home)
+                missing = replace(absent, by_pattern=True, missing=(folder, wanted))
+                everyone.append(missing)
                 chosen.append(missing)
         found[name] = sorted(chosen, key=lambda submission: submission.name)
     return found
@@ -140,7 +145,7 @@ def _check_parameters(submission: Submission) -> None:
     """Spares the wait for our own guessers. Loading judges whatever is not one plain `def`."""
     name, statements = submission.attribute, []
     for cell in submission.code:
-        with suppress(SyntaxError, ValueError):
+        with suppress(*UNPARSABLE):
             statements += ast.parse(cell).body
     mentions = [each for each in statements if re.search(rf"\b{name}\b", ast.unparse(each))]
     last = mentions[-1] if mentions else None

@@ -26,7 +26,7 @@ from types import FrameType, ModuleType
 from typing import Any
 
 from hangman.grading import challenge, confinement
-from hangman.grading.fingerprint import fingerprint
+from hangman.grading.fingerprint import fingerprint, is_library
 from hangman.grading.loader import Loader
 
 Message = dict[str, Any]
@@ -168,7 +168,7 @@ class Worker:
             name = self.orders["attribute"].partition(".")[0] or "start_game"
             _, error = min(loader.failed, key=lambda failure: name not in failure[0])
             return self._send({"raised": "AttributeError", "error": error, "place": None})
-        self.module, player = module, getattr(self.solution, "guess", self.function)
+        player = getattr(self.solution, "guess", self.function)
         code = getattr(inspect.unwrap(player), "__code__", None)
         self.place = code and self._place([(code.co_filename, code.co_firstlineno)]) or self.place
         arguments = 1 if self.orders["batched"] else 2
@@ -231,7 +231,7 @@ class Worker:
                 SEEDERS[name](sys.modules[name], self.seed)
 
     def _fingerprint(self, request: Message) -> None:
-        self._send({"fingerprint": fingerprint([self.module, self.solution], self._is_own, {})})
+        self._send({"fingerprint": fingerprint(self.solution)})
 
     def _attempt(self, task: Callable[[Any], None], argument: Any) -> None:
         try:
@@ -268,9 +268,7 @@ class Worker:
                 self._write({"running": place})
 
     def _is_own(self, file: str) -> bool:
-        path = Path(file)
-        is_library = "site-packages" in path.parts or path.is_relative_to(HERE.parent)
-        return path.is_relative_to(self.orders["home"]) and not is_library
+        return Path(file).is_relative_to(self.orders["home"]) and not is_library(file)
 
     def _place(self, steps: list[tuple[str, int]]) -> str | None:
         """The innermost step in the entrant's own code, or else in any other."""
