@@ -197,7 +197,14 @@ def test_nothing_outlives_an_evaluation_that_is_killed(tmp_path):
 def test_ctrl_c_gives_the_report_for_those_who_finished_and_leaves_nothing(tmp_path, list_file):
     write(tmp_path, {"class/ada/main.py": guesser(), "class/bob/main.py": STUCK, "tmp/.keep": ""})
     keys = ["ckpt=null", f"data.path={list_file}", "games=5", "workers=1", "out=out"]
-    command = [sys.executable, "-m", "hangman", "evaluate", "guessers=class/*/main.py:guess", *keys]
+    command = [
+        sys.executable,
+        "-m",
+        "hangman",
+        "evaluate",
+        "guessers=[class/*/main.py:guess]",
+        *keys,
+    ]
     with subprocess.Popen(
         command,
         cwd=tmp_path,

@@ -149,7 +149,7 @@ print(len(training_set))
     match = played(tmp_path, source + guesser(), withheld=Secrets(TEST, TEST, KNOWN))
     assert match.log.read_text().split() == [*KNOWN, *KNOWN, "1"]
     (warning,) = entrants_warnings({"mine": match.facts})
-    assert f"training_set, from which {len(WORDS) - len(KNOWN)} words" in warning
+    assert "own training_set" in warning and f": {len(WORDS) - len(KNOWN)} of them" in warning
 
 
 FORMS = {

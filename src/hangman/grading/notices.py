@@ -43,8 +43,8 @@ def _notices(summary: Mapping[str, Any]) -> Iterator[str]:
         yield f"its {_trimmed(summary['trimmed_files'])}"
     if removed := summary.get("training_set_removed"):
         yield (
-            f"it builds its own training_set, from which {removed:,} words that our guessers do "
-            "not know were taken out."
+            "it builds its own training_set, from which the words that our guessers do not know "
+            f"were taken out: {removed:,} of them."
         )
     if places := summary.get("passed_over"):
         yield (
