@@ -2,6 +2,8 @@
 
 python data/fit_chances.py fit words_250000_train.txt       # writes the package's chances.json
 python data/fit_chances.py check SECRETS [LANGUAGE | LIST]  # the challenge's LIST plays `challenge`
+
+SECRETS is a file, or a number of words to draw as the guesser expects them.
 """
 
 import json
@@ -21,6 +23,7 @@ from hangman.phrases.phrases import is_phrase
 from hangman.play.chances import FITTED, Layers, Prospects, fitted
 from hangman.play.notation import as_played
 from hangman.search.belief import in_chunks
+from hangman.tuning import TUNING
 from hangman.wordfiles.reader import load_words
 from hangman.words.alphabet import Alphabet
 
@@ -60,6 +63,19 @@ def chances(rows: Tensor, layers: Layers) -> Tensor:
     return Prospects(*rows[:, :5].split(1, dim=1), rows[:, 5:]).chances(layers)[:, 0]
 
 
+def everyday_words() -> list[str]:
+    english = load_words(None)
+    return english.where(english.weights == english.weights.max()).words
+
+
+def expected(guesser: Guesser, count: int) -> list[str]:
+    """With another seed than the fit's."""
+    draw, words = random.Random(1), guesser.words
+    everyday = round(count * TUNING.everyday_share) if guesser.language == "en" else 0
+    listed = draw.choices(list(words), list(words.values()), k=count - everyday)
+    return listed + draw.choices(everyday_words(), k=everyday)
+
+
 def players(challenge_list: str) -> Iterator[tuple[Guesser, list[str]]]:
     """Guessers, each with secrets like those that it expects. None is a test word."""
     draw = random.Random(0)
@@ -68,8 +84,7 @@ def players(challenge_list: str) -> Iterator[tuple[Guesser, list[str]]]:
         words = {word: weight for word, weight in guesser.words.items() if len(word) > 2}
         return draw.choices(list(words), list(words.values()), k=count)
 
-    default, english = Guesser.load(), load_words(None)
-    everyday = english.where(english.weights == english.weights.max()).words
+    default, everyday = Guesser.load(), everyday_words()
     yield default, picked(default, 2400) + draw.sample(everyday, 2400)
     pairs = [" ".join(pair) for pair in draw.sample(sorted(set(set_pairs())), 600)]
     yield (
@@ -145,7 +160,10 @@ def main(job: str, path: str, player: str = "en") -> None:
         return save(fit(rows, won))
     is_list = Path(player).is_file()
     guesser = Guesser.load("challenge", player) if is_list else Guesser.from_language(player)
-    secrets = Path(path).read_text("utf-8").lower().splitlines()
+    if path.isdigit():
+        secrets = expected(guesser, int(path))
+    else:
+        secrets = Path(path).read_text("utf-8").lower().splitlines()
     for lives in CHECKED_LIVES:
         rows, game, won = turns(guesser, secrets, [lives] * len(secrets))
         print(f"{lives} lives, {len(secrets):,} games:", report(chances(rows, fitted()), game, won))

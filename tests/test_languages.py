@@ -20,7 +20,7 @@ def abridged(monkeypatch):
     monkeypatch.setattr(vocabulary, "MOST_WORDS", 5000)
     monkeypatch.setattr(vocabulary, "base_forms", lambda language: [])
     lists = wordfreq.available_languages("small")
-    monkeypatch.setattr(wordfreq, "available_languages", lambda: lists)
+    monkeypatch.setattr(wordfreq, "available_languages", lambda *size: lists)
 
 
 def test_every_alphabetic_language_of_wordfreq_is_offered():

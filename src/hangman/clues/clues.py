@@ -188,8 +188,9 @@ class CandidatesByShape:
         texts = [self._text(shape, spelling) for spelling in spellings.tolist()]
         familiar, members = texts[: TUNING.embedded_words], kinds().words
         kept = [row for row, text in enumerate(texts) if row < len(familiar) or text in members]
-        inflected = torch.tensor([bool(INFLECTED.search(texts[row])) for row in kept])
-        forms = torch.where(inflected, TUNING.clue_inflected_weight, 1).float()
+        # WordNet lists base forms, such as "herring" and "italy".
+        is_base = [texts[row] in members or not INFLECTED.search(texts[row]) for row in kept]
+        forms = torch.where(torch.tensor(is_base), 1, TUNING.clue_inflected_weight).float()
         return Candidates(
             {texts[row]: place for place, row in enumerate(kept)},
             spellings[kept],
