@@ -209,6 +209,15 @@ def test_the_list_is_there_behind_a_linked_folder_and_for_a_template(tmp_path, m
     )
 
 
+def test_the_list_in_a_models_run_is_hidden(tmp_path, monkeypatch):
+    write(tmp_path, {"run/words.txt": LIST, "own/mine.py": guesser()})
+    secrets = Secrets(TEST, TEST, KNOWN, runs=[tmp_path / "run"])
+    cleanup, copy = copy_of(tmp_path / "own", secrets, monkeypatch)
+    with cleanup:
+        assert tmp_path / "run/words.txt" in copy.hidden
+        assert copy.mirrored(tmp_path / "run/words.txt").read_text().split() == KNOWN
+
+
 def test_a_system_without_links_gets_a_whole_copy(tmp_path, monkeypatch):
     def refuse(*arguments, **options):
         raise OSError
