@@ -3,8 +3,8 @@
 import hydra
 from omegaconf import DictConfig
 
-from hangman.cli.evaluate import evaluate
-from hangman.cli.launch import launch
+from hangman.apps.evaluate import evaluate
+from hangman.apps.launch import launch
 
 
 @hydra.main(config_path="configs", config_name="evaluate", version_base="1.3")

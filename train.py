@@ -3,7 +3,7 @@
 import hydra
 from omegaconf import DictConfig
 
-from hangman.cli.launch import launch
+from hangman.apps.launch import launch
 
 
 @hydra.main(config_path="configs", config_name="train", version_base="1.3")

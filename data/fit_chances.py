@@ -17,15 +17,15 @@ import torch
 from torch import Tensor
 
 from hangman import Guesser
+from hangman.api.chances import FITTED, Layers, Prospects, fitted
+from hangman.api.notation import as_played
+from hangman.api.phrases import is_phrase
 from hangman.game import Board, Games, rollout
-from hangman.languages.vocabulary import set_pairs
-from hangman.phrases.phrases import is_phrase
-from hangman.play.chances import FITTED, Layers, Prospects, fitted
-from hangman.play.notation import as_played
-from hangman.search.belief import in_chunks
+from hangman.ngram.belief import in_chunks
 from hangman.tuning import TUNING
-from hangman.wordfiles.reader import load_words
 from hangman.words.alphabet import Alphabet
+from hangman.words.files.reader import load_words
+from hangman.words.languages.vocabulary import set_pairs
 
 FITTED_LIVES = (1, 2, 3, 6, 1, 2, 4, 6, 10)  # at the start of each game, in turn
 CHECKED_LIVES = (1, 2, 3, 6)

@@ -11,10 +11,10 @@ import uvicorn
 from playwright.sync_api import expect
 
 from hangman import Guesser
-from hangman.languages.catalogue import language_of
-from hangman.play.race import Deck
-from hangman.web.host import Host
-from hangman.web.server import create_app, listen
+from hangman.apps.race import Deck
+from hangman.apps.web.host import Host
+from hangman.apps.web.server import create_app, listen
+from hangman.words.languages.catalogue import language_of
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 needs_chromium = pytest.mark.skipif(not CHROMIUM, reason="the page needs chromium on the PATH")

@@ -14,10 +14,10 @@ import pytest  # noqa: E402
 from hypothesis import HealthCheck, settings  # noqa: E402
 
 from hangman import Guesser  # noqa: E402
-from hangman.cli.app import main  # noqa: E402
-from hangman.config.compose import composed, resolved, typed  # noqa: E402
-from hangman.config.evaluate import EvaluateConfig  # noqa: E402
-from hangman.wordfiles.reader import load_words  # noqa: E402
+from hangman.apps.app import main  # noqa: E402
+from hangman.evaluation.options import EvaluateConfig  # noqa: E402
+from hangman.runtime.compose import composed, resolved, typed  # noqa: E402
+from hangman.words.files.reader import load_words  # noqa: E402
 
 settings.register_profile(
     "seeded",

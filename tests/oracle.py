@@ -5,9 +5,9 @@ from functools import cache
 
 import torch
 
+from hangman.api.notation import Position, board_of
 from hangman.game import Games
-from hangman.play.notation import Position, board_of
-from hangman.search.belief import Belief
+from hangman.ngram.belief import Belief
 
 
 def mask(secret, guessed):

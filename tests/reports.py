@@ -11,9 +11,9 @@ from unittest.mock import patch
 from conftest import call, evaluate_config
 
 from hangman.evaluation import outputs
+from hangman.evaluation.entrants.match import Terms
 from hangman.evaluation.players import Players
 from hangman.evaluation.testset import TestSet
-from hangman.grading.match import Terms
 from hangman.words.alphabet import Alphabet
 
 ORDER = "esianrtolcdupmghbyfvkwzxqj"

@@ -12,14 +12,14 @@ from torch.testing import assert_close
 
 from hangman.engine import Engine, build_engine
 from hangman.game import play
-from hangman.networks.bilstm import Evidence
-from hangman.networks.modelfile import load_model
-from hangman.networks.speller import Speller
-from hangman.search.belief import mix
-from hangman.search.listed import Lexicon, WeightedUnion, bayes_rule
-from hangman.search.settings import Settings
-from hangman.search.shortlist import ScoreMemory, Shortlist
-from hangman.search.tables import Tables
+from hangman.models.bilstm import Evidence
+from hangman.models.modelfile import load_model
+from hangman.models.speller import Speller
+from hangman.ngram.belief import mix
+from hangman.ngram.listed import Lexicon, WeightedUnion, bayes_rule
+from hangman.ngram.settings import Settings
+from hangman.ngram.shortlist import ScoreMemory, Shortlist
+from hangman.ngram.tables import Tables
 from hangman.tuning import TUNING
 from hangman.words.alphabet import Alphabet
 from hangman.words.wordlist import WordList

@@ -5,15 +5,15 @@ import oracle
 import pytest
 import torch
 
-from hangman.baselines.baselines import Length, Ngram, Pattern, Random, Unigram
-from hangman.benchmark.yardsticks import StringNgram
+from hangman.apps.benchmark.yardsticks import StringNgram
 from hangman.engine import Engine, build_engine
 from hangman.game import play
-from hangman.networks.bilstm import BiLSTM, BiLSTMConfig
-from hangman.networks.modelfile import load_model
-from hangman.search.listed import Lexicon
-from hangman.search.settings import QUICK, Settings
-from hangman.search.tables import Tables
+from hangman.models.bilstm import BiLSTM, BiLSTMConfig
+from hangman.models.modelfile import load_model
+from hangman.ngram.baselines import Length, Ngram, Pattern, Random, Unigram
+from hangman.ngram.listed import Lexicon
+from hangman.ngram.settings import QUICK, Settings
+from hangman.ngram.tables import Tables
 from hangman.words.wordlist import WordList
 
 NAMES = ["random", "unigram", "length", "pattern", "ngram", "search", "listed", "neural", "plain"]

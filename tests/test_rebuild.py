@@ -6,7 +6,7 @@ from pathlib import Path
 
 from conftest import evaluate_config, train_config
 
-from hangman.storage import shipped
+from hangman.runtime import shipped
 
 SCRIPT = Path(__file__).parents[1] / "checkpoints" / "rebuild.sh"
 # Stands in for `python -m hangman`: it notes its arguments, and leaves a model's file.

@@ -6,22 +6,22 @@ Shapes, throughout the package: B boards, L slots, A letters, W spellings, N wor
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from hangman.errors import HangmanError, HangmanWarning
+from hangman.runtime.errors import HangmanError, HangmanWarning
 
 if TYPE_CHECKING:
+    from hangman.api.guesser import Game, Guesser, Hint
+    from hangman.api.round import Round
     from hangman.evaluation.evaluator import evaluate
-    from hangman.networks.bilstm import BiLSTM
-    from hangman.play.guesser import Game, Guesser, Hint
-    from hangman.play.round import Round
+    from hangman.models.bilstm import BiLSTM
     from hangman.simulator import Simulator
 
 __version__ = "0.2.0"
 _HOMES = {
-    "BiLSTM": "networks.bilstm",
-    "Game": "play.guesser",
-    "Guesser": "play.guesser",
-    "Hint": "play.guesser",
-    "Round": "play.round",
+    "BiLSTM": "models.bilstm",
+    "Game": "api.guesser",
+    "Guesser": "api.guesser",
+    "Hint": "api.guesser",
+    "Round": "api.round",
     "Simulator": "simulator",
     "evaluate": "evaluation.evaluator",
 }

@@ -1,3 +1,3 @@
-from hangman.cli.app import main
+from hangman.apps.app import main
 
 main()

@@ -17,19 +17,19 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from hangman.errors import HangmanError
 from hangman.game import CPU, Board
-from hangman.networks.bilstm import BiLSTM, Evidence
-from hangman.networks.modelfile import ModelFile
-from hangman.networks.speller import Speller
-from hangman.search.beam import Search, with_letter_frequency
-from hangman.search.belief import Belief, Source, in_chunks, mix
-from hangman.search.listed import bayes_rule, restrict_to_favourite
-from hangman.search.lookahead import win_chances
-from hangman.search.settings import Settings
-from hangman.search.shortlist import ScoreMemory, Shortlist
-from hangman.search.tables import Tables
-from hangman.spelling.prefixes import Ngrams
+from hangman.models.bilstm import BiLSTM, Evidence
+from hangman.models.modelfile import ModelFile
+from hangman.models.speller import Speller
+from hangman.ngram.beam import Search, with_letter_frequency
+from hangman.ngram.belief import Belief, Source, in_chunks, mix
+from hangman.ngram.listed import bayes_rule, restrict_to_favourite
+from hangman.ngram.lookahead import win_chances
+from hangman.ngram.prefixes import Ngrams
+from hangman.ngram.settings import Settings
+from hangman.ngram.shortlist import ScoreMemory, Shortlist
+from hangman.ngram.tables import Tables
+from hangman.runtime.errors import HangmanError
 from hangman.tuning import TUNING, Tuning
 
 

@@ -11,11 +11,11 @@ from torch import Tensor
 from torch.nn.functional import logsigmoid, pad
 from torch.utils.data import IterableDataset, get_worker_info
 
-from hangman import limits
-from hangman.errors import HangmanError, require_choice, require_range
 from hangman.game import Board, Games, from_indices, to_indices
-from hangman.wordfiles.reader import load_words, words_from
+from hangman.runtime import limits
+from hangman.runtime.errors import HangmanError, require_choice, require_range
 from hangman.words.alphabet import HIDDEN, PAD, Alphabet
+from hangman.words.files.reader import load_words, words_from
 from hangman.words.wordlist import SPLIT, Part, WordList
 
 IGNORED = -100  # the target that cross_entropy passes over
@@ -103,7 +103,7 @@ class Simulator(IterableDataset[Batch]):
     ) -> None:
         require_range("batch_size", batch_size, 1, 2**17)
         require_range("lives", lives, 1, limits.LIVES)
-        require_range("seed", seed, 0, 2**63 - 1)
+        require_range("seed", seed, *limits.SEEDS)
         require_choice("split", split, tuple(SPLIT))
         listed = as_word_list(words)
         listed.require_parts(split)

@@ -1,2 +1,2 @@
 # Residual blocks of a bidirectional GRU and an MLP.
-_target_: hangman.networks.bilstm.GRUEncoder # or a class of your own (docs/training.md)
+_target_: hangman.models.bilstm.GRUEncoder # or a class of your own (docs/training.md)

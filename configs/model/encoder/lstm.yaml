@@ -1,2 +1,2 @@
 # Residual blocks of a bidirectional LSTM and an MLP.
-_target_: hangman.networks.bilstm.LSTMEncoder # or a class of your own (docs/training.md)
+_target_: hangman.models.bilstm.LSTMEncoder # or a class of your own (docs/training.md)

@@ -11,9 +11,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from hangman.errors import HangmanError
+from hangman.api.guesser import Guesser
 from hangman.game import CPU, Board, Policy, Results, to_indices
-from hangman.play.guesser import Guesser
+from hangman.runtime.errors import HangmanError
 from hangman.words.alphabet import GAP, PAD, Alphabet, normalise
 
 Function = Callable[[list[str], set[str]], str]  # (mask, guessed) to a letter

@@ -1,9 +1,9 @@
 """What was played and what each guesser is, in words for a reader who has not seen the docs."""
 
+from hangman.evaluation.entrants.notices import isolation_sentence
 from hangman.evaluation.players import Players, brings_no_list
 from hangman.evaluation.summary import Summary, distinct, shortened
 from hangman.evaluation.testset import TestSet
-from hangman.grading.notices import isolation_sentence
 
 BUILT_IN = {
     "random": "Any letter that it has not tried.",

@@ -12,24 +12,24 @@ from rich.console import Console
 from rich.progress import Progress
 from torch import nn
 
-from hangman import limits
-from hangman.config.evaluate import EvaluateConfig
-from hangman.config.shared import MANY, SEEDS
-from hangman.errors import HangmanError, whole_number
+from hangman.api.guesser import Guesser, Words
+from hangman.api.notation import as_played
 from hangman.evaluation.adapters import ModulePolicy, play_function
-from hangman.evaluation.entrants import Entrant, built_in_of, network_of
+from hangman.evaluation.built_in import Entrant, built_in_of, network_of
+from hangman.evaluation.entrants.names import printable
+from hangman.evaluation.entrants.pool import play_all
 from hangman.evaluation.leaks import likely_leaks
+from hangman.evaluation.options import EvaluateConfig
 from hangman.evaluation.players import AnyGuesser, Players
 from hangman.evaluation.report import assemble, summarise, summarise_match
 from hangman.evaluation.summary import Report, Summary, summary_of
 from hangman.evaluation.testset import TestSet
 from hangman.game import Results, play
-from hangman.grading.names import printable
-from hangman.grading.pool import play_all
-from hangman.play.guesser import Guesser, Words
-from hangman.play.notation import as_played
-from hangman.storage.files import claim_folder
-from hangman.wordfiles.reader import load_words, words_from
+from hangman.runtime import limits
+from hangman.runtime.errors import HangmanError, whole_number
+from hangman.runtime.files import claim_folder
+from hangman.runtime.limits import MANY, SEEDS
+from hangman.words.files.reader import load_words, words_from
 from hangman.words.wordlist import WordList
 
 WARM_UP_GAMES = 4

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from hangman import limits
 from hangman.evaluation.statistics import t_test
 from hangman.game import Results
+from hangman.runtime import limits
 
 # Of search's misses. A list that holds the secrets makes 0.8 to 0.86 of them.
 LEAK_SHARE = 0.9

@@ -11,6 +11,7 @@ from typing import Any
 import jinja2
 import numpy as np
 
+from hangman.api.notation import replay
 from hangman.evaluation.charts import draw
 from hangman.evaluation.descriptions import settings_text
 from hangman.evaluation.measures import hits
@@ -26,8 +27,7 @@ from hangman.evaluation.summary import (
 )
 from hangman.evaluation.testset import TestSet
 from hangman.game import Results
-from hangman.play.notation import replay
-from hangman.storage.files import write_atomically
+from hangman.runtime.files import write_atomically
 
 RANKING = "rank,guesser,games,wins,win_rate,low,high,mean_misses,forfeits,class_rank,likely_leak"
 GAMES = "guesser,word,won,misses,guesses"

@@ -8,17 +8,17 @@ from typing import Any
 
 from torch import nn
 
-from hangman.config.evaluate import AUTO, EvaluateConfig
-from hangman.devices.gpu import choose_device
-from hangman.errors import HangmanError
+from hangman.api.guesser import Guesser
+from hangman.api.knowledge import Knowledge, is_challenge_list
 from hangman.evaluation.adapters import Function, guesser_behind, require_callable
-from hangman.grading.names import Submission, find_submissions, is_yours, printable
-from hangman.networks.bilstm import BiLSTM
-from hangman.networks.modelfile import ModelFile, load_model, locate
-from hangman.play.guesser import Guesser
-from hangman.play.knowledge import Knowledge, is_challenge_list
-from hangman.search.settings import Settings
-from hangman.wordfiles.reader import load_words
+from hangman.evaluation.entrants.names import Submission, find_submissions, is_yours, printable
+from hangman.evaluation.options import AUTO, EvaluateConfig
+from hangman.models.bilstm import BiLSTM
+from hangman.models.modelfile import ModelFile, load_model, locate
+from hangman.ngram.settings import Settings
+from hangman.runtime.devices import choose_device
+from hangman.runtime.errors import HangmanError
+from hangman.words.files.reader import load_words
 from hangman.words.wordlist import WordList
 
 AnyGuesser = str | os.PathLike[str] | nn.Module | Guesser | Function

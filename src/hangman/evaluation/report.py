@@ -12,8 +12,9 @@ import torch
 
 from hangman import __version__
 from hangman.evaluation.adapters import ModulePolicy
+from hangman.evaluation.built_in import Entrant
 from hangman.evaluation.descriptions import PART_NAMES, about, description, labels_of, subject
-from hangman.evaluation.entrants import Entrant
+from hangman.evaluation.entrants.match import Match
 from hangman.evaluation.measures import WIN_RATE, calibration
 from hangman.evaluation.players import Players
 from hangman.evaluation.statistics import Comparison
@@ -30,8 +31,7 @@ from hangman.evaluation.summary import (
 from hangman.evaluation.testset import TestSet
 from hangman.evaluation.warnings import warnings_of
 from hangman.game import Results
-from hangman.grading.match import Match
-from hangman.networks.modelfile import file_digest
+from hangman.models.modelfile import file_digest
 from hangman.words.alphabet import is_word
 
 FEW = 4  # entrants; more of them are a class, as are any that a pattern found

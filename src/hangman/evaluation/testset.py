@@ -11,17 +11,17 @@ from typing import Any, Literal, cast
 
 from torch import Tensor
 
-from hangman.config.evaluate import EvaluateConfig
-from hangman.errors import HangmanError
+from hangman.api.guesser import Guesser
+from hangman.api.knowledge import Knowledge
+from hangman.evaluation.entrants.isolation import Secrets
+from hangman.evaluation.entrants.match import Terms
 from hangman.evaluation.measures import MEAN_MISSES, WIN_RATE
+from hangman.evaluation.options import EvaluateConfig
 from hangman.evaluation.players import GIVE_WORDS, Players, brings_no_list
-from hangman.grading.isolation import Secrets
-from hangman.grading.match import Terms
-from hangman.networks.modelfile import ModelFile
-from hangman.play.guesser import Guesser
-from hangman.play.knowledge import Knowledge
-from hangman.wordfiles.reader import load_words, read_words
+from hangman.models.modelfile import ModelFile
+from hangman.runtime.errors import HangmanError
 from hangman.words.alphabet import Alphabet, is_letter, is_word
+from hangman.words.files.reader import load_words, read_words
 from hangman.words.wordlist import SPLIT_RULE, Part, WordList
 
 Kind = Literal["unseen", "validation", "training", "listed", "people's"]  # of secrets

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from hangman.evaluation.entrants.match import NOT_HANDED_IN
+from hangman.evaluation.entrants.notices import entrants_warnings
 from hangman.evaluation.measures import WIN_RATE
 from hangman.evaluation.players import Players
 from hangman.evaluation.summary import Report, Summary, forfeited, is_entrant, labels
 from hangman.evaluation.testset import TestSet
-from hangman.grading.match import NOT_HANDED_IN
-from hangman.grading.notices import entrants_warnings
 
 
 def warnings_of(report: Report, players: Players, test_set: TestSet) -> Iterator[str]:

@@ -17,9 +17,9 @@ from lightning.pytorch.callbacks import ModelCheckpoint, Timer
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 from lightning.pytorch.utilities.exceptions import SIGTERMException
 
-from hangman.errors import HangmanError
-from hangman.networks.modelfile import BEST, LAST
-from hangman.storage.files import write_atomically
+from hangman.models.modelfile import BEST, LAST
+from hangman.runtime.errors import HangmanError
+from hangman.runtime.files import write_atomically
 from hangman.training.cluster import largest, requeue_signals
 from hangman.training.config import TrainConfig
 from hangman.training.optimizer import learning_rate
@@ -150,8 +150,8 @@ class LastCheckpoint(ModelCheckpoint):
     def on_train_end(self, trainer: Trainer, module: LightningModule) -> None:
         trainer.save_checkpoint(self.path, weights_only=False)
 
-    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        """Its state is the folder's path, which may have changed."""
+    def state_dict(self) -> dict[str, Any]:
+        return {}  # Lightning's holds the folder's path, and a run may move or be passed on
 
 
 class AtomicCheckpoints(TorchCheckpointIO):

@@ -20,8 +20,8 @@ import torch
 from lightning.pytorch.plugins.environments import SLURMEnvironment, TorchElasticEnvironment
 from torch import distributed
 
-from hangman.errors import HangmanError
-from hangman.storage.files import expand, write_atomically
+from hangman.runtime.errors import HangmanError
+from hangman.runtime.files import expand, write_atomically
 
 OWNER = "slurm_job.txt"  # in a run's folder: the job and the command that it belongs to
 REQUEUED = " requeued"

@@ -4,14 +4,15 @@ import re
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
-from hangman import limits
-from hangman.config.compose import typed
-from hangman.config.shared import MANY, SEEDS, Data
-from hangman.errors import HangmanError, require_choice, require_range
-from hangman.networks.bilstm import BiLSTMConfig
-from hangman.networks.plugins import TARGET
-from hangman.networks.speller import SpellerConfig
-from hangman.search.settings import Settings
+from hangman.models.bilstm import BiLSTMConfig
+from hangman.models.plugins import TARGET
+from hangman.models.speller import SpellerConfig
+from hangman.ngram.settings import Settings
+from hangman.runtime import limits
+from hangman.runtime.compose import typed
+from hangman.runtime.errors import HangmanError, require_choice, require_range
+from hangman.runtime.limits import MANY, SEEDS
+from hangman.words.wordlist import Data
 
 PRECISIONS = ("32", "32-true", "16-mixed", "bf16-mixed")
 UNITS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}

@@ -10,7 +10,7 @@ import torch
 from lightning import LightningDataModule
 from torch import Tensor
 
-from hangman.search.tables import Tables
+from hangman.ngram.tables import Tables
 from hangman.simulator import Batch, Simulator
 from hangman.training.cluster import gather, rank
 from hangman.training.config import TrainConfig

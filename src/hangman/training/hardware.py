@@ -8,8 +8,8 @@ import torch
 from lightning.pytorch.strategies import DDPStrategy
 from torch import distributed
 
-from hangman.devices.gpu import choose_device
-from hangman.errors import HangmanError, HangmanWarning
+from hangman.runtime.devices import choose_device
+from hangman.runtime.errors import HangmanError, HangmanWarning
 from hangman.training.cluster import require_tasks
 from hangman.training.config import TrainConfig, TrainerConfig
 

@@ -17,10 +17,10 @@ from rich.progress import BarColumn, ProgressColumn, Task, TaskProgressColumn, T
 from rich.text import Text
 from torch.utils.tensorboard import SummaryWriter
 
-from hangman.config.compose import flatten
+from hangman.api.notation import replay
 from hangman.game import Results
-from hangman.networks.plugins import TARGET, instantiate, is_built_in
-from hangman.play.notation import replay
+from hangman.models.plugins import TARGET, instantiate, is_built_in
+from hangman.runtime.compose import flatten
 from hangman.training.callbacks import BestModel, Budget
 from hangman.training.config import UNSAVED, TrainConfig
 from hangman.training.validation import BANDS

@@ -8,13 +8,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from hangman.errors import HangmanError
 from hangman.game import CPU, Board, Games
-from hangman.networks.bilstm import Prediction
-from hangman.networks.layers import Layout
-from hangman.networks.plugins import TARGET, instantiate
-from hangman.search.belief import NO_MASS, Belief, mix
-from hangman.search.listed import Lexicon
+from hangman.models.bilstm import Prediction
+from hangman.models.layers import Layout
+from hangman.models.plugins import TARGET, instantiate
+from hangman.ngram.belief import NO_MASS, Belief, mix
+from hangman.ngram.listed import Lexicon
+from hangman.runtime.errors import HangmanError
 from hangman.training.config import LossConfig
 from hangman.words.alphabet import PAD, Alphabet
 from hangman.words.wordlist import WordList

@@ -7,11 +7,11 @@ import torch
 from lightning import LightningModule
 from torch import Tensor
 
-from hangman.networks.bilstm import TABLE, BiLSTM, Evidence
-from hangman.networks.layers import Layout, transfer
-from hangman.networks.modelfile import CHECKPOINT_KEY, ModelFile
-from hangman.networks.speller import Speller
-from hangman.search.settings import Settings
+from hangman.models.bilstm import TABLE, BiLSTM, Evidence
+from hangman.models.layers import Layout, transfer
+from hangman.models.modelfile import CHECKPOINT_KEY, ModelFile
+from hangman.models.speller import Speller
+from hangman.ngram.settings import Settings
 from hangman.simulator import Batch
 from hangman.training.config import TrainConfig
 from hangman.training.data import HangmanData

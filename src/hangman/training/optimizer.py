@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from hangman.networks.bilstm import TABLE
-from hangman.networks.plugins import instantiate
+from hangman.models.bilstm import TABLE
+from hangman.models.plugins import instantiate
 from hangman.training.config import OptimizerConfig
 
 BETAS = (0.9, 0.98)

@@ -12,11 +12,9 @@ import yaml
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig, OmegaConf
 
-from hangman.config.compose import brief_errors, composed, flatten, key_of, literal, resolved
-from hangman.errors import HangmanError, HangmanWarning
 from hangman.game import to_indices
-from hangman.networks.format1 import weight_name
-from hangman.networks.modelfile import (
+from hangman.models.format1 import weight_name
+from hangman.models.modelfile import (
     BEST,
     LAST,
     WORDS,
@@ -27,12 +25,14 @@ from hangman.networks.modelfile import (
     words_beside,
     write_words,
 )
-from hangman.networks.plugins import BUILT_IN, TARGET, by_target, require_trust
+from hangman.models.plugins import BUILT_IN, TARGET, by_target, require_trust
+from hangman.runtime.compose import brief_errors, composed, flatten, key_of, literal, resolved
+from hangman.runtime.errors import HangmanError, HangmanWarning
+from hangman.runtime.files import PARTIAL, expand, write_atomically
+from hangman.runtime.shipped import MODELS
 from hangman.simulator import Simulator
-from hangman.storage.files import PARTIAL, expand, write_atomically
-from hangman.storage.shipped import MODELS
 from hangman.training.config import UNSAVED, TrainConfig
-from hangman.wordfiles.reader import load_list
+from hangman.words.files.reader import load_list
 from hangman.words.wordlist import WordList
 
 SAVED = "config.yaml"  # in a run's folder

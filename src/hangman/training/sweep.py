@@ -21,10 +21,10 @@ from hydra.experimental.callback import Callback
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
-from hangman.cli.output import plain_errors, say, show_table, tell
-from hangman.config.compose import key_of, literal
-from hangman.errors import HangmanError
-from hangman.storage.files import claim_folder, write_atomically
+from hangman.runtime.compose import key_of, literal
+from hangman.runtime.console import plain_errors, say, show_table, tell
+from hangman.runtime.errors import HangmanError
+from hangman.runtime.files import claim_folder, write_atomically
 
 # In the sweep's folder, and in each job's.
 SUMMARY, SHARED, JOB = "summary.csv", "shared_keys.yaml", "job.yaml"
@@ -104,7 +104,7 @@ def _check_jobs(name: str, overrides: list[Any]) -> None:
 
 def summarise(parent: Path) -> list[dict[str, Any]]:
     """Write and print the table of the jobs so far."""
-    from hangman.networks.modelfile import BEST, read_record
+    from hangman.models.modelfile import BEST, read_record
 
     rows = []
     for path in parent.glob(f"*/{JOB}"):

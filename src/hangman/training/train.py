@@ -22,13 +22,12 @@ from lightning.pytorch.loggers import Logger
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 from omegaconf import DictConfig
 
-from hangman.cli.output import plain_errors, say
-from hangman.config.compose import job_arguments, key_of
-from hangman.config.shared import Data
-from hangman.devices.gpu import is_out_of_memory
-from hangman.errors import HangmanError
-from hangman.networks.plugins import instantiate, targets
-from hangman.storage.files import PARTIAL, claim_folder, expand
+from hangman.models.plugins import instantiate, targets
+from hangman.runtime.compose import job_arguments, key_of
+from hangman.runtime.console import plain_errors, say
+from hangman.runtime.devices import is_out_of_memory
+from hangman.runtime.errors import HangmanError
+from hangman.runtime.files import PARTIAL, claim_folder, expand
 from hangman.training import cluster
 from hangman.training.callbacks import (
     AtomicCheckpoints,
@@ -46,6 +45,7 @@ from hangman.training.loggers import BudgetBar, Dashboard, Report, Table, build_
 from hangman.training.module import HangmanModule
 from hangman.training.resume import best_record, record_run, starting_point, train_config
 from hangman.training.sweep import sweepable
+from hangman.words.wordlist import Data
 
 log = logging.getLogger(__name__)
 

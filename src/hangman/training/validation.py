@@ -9,18 +9,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hangman.baselines.baselines import Ngram
 from hangman.engine import build_engine
 from hangman.evaluation.measures import accuracy_by_turn
 from hangman.game import Board, Games, Policy, Results, play, rollout
-from hangman.networks.bilstm import Evidence
-from hangman.networks.layers import Layout
-from hangman.networks.modelfile import ModelFile
-from hangman.networks.speller import Speller
-from hangman.search.belief import Belief, mix, presence
-from hangman.search.settings import Settings
-from hangman.search.shortlist import Shortlist
-from hangman.spelling.prefixes import Ngrams
+from hangman.models.bilstm import Evidence
+from hangman.models.layers import Layout
+from hangman.models.modelfile import ModelFile
+from hangman.models.speller import Speller
+from hangman.ngram.baselines import Ngram
+from hangman.ngram.belief import Belief, mix, presence
+from hangman.ngram.prefixes import Ngrams
+from hangman.ngram.settings import Settings
+from hangman.ngram.shortlist import Shortlist
 from hangman.training.cluster import gather, own_share
 from hangman.training.config import TrainConfig
 from hangman.training.data import HangmanData

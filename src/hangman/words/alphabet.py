@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hangman import limits
-from hangman.errors import HangmanError
+from hangman.runtime import limits
+from hangman.runtime.errors import HangmanError
 
 # A slot holds a letter's index in the alphabet, or one of these.
 HIDDEN = -1

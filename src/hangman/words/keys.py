@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hangman import limits
-from hangman.devices.compiled import jit
+from hangman.runtime import limits
+from hangman.runtime.compiled import jit
 from hangman.words.alphabet import PAD
 
 LONGEST_ROW = limits.BOARD_SLOTS + limits.ALPHABET_LETTERS + 1  # a board, its guesses and lives

@@ -3,7 +3,7 @@
 import re
 from itertools import groupby
 
-from hangman import limits
+from hangman.runtime import limits
 from hangman.words.alphabet import is_letter, plain_text
 
 JOINERS = frozenset(" -'/·")  # a phrase has at least one

@@ -11,7 +11,7 @@ from typing import Literal
 
 import numpy as np
 
-from hangman.errors import HangmanError
+from hangman.runtime.errors import HangmanError
 from hangman.words.alphabet import Alphabet
 from hangman.words.phrase import words_in
 
@@ -20,6 +20,16 @@ Part = Literal["test", "validation", "train"]
 # Each part's range of buckets. Model files record the rule.
 SPLIT: dict[Part, tuple[int, int]] = {"test": (0, 5), "validation": (5, 7), "train": (7, 100)}
 SPLIT_RULE = "sha256(utf-8)[:8], big-endian, mod 100: test 0-4, validation 5-6, train 7-99"
+
+
+@dataclass
+class Data:
+    """The `data.*` keys that name a list, in train and evaluate."""
+
+    path: str | None
+    encoding: str
+    column: str | None
+    weights: str | None = field(default=None, kw_only=True)
 
 
 def content_hash(word: str) -> int:

@@ -1,0 +1,1 @@
+"""Strings in, strings out: `Guesser`, hints, `Round`, phrases and clues."""

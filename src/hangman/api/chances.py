@@ -1,0 +1,81 @@
+"""The chance of winning after a guess, as a hint shows it. No guess depends on it.
+
+The lookahead plays out only the spellings that the search kept, as if there were no others, so it
+is far too hopeful early in a game. A small network reads the board and says how far to trust it,
+and how often the other games are won. data/fit_chances.py fits and measures that network.
+"""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from hangman.game import Board
+from hangman.ngram.belief import Belief
+from hangman.ngram.lookahead import win_chances
+from hangman.words.alphabet import GAP
+
+FITTED = Path(__file__).with_name("chances.json")
+
+Layers = list[Tensor]  # the weights and the biases of the network's two layers
+
+
+@dataclass(frozen=True)
+class Prospects:
+    """What is known of the rest of B games, after each of K guesses."""
+
+    played_out: Tensor  # [B, K] the weight of the kept spellings that the lookahead wins
+    hits: Tensor  # [B, K] each guess's chance of being in the word
+    kept: Tensor  # [B, 1] the weight of all the kept spellings
+    lives: Tensor  # [B, 1]
+    unguessed: Tensor  # [B, 1] how many letters are left
+    features: Tensor  # [B, F]
+
+    @classmethod
+    def of(cls, board: Board, belief: Belief, guesses: Tensor, expects_listed: bool) -> "Prospects":
+        # A phrase may have no spelling at all.
+        weights = torch.nn.functional.pad(belief.weights, (0, 1))
+        kept, unguessed = weights.sum(1).clamp(max=1), (~board.guessed).sum(1)
+        letters, blanks = belief.letters * ~board.guessed, board.hidden()
+        slot_entropy = (torch.special.entr(belief.slots.clamp(min=0)).sum(2) * blanks).sum(1)
+        features = (
+            board.lives.log(),
+            (board.lives / unguessed).clamp(max=1),
+            blanks.sum(1).log(),
+            board.lengths().log(),
+            (board.slots == GAP).sum(1).log1p(),
+            kept,
+            (1.001 - kept).log(),
+            belief.entropy().log1p(),
+            slot_entropy.log1p(),
+            weights.amax(1),
+            letters.amax(1),
+            (belief.weights * belief.listed).sum(1) / kept.clamp(min=1e-30),
+            torch.full_like(kept, expects_listed),
+        )
+        return cls(
+            win_chances(board, belief, guesses, torch.zeros(guesses.shape), best_only=False),
+            letters.gather(1, guesses).clamp(max=1),
+            kept[:, None].float(),
+            board.lives[:, None],
+            unguessed[:, None],
+            torch.stack([feature.float() for feature in features], 1),
+        )
+
+    def chances(self, layers: Layers) -> Tensor:
+        """[B, K]. Two guesses differ only as far as their playouts do, and those are trusted."""
+        inner, inner_bias, outer, outer_bias = layers
+        hidden = (self.features @ inner + inner_bias).tanh()
+        trust, otherwise = (hidden @ outer + outer_bias).sigmoid().split(1, dim=1)
+        ceiling = self.hits.where(self.lives == 1, 1)  # a miss would end the game
+        chances = trust * self.played_out + (1 - trust * self.kept) * otherwise * ceiling
+        # One of the letters left is a hit, so as many lives as letters cannot run out.
+        return chances.minimum(ceiling).where(self.lives < self.unguessed, 1)
+
+
+@cache
+def fitted() -> Layers:
+    return [torch.tensor(layer, dtype=torch.float32) for layer in json.loads(FITTED.read_text())]

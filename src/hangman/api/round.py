@@ -1,0 +1,245 @@
+"""One game that a person plays against a secret that the program holds. It needs no torch."""
+
+import json
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Literal
+
+from hangman.api.board_text import Exact, require_printable, same_shape, texts_in, tidy
+from hangman.runtime import limits
+from hangman.runtime.errors import HangmanError, flag, whole_number
+from hangman.words.alphabet import Alphabet, is_letter
+from hangman.words.languages.catalogue import ENGLISH, essentials, is_right_call, language_of
+from hangman.words.phrase import words_in
+
+if TYPE_CHECKING:
+    from hangman.api.guesser import Guesser
+
+VERSION = 1  # of the stored form. Every version that was released must keep opening.
+SHORTEST_CALL = 3  # letters. "ab" for a longer secret is a slip of the finger, and costs no life.
+
+
+class Round:
+    """Hosts one game: it holds the secret, takes guesses, and shows the board.
+
+    The letters are those of `language`, English by default. With `fold_accents`, e shows é.
+    `alphabet` gives the letters outright, for a secret in none of the known languages.
+    """
+
+    def __init__(
+        self,
+        secret: str,
+        lives: int = limits.USUAL_LIVES,
+        clue: str | None = None,
+        *,
+        language: str | None = None,
+        fold_accents: bool = False,
+        alphabet: str | None = None,
+    ) -> None:
+        if clue is not None and not isinstance(clue, str):
+            raise HangmanError(f"clue must be text, not {type(clue).__name__}.")
+        spoken = ENGLISH if language is None else language_of(language)
+        if flag("fold_accents", fold_accents, False):
+            spoken = spoken.without_accents()
+        own_letters = "".join(filter(is_letter, spoken.letters))
+        self._alphabet = Alphabet(own_letters) if alphabet is None else _read_alphabet(alphabet)
+        self._secret = read_secret(secret, self._alphabet)
+        lives = limits.USUAL_LIVES if lives is None else lives
+        self._start = whole_number("lives", lives, 1, limits.LIVES)
+        # The secret, with each letter as the guess that shows it.
+        self._played = self._alphabet.fold(self._secret)
+        self._hidden = set(filter(is_letter, self._played))
+        self._hits: dict[str, bool] = {}  # for each guess, in order
+        self.clue = clue
+        self.language = None if language is None else spoken.code
+
+    @property
+    def secret(self) -> str:
+        """In lower case. It is for the host: show it to the player once the game is `over`."""
+        return self._secret
+
+    @property
+    def alphabet(self) -> str:
+        """The letters that can be guessed."""
+        return self._alphabet.letters
+
+    @property
+    def board(self) -> str:
+        slots = zip(self._secret, self._played, strict=True)
+        return Exact("".join("_" if letter in self._hidden else shown for shown, letter in slots))
+
+    @property
+    def lives(self) -> int:
+        """How many are left."""
+        return self._start - list(self._hits.values()).count(False)
+
+    @property
+    def guesses(self) -> list[str]:
+        """Every letter and call, in order, and each once."""
+        return list(map(Exact, self._hits))
+
+    @property
+    def misses(self) -> list[str]:
+        """The guesses that cost a life: missed letters and wrong calls."""
+        return [guess for guess in self.guesses if not self._hits[guess]]
+
+    @property
+    def over(self) -> bool:
+        return not (self._hidden and self.lives)
+
+    @property
+    def status(self) -> Literal["playing", "won", "lost"]:
+        if not self.over:
+            return "playing"
+        return "lost" if self._hidden else "won"
+
+    def guess(self, guess: str) -> bool:
+        """Play a letter, or a call of the whole secret, and return whether it was right.
+
+        A repeated guess costs nothing. One that is refused changes nothing.
+        """
+        self._require_playing()
+        text = self._read(guess)
+        if len(text) > 1 and text != self._secret:  # it may repeat a call, but for its spaces
+            calls = {essentials(self._alphabet.fold(t)): t for t in self._hits if len(t) > 1}
+            text = calls.get(essentials(self._alphabet.fold(text)), text)
+        return self._play(text)
+
+    def hint(self, guesser: "Guesser | None" = None) -> str:
+        """A letter that the secret still hides: the best for `guesser`, or else the first.
+
+        It is not played.
+        """
+        self._require_playing()
+        if guesser is not None and not hasattr(guesser, "rank"):
+            raise HangmanError(f"guesser must be a Guesser, not {type(guesser).__name__}.")
+        if guesser and not self._hidden.isdisjoint(guesser.alphabet):
+            for letter, _ in guesser.rank(self.board, self.misses, self.lives):
+                if letter in self._hidden:
+                    return letter
+        return min(self._hidden, key=self._played.index)
+
+    def to_json(self) -> dict[str, Any]:
+        """The whole game, secret included, as plain values for `json.dumps`."""
+        return {
+            "version": VERSION,
+            "secret": self._secret,
+            "starting_lives": self._start,
+            "clue": self.clue,
+            "language": self.language,
+            "alphabet": self.alphabet,  # so that a change to a language's letters alters no game
+            "guesses": list(self._hits),
+        }
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any] | str | bytes) -> "Round":
+        """The game that `to_json` gave, from its dictionary or from that as JSON text."""
+        fields = _stored_fields(stored)
+        try:
+            game = cls(
+                fields["secret"],
+                whole_number("starting_lives", fields["starting_lives"], 1, limits.LIVES),
+                fields["clue"],
+                language=fields["language"],
+                alphabet=fields["alphabet"],
+            )
+            guesses = fields["guesses"]
+            if not isinstance(guesses, list) or len(guesses) > limits.LIVES + len(game.alphabet):
+                raise HangmanError("guesses must be a list of one game's guesses.")
+            for guess in guesses:
+                game._replay(guess)
+        except KeyError as error:
+            raise HangmanError(f"The stored round is damaged: it lacks {error}.") from None
+        except HangmanError as error:
+            raise HangmanError(f"The stored round is damaged. {error}") from None
+        return game
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Round) and self.to_json() == other.to_json()
+
+    def __repr__(self) -> str:
+        return f"<Round {self.board!r}, {self.status}, lives={self.lives}>"
+
+    def _require_playing(self) -> None:
+        if self.over:
+            raise HangmanError(f"The game is over: it was {self.status}.")
+
+    def _play(self, text: str) -> bool:
+        found = self._hidden & (set(self._played) if text == self._secret else {text})
+        self._hidden -= found
+        return self._hits.setdefault(text, bool(found))
+
+    def _replay(self, text: object) -> None:
+        """A stored call is not judged again, so that a new rule changes no game's outcome.
+
+        A right one was stored as the secret itself.
+        """
+        self._require_playing()
+        if not isinstance(text, str) or not (
+            len(text) > 1 or text in {self._secret, *self.alphabet}
+        ):
+            raise HangmanError(f"{text!r:.40} is neither one of its letters nor a call.")
+        require_printable("A guess", text)
+        self._play(text)
+
+    def _read(self, guess: str) -> str:
+        """A letter of the alphabet, the secret itself for a right call, or a wrong call."""
+        if not isinstance(guess, str):
+            raise HangmanError(f"A guess must be text, not {type(guess).__name__}.")
+        text = tidy(texts_in(guess, "A guess")[0], self._alphabet)
+        require_printable("The guess", text)
+        if (folded := self._alphabet.fold(text)) in self._alphabet:
+            return folded
+        in_capitals = guess.strip() == self._secret.upper()  # a keyboard may lack Turkish İ
+        if in_capitals or is_right_call(text, self._secret, self._alphabet, self.language):
+            return self._secret
+        if foreign := self._alphabet.lacks(folded):
+            raise HangmanError(f"{foreign[0]!r} is not one of the letters {self.alphabet}.")
+        longest_word = max(map(len, words_in(text)), default=0)
+        is_call = longest_word >= SHORTEST_CALL or same_shape(text, self._secret)
+        if not is_call or "_" in text or len(text) > limits.BOARD_SLOTS:
+            raise HangmanError(f"Guess one letter, or the whole secret; not {guess!r:.40}.")
+        return text
+
+
+def read_secret(text: str, alphabet: Alphabet) -> str:
+    secret = tidy("".join(texts_in(text, "A secret")), alphabet)
+    if len(secret) > limits.BOARD_SLOTS:
+        raise HangmanError(
+            f"The secret has {len(secret)} slots; the limit is {limits.BOARD_SLOTS}."
+        )
+    require_printable("The secret", secret)
+    if "_" in secret or not any(map(is_letter, secret)):
+        raise HangmanError(f"A secret needs letters and no blanks, unlike {secret!r}.")
+    if foreign := alphabet.lacks(alphabet.fold(secret)):
+        raise HangmanError(
+            f"{secret!r} holds {', '.join(map(repr, foreign))}, which is not in the alphabet "
+            f"({alphabet.letters}). Choose the secret's language."
+        )
+    return secret
+
+
+def _read_alphabet(letters: object) -> Alphabet:
+    if (
+        not isinstance(letters, str)
+        or not 0 < len(letters) <= limits.ALPHABET_LETTERS
+        or not all(map(is_letter, letters))
+    ):
+        raise HangmanError(f"alphabet must be a string of 1 to {limits.ALPHABET_LETTERS} letters.")
+    return Alphabet("".join(dict.fromkeys(map(Alphabet(letters).lower, letters))))
+
+
+def _stored_fields(stored: object) -> Mapping[str, Any]:
+    try:
+        fields = json.loads(stored) if isinstance(stored, str | bytes) else stored
+    except (ValueError, RecursionError):
+        raise HangmanError("The stored round is damaged: it is not JSON.") from None
+    if not isinstance(fields, Mapping) or type(fields.get("version")) is not int:
+        raise HangmanError("That is not a stored round: it has no version number.")
+    if fields["version"] > VERSION:
+        raise HangmanError(
+            f"The round was stored by a newer release, in version {fields['version']} of the "
+            f"form. This one reads up to version {VERSION}: open it with that release."
+        )
+    if fields["version"] < 1:
+        raise HangmanError(f"The stored round is damaged: its version is {fields['version']}.")
+    return fields

@@ -1,0 +1,203 @@
+"""The pretrained sentence model, which turns a text into a vector of its meaning.
+
+Its libraries come with the extra `clues`, and are imported at the first clue.
+"""
+
+import hashlib
+import json
+import os
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hangman.runtime.cache import cached
+from hangman.runtime.compiled import map_on_two_threads
+from hangman.runtime.errors import HangmanError
+from hangman.runtime.files import write_atomically
+from hangman.runtime.progress import working_on
+
+# sentence-transformers/all-MiniLM-L6-v2 (Apache 2.0), exported to ONNX with 8-bit weights.
+MODEL = "Xenova/all-MiniLM-L6-v2"
+REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
+# With each one's SHA-256: a school's filter may answer with a page of its own.
+FILES = {
+    "tokenizer.json": "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
+    "onnx/model_quantized.onnx": "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
+}
+BYTES = 23_684_031  # of both
+DIMENSIONS = 384
+MOST_TOKENS = 512  # that the model has positions for
+BATCH = 128
+
+# A download may be slow, but it has stalled when a piece of this size takes this long.
+PIECE_BYTES = 2**15
+STALL_SECONDS = 8
+RETRY_SECONDS = 120  # until then, the same answer is given again at once
+
+
+class SentenceModel:
+    """Gives texts unit vectors, whose dot product says how alike they are in meaning."""
+
+    def __init__(self) -> None:
+        # ONNX Runtime reports its use to Microsoft, unless this is set before it is imported.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+        try:
+            import onnxruntime
+            from huggingface_hub import constants
+            from tokenizers import Tokenizer
+        except ImportError as error:
+            raise HangmanError(
+                f"A clue needs {error.name}, from the extra clues: "
+                "pip install onnxruntime tokenizers huggingface-hub"
+            ) from error
+
+        # The layout that Hugging Face documents for its cache.
+        home = Path(constants.HF_HUB_CACHE, f"models--{MODEL.replace('/', '--')}")
+        vocabulary, weights = _fetched(home / "snapshots" / REVISION)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # a pool of its own would not survive a fork
+        try:
+            # Set in the file's own terms, since tokenizers 0.22 and 1 have different calls for it.
+            rules = json.loads(vocabulary.read_bytes()) | {"padding": None}
+            rules["truncation"]["max_length"] = MOST_TOKENS
+            tokenizer: Any = Tokenizer.from_str(json.dumps(rules))
+            self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
+        except Exception as error:  # each of the libraries has errors of its own
+            message = f"The model for clues is damaged. Delete {home} to download it again."
+            raise HangmanError(message) from error
+        self._tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+
+    def one(self, text: str) -> Tensor:
+        """[D]. The model rounds by the batch, so a clue goes alone, and always means the same."""
+        return self._run([self._tokenizer.encode(text).ids])[0]
+
+    def many(self, texts: Sequence[str], what: str) -> Tensor:
+        """[N, D]. `what` names the texts in the progress display."""
+        tokens = [self._tokenizer.encode(text).ids for text in texts]
+        by_length = defaultdict(list)  # so that no batch needs padding
+        for row, ids in enumerate(tokens):
+            by_length[len(ids)].append(row)
+        batches = [
+            rows[start : start + BATCH]
+            for rows in by_length.values()
+            for start in range(0, len(rows), BATCH)
+        ]
+        with working_on(what, total=len(texts)) as task:
+
+            def run(rows: list[int]) -> Tensor:
+                vectors = self._run([tokens[row] for row in rows])
+                task.done += len(rows)
+                return vectors
+
+            vectors = torch.cat(map_on_two_threads(run, batches))
+        return vectors[np.concatenate(batches).argsort()]
+
+    def _run(self, tokens: list[list[int]]) -> Tensor:
+        """[N, D], for texts of equally many tokens: the mean of each one's token vectors."""
+        ids = np.array(tokens, np.int64)
+        inputs = {
+            "input_ids": ids,
+            "attention_mask": np.ones_like(ids),
+            "token_type_ids": np.zeros_like(ids),
+        }
+        (states,) = self._session.run(None, inputs)
+        return torch.nn.functional.normalize(torch.from_numpy(states.mean(1)), dim=1)
+
+
+class Loader:
+    """Loads the model once for all threads. A failure is remembered for a while."""
+
+    def __init__(self) -> None:
+        self._model: SentenceModel | None = None
+        self._lock, self._failure, self._retry_at = threading.Lock(), "", 0.0
+
+    def __call__(self) -> SentenceModel:
+        with self._lock:
+            if self._model is None:
+                if time.monotonic() < self._retry_at:
+                    raise HangmanError(self._failure)
+                try:
+                    self._model = SentenceModel()
+                except HangmanError as error:
+                    self._failure, self._retry_at = str(error), time.monotonic() + RETRY_SECONDS
+                    raise
+            return self._model
+
+
+load = Loader()
+
+
+def meaning_of(text: str) -> Tensor:
+    """[D]."""
+    return load().one(text)
+
+
+def meanings_of(texts: list[str], what: str) -> Tensor:
+    """[N, D], kept in the cache."""
+    inputs = [REVISION, tuple(FILES), texts]
+    return torch.from_numpy(cached(what, inputs, lambda: (load().many(texts, what).numpy(),))[0])
+
+
+def _fetched(folder: Path) -> list[Path]:
+    """The model's files. Those that are in `folder` already cost no request."""
+    if missing := [name for name in FILES if not (folder / name).is_file()]:
+        try:
+            _download(missing, folder)
+        except Exception as error:  # the HTTP library differs between the hub's versions
+            cause = str(error).partition("\n")[0].rstrip(".") or type(error).__name__
+            raise HangmanError(
+                f"A clue needs the model {MODEL} (24 MB), which could not be downloaded: {cause}. "
+                "Connect to the network for the first clue, or leave the clue out."
+            ) from error
+    return [folder / name for name in FILES]
+
+
+def _download(names: list[str], folder: Path) -> None:
+    """Not `hf_hub_download`, which retries for minutes on a network that holds connections."""
+    with working_on("the sentence model", total=BYTES) as task:
+        for name in names:
+            content = bytearray()
+            for piece in _pieces(name):
+                content += piece
+                task.done += len(piece)
+            if hashlib.sha256(content).hexdigest() != FILES[name]:
+                raise ValueError(f"the network sent something else in place of {name}")
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(folder / name, bytes(content))
+
+
+def _pieces(name: str) -> Iterator[bytes]:
+    """On a thread: a socket's time-out covers no name look-up, and restarts at each address."""
+    from huggingface_hub import get_session, hf_hub_url
+    from huggingface_hub.utils import build_hf_headers
+
+    arrived: SimpleQueue[bytes | Exception] = SimpleQueue()
+
+    def read() -> None:
+        try:
+            url, headers = hf_hub_url(MODEL, name, revision=REVISION), build_hf_headers()
+            with get_session().stream(
+                "GET", url, headers=headers, timeout=60, follow_redirects=True
+            ) as response:
+                for piece in response.raise_for_status().iter_bytes(PIECE_BYTES):
+                    arrived.put(piece)
+            arrived.put(b"")
+        except Exception as error:
+            arrived.put(error)
+
+    threading.Thread(target=read, daemon=True).start()
+    try:
+        while piece := arrived.get(timeout=STALL_SECONDS):
+            if isinstance(piece, Exception):
+                raise piece
+            yield piece
+    except Empty:
+        raise TimeoutError(f"the network gave no answer for {STALL_SECONDS} s") from None

@@ -1,0 +1,86 @@
+"""The `evaluate` command, which prints the ranking, the verdicts and the warnings."""
+
+from typing import TYPE_CHECKING, Any
+
+from hangman.runtime.console import plain_errors, progress_bar, say, show_table
+
+if TYPE_CHECKING:
+    from hangman.evaluation.options import EvaluateConfig
+
+MOST_VERDICTS = 15  # a class's would push the table off the screen
+
+
+@plain_errors()
+def evaluate(keys: Any) -> None:
+    """Play guessers on the same held-out words, and write a report."""
+    from hangman.evaluation.options import EvaluateConfig
+    from hangman.runtime.compose import resolved, typed
+
+    run(typed(EvaluateConfig, resolved(keys)))
+
+
+def run(config: "EvaluateConfig") -> None:
+    """Evaluate, write the report, and print its gist."""
+    from hangman.evaluation.descriptions import settings_text
+    from hangman.evaluation.entrants.notices import isolation_lines
+    from hangman.evaluation.evaluator import Evaluator
+    from hangman.evaluation.outputs import written_logs
+    from hangman.runtime.files import claim_folder
+
+    evaluator = Evaluator(config)
+    folder = claim_folder(config.out, "reports")
+    report = evaluator.run(folder, progress_bar())
+    say(f"{report['description']}\n")
+    _show_ranking(report)
+    say()
+    for summary in report["guessers"].values():
+        if "settings" in summary:
+            say(f"{summary['label']}: {settings_text(summary)}", "dim")
+    for line in isolation_lines(report["guessers"]):
+        say(line, "dim")
+    for sentence in _verdicts(report):
+        say(sentence)
+    for warning in report["warnings"]:
+        say(f"Warning: {warning}", "yellow")
+    if evaluator.players.submissions:
+        say(f"The ranking is {folder / 'ranking.csv'}")
+    if any("feedback" in summary for summary in report["guessers"].values()):
+        say(f"A page for each guesser of yours is in {folder / 'feedback'}")
+    if written_logs(report, folder):
+        say(f"What they printed is in {folder / 'logs'}")
+    say(f"The report is {folder / 'report.html'}")
+    if report["unfinished"]:
+        raise SystemExit(130)  # as after any other Ctrl-C
+
+
+def _verdicts(report: dict[str, Any]) -> list[str]:
+    """The verdict, what each part adds, and the other comparisons if they are few."""
+    parts = {(part["against"], part["guesser"]) for part in report["parts"]}
+    others = [
+        c["verdict"] for c in report["comparisons"] if (c["guesser"], c["against"]) not in parts
+    ]
+    if len(others) > MOST_VERDICTS:
+        others = [f"The report has {len(others)} comparisons, among them each with the baseline."]
+    added = [part["verdict"] for part in report["parts"]]
+    return list(dict.fromkeys([*report["verdict"], *added, *others]))
+
+
+def _show_ranking(report: dict[str, Any]) -> None:
+    from hangman.evaluation.summary import best_first, forfeited, is_entrant, measure_of
+
+    ranked, measure = best_first(report), measure_of(report)
+    # An entrant is timed with its pipes, and what its owner wants to know is the forfeits.
+    graded = any(map(is_entrant, ranked.values()))
+    rows = (
+        [
+            summary["label"],
+            measure.score(summary),
+            measure.interval(summary),
+            measure.other.score(summary),
+            *([] if graded else [f"{summary['games']:,}"]),
+            f"{forfeited(summary) if graded else summary['games'] / summary['seconds']:,.0f}",
+        ]
+        for summary in ranked.values()
+    )
+    last = ["Forfeits"] if graded else ["Games", "Games/s"]
+    show_table(["Guesser", measure.title, "95% interval", measure.other.title, *last], rows)

@@ -1,0 +1,180 @@
+"""The games that a server deals: its secrets, a visitor's round, and the race against a guesser."""
+
+import logging
+import random
+from collections.abc import Iterable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import islice, starmap
+from typing import Literal
+
+from hangman.api.guesser import Guesser
+from hangman.api.notation import Move
+from hangman.api.pick import Secret, deal_secrets
+from hangman.api.round import Round
+from hangman.runtime import limits
+from hangman.runtime.cache import fingerprint
+from hangman.runtime.errors import HangmanError, require_range
+from hangman.words.alphabet import Alphabet, is_letter
+from hangman.words.languages.catalogue import Language, language_of
+
+MOST_SECRETS = 2000  # in a deck. A list of no more is a lesson.
+COVERED = "•"  # a letter that the guesser has found, and the visitor may not see yet
+
+Winner = Literal["you", "guesser", "draw"]
+
+
+@dataclass(frozen=True)
+class Lane:
+    """One player's round."""
+
+    board: str
+    lives: int
+    misses: int
+    moves: list[Move]
+
+
+@dataclass(frozen=True)
+class Solo:
+    you: Lane
+    status: Literal["playing", "won", "lost"]
+    secret: str | None  # once the game is over
+    clue: str | None
+    checked: bool  # false for a dictionary's word, which may not be fit for a class
+    hint: str | None  # a hidden letter, if one was asked for
+
+
+@dataclass(frozen=True)
+class Standing:
+    you: Lane
+    guesser: Lane
+    secret: str | None  # once the visitor's game is over
+    winner: Winner | None
+    clue: str | None
+    checked: bool
+    clue_shared: bool  # whether the guesser has the clue too
+
+
+@dataclass(frozen=True)
+class RivalGame:
+    """How the guesser plays a secret. Its alphabet may lack a rare letter, which another shows."""
+
+    guesses: str
+    alphabet: str
+    used_clue: bool
+
+
+class Deck:
+    """Secrets, each picked by a number, and the rules that they are played by."""
+
+    def __init__(
+        self, secrets: Iterable[Secret], keyboard: str, language: Language | None, lives: int
+    ) -> None:
+        require_range("The number of different letters", len(keyboard), 1, limits.ALPHABET_LETTERS)
+        self.keyboard, self.lives = keyboard, lives
+        self.language = language.code if language else None
+        self.secrets = sorted(secrets, key=lambda secret: secret.text)
+        random.Random(0).shuffle(self.secrets)
+        # It changes whenever the same number and guesses could make another game.
+        self.id = fingerprint([[s.text for s in self.secrets], keyboard, self.language, lives])
+
+    @classmethod
+    def of_list(
+        cls, clues: Mapping[str, str | None], language: Language | None, lives: int
+    ) -> "Deck":
+        """`clues` has every secret. The keys are the whole alphabet's, and so give none away."""
+        whole = Alphabet("".join(filter(is_letter, language.letters)) if language else "")
+        others = whole.lacks(whole.fold(whole.lower(" ".join(clues)).replace("ς", "σ")))
+        return cls(starmap(Secret, clues.items()), whole.letters + "".join(others), language, lives)
+
+    @classmethod
+    def of_guesser(cls, guesser: Guesser, lives: int) -> "Deck":
+        language = language_of(guesser.language) if guesser.language else None
+        order = (language.letters if language else "") + guesser.alphabet
+        keyboard = "".join(sorted(guesser.alphabet, key=order.index))
+        return cls(best_secrets(guesser), keyboard, language, lives)
+
+    def __getitem__(self, number: int) -> Secret:
+        """Numbers in a row give every secret once."""
+        return self.secrets[number % len(self.secrets)]
+
+    def solo(
+        self, secret: Secret, guesses: Iterable[str], hint: bool, adviser: Guesser | None
+    ) -> Solo:
+        """The round after `guesses`. Only a `hint` needs the `adviser`."""
+        game, you = self._play(secret, self.keyboard, guesses)
+        letter = game.hint(adviser) if hint and not game.over else None
+        shown = game.secret if game.over else None
+        return Solo(you, game.status, shown, secret.topic, secret.checked, letter)
+
+    def race(self, secret: Secret, guesses: Iterable[str], rival: RivalGame) -> Standing:
+        """Both rounds after `guesses`. Until the visitor's ends, the guesser has as many turns."""
+        game, you = self._play(secret, self.keyboard, guesses)
+        turns = None if game.over else len(game.guesses)
+        _, guesser = self._play(secret, rival.alphabet, rival.guesses[:turns])
+        about = secret.topic, secret.checked, rival.used_clue
+        if game.over:
+            return Standing(you, guesser, game.secret, _winner(you, guesser), *about)
+        covered = "".join(COVERED if is_letter(shown) else shown for shown in guesser.board)
+        return Standing(you, Lane(covered, guesser.lives, guesser.misses, []), None, None, *about)
+
+    def _play(self, secret: Secret, alphabet: str, guesses: Iterable[str]) -> tuple[Round, Lane]:
+        """Guesses after the end are ignored, since a quick typist sends them."""
+        game = Round(secret.text, self.lives, language=self.language, alphabet=alphabet)
+        moves: list[Move] = []
+        for guess in guesses:
+            if game.over:
+                break
+            hit = game.guess(guess)
+            if len(game.guesses) > len(moves):  # it was no repeat
+                moves.append(Move(game.guesses[-1], hit, game.board))
+        return game, Lane(game.board, game.lives, len(game.misses), moves)
+
+
+class Rival:
+    """The guesser's side of a deck's races. It plays each secret once, and one at a time."""
+
+    def __init__(self, guesser: Guesser, deck: Deck) -> None:
+        self._guesser, self._deck = guesser, deck
+        self._thread = ThreadPoolExecutor(1)
+        self._games: dict[Secret, Future[RivalGame]] = {}
+        self._has_warned = False
+
+    def game(self, secret: Secret) -> Future[RivalGame]:
+        if secret not in self._games:
+            self._games[secret] = self._thread.submit(self._play, secret)
+        return self._games[secret]
+
+    def _play(self, secret: Secret) -> RivalGame:
+        guesser, deck, alphabet = self._guesser, self._deck, Alphabet(self._guesser.alphabet)
+        if alphabet.lacks(alphabet.fold(alphabet.lower(secret.text))):
+            # It knows no word with that letter, and can only try the keys in turn.
+            return RivalGame(deck.keyboard, deck.keyboard, used_clue=False)
+        if secret.topic and guesser.takes_clues:
+            try:
+                clue = secret.topic[: limits.CLUE_CHARACTERS]
+                game = guesser.solve(secret.text, deck.lives, clue=clue)
+                return RivalGame(game.guesses, guesser.alphabet, used_clue=True)
+            except HangmanError as error:
+                # Such as a model that cannot be downloaded. A class should still get its race.
+                if not self._has_warned:
+                    logging.getLogger(__name__).warning("Races go on without clues. %s", error)
+                self._has_warned = True
+        game = guesser.solve(secret.text, deck.lives)
+        return RivalGame(game.guesses, guesser.alphabet, used_clue=False)
+
+
+def best_secrets(guesser: Guesser) -> list[Secret]:
+    """Its checked secrets or, where it has none, its most familiar words."""
+    secrets: list[Secret] = []
+    for secret in islice(deal_secrets(guesser, seed=0), MOST_SECRETS):
+        if secrets and secrets[0].checked and not secret.checked:
+            break
+        secrets.append(secret)
+    return secrets
+
+
+def _winner(you: Lane, guesser: Lane) -> Winner:
+    if you.misses == guesser.misses:
+        return "draw"
+    return "you" if you.misses < guesser.misses else "guesser"

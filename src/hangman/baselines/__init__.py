@@ -1,1 +1,0 @@
-"""The simple guessers to beat."""

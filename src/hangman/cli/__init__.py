@@ -1,1 +1,0 @@
-"""The `hangman` command. Each command imports what it needs, so --help stays quick."""

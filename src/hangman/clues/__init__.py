@@ -1,1 +1,0 @@
-"""Using a clue: a sentence model says which of the listed words are like it."""

@@ -1,1 +1,0 @@
-"""The hardware: which device is usable, threads, and compiled kernels."""

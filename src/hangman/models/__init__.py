@@ -1,0 +1,1 @@
+"""The BiLSTM, other encoders, the speller, and the model file."""

@@ -1,0 +1,390 @@
+"""The BiLSTM: partly revealed words in, the logits of their hidden letters out.
+
+Features embed each slot, with its board's guessed letters and lives. The encoder lets the slots
+inform each other. The heads give each blank's letter, and each letter's chance of a hit.
+"""
+
+import os
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import pad
+
+from hangman.game import Board, from_indices
+from hangman.models.encoders import Padded, Stack
+from hangman.models.layers import (
+    Layout,
+    LetterAxis,
+    feed_forward,
+    small_embedding,
+    zero_init_linear,
+)
+from hangman.models.plugins import BUILT_IN, TARGET, instantiate, is_built_in
+from hangman.ngram.belief import Belief, mix
+from hangman.runtime.errors import HangmanError, require_range
+from hangman.runtime.files import expand, write_atomically
+from hangman.words.alphabet import HIDDEN, PAD, Alphabet
+
+FARTHEST = 19  # greater distances from a word's ends share one embedding: few words train them
+MOST_LIVES = 10
+SOURCES = 3  # both directions mixed, then each alone
+SEARCH_STATS = 6  # three for each direction
+FLOOR = 0.003  # the search's chances are trusted no closer than this to 0 or 1
+LOG_CHANCE_SCALE = 3  # half of log(1 / FLOOR), so that the inputs run from 0 to 2
+
+WINDOW_SIZES = (2, 3, 4, 5, 6)
+REACH = max(WINDOW_SIZES) - 1  # how far a window can stretch to either side of its slot
+ROW_WIDTH = 16  # for the same memory, more rows win more than wider ones
+TABLE = "windows.table.weight"  # how the table's name ends, among a network's weights
+TABLE_GAIN = 4  # the table starts at zero, and this lets it catch up with the other embeddings
+
+NEVER = -1e4  # the logit of a letter that the rules exclude
+MOST_SLOT_CHANCE = 0.9999  # keeps log(1 - p) finite where a slot is certain
+LEAST_LETTER_CHANCE = 1e-5  # keeps the logit finite where no slot can hold the letter
+
+
+@dataclass
+class BiLSTMConfig:
+    """The `model.*` keys, which configs/model/ explains and a model file records."""
+
+    width: int = 128
+    blocks: int = 2
+    dropout: float = 0.0
+    evidence: bool = False  # whether it reads the search
+    encoder: dict[str, Any] = field(default_factory=lambda: {TARGET: BUILT_IN["lstm"]})
+    windows: int = 0  # rows in the table of windows; 0 for none
+    windows_apart: bool = False
+
+    def __post_init__(self) -> None:
+        require_range("model.width", self.width, 2, 4096)
+        require_range("model.blocks", self.blocks, 1, 64)
+        require_range("model.dropout", self.dropout, 0, 0.9)
+        require_range("model.windows", self.windows, 0, 2**24)
+        if not self.encoder.get(TARGET):
+            raise HangmanError(f"model.encoder needs a class: model.encoder.{TARGET}=")
+        if self.width % 2 and self.encoder[TARGET] in (BUILT_IN["lstm"], BUILT_IN["gru"]):
+            raise HangmanError("model.width must be even: each direction takes half.")
+
+    def least_weights(self) -> int:
+        """A lower bound on the number of its weights, by which a damaged file is refused."""
+        body = self.blocks * self.width**2 if is_built_in(self.encoder) else self.width
+        return body + self.windows
+
+
+class BiLSTM(nn.Module):
+    """`keys` are those of `BiLSTMConfig`, as in `BiLSTM(alphabet, width=256, blocks=3)`."""
+
+    def __init__(
+        self, alphabet: Alphabet | str, config: BiLSTMConfig | None = None, **keys: Any
+    ) -> None:
+        super().__init__()
+        self.alphabet = Alphabet(alphabet) if isinstance(alphabet, str) else alphabet
+        self.config = config = replace(config or BiLSTMConfig(), **keys)
+        self.words_sha256 = ""  # of the list that it learnt from, where that is known
+        self.features = Features(len(self.alphabet), config)
+        self.encoder = _build_encoder(config)
+        self.heads = Heads(len(self.alphabet), config.width, config.evidence)
+
+    def forward(
+        self, slots: Tensor, guessed: Tensor, lives: Tensor, evidence: "Evidence | None" = None
+    ) -> tuple[Tensor, Tensor]:
+        """The logits of each blank's letter [B, L, A], and of each letter's hit [B, A].
+
+        The inputs are a `Simulator`'s: `slots` [B, L], `guessed` [B, A] and `lives` [B].
+        A letter that has been guessed gets a very low logit in both.
+        """
+        letters = len(self.alphabet)
+        if (
+            slots.ndim != 2
+            or guessed.shape != (len(slots), letters)
+            or lives.shape != (len(slots),)
+        ):
+            raise HangmanError(
+                f"The network takes slots [B, L], guessed [B, {letters}] and lives [B], not "
+                f"{list(slots.shape)}, {list(guessed.shape)} and {list(lives.shape)}."
+            )
+        if slots.min() < 0 or slots.max() > letters + 1:
+            raise HangmanError(
+                f"A slot is a letter from 0 to {letters - 1}, {letters} for a blank, "
+                f"or {letters + 1} for padding."
+            )
+        board = Board(from_indices(slots, letters), guessed.bool(), lives.long())
+        return self.logits(board, Layout(board.lengths(), slots.device), evidence)
+
+    def logits(
+        self, board: Board, layout: Layout, evidence: "Evidence | None" = None
+    ) -> tuple[Tensor, Tensor]:
+        prediction = self.predict(board, layout, evidence)
+        slots = layout.pad(prediction.slots, board.slots.shape[1])
+        return slots, prediction.letters.masked_fill(board.guessed, NEVER)
+
+    def predict(
+        self, board: Board, layout: Layout, evidence: "Evidence | None" = None
+    ) -> "Prediction":
+        """The same with the slots in one flat row, as training and play want them."""
+        if self.config.evidence and evidence is None:
+            raise HangmanError(
+                "This network reads the search's evidence, and cannot run without it. Play it "
+                'with Guesser.load, or take one that reads the board alone: BiLSTM.load("plain").'
+            )
+        inputs = Inputs.of(board, layout, evidence)
+        return self.heads(self.encoder(self.features(inputs), layout), inputs)
+
+    @torch.no_grad()
+    def chances(self, board: Board, evidence: "Evidence | None") -> tuple[Tensor, Tensor]:
+        """Each slot's letter distribution [B, L, A], and each letter's chance of a hit [B, A].
+
+        The board and the answer are on the CPU, wherever the network is.
+        """
+        device = self.heads.slot_head.weight.device
+        layout = Layout(board.lengths(), device)
+        with torch.autocast("cuda", enabled=device.type == "cuda"):
+            prediction = self.predict(board.to(device), layout, evidence and evidence.to(device))
+        shown = board.shown().float()
+        slots = layout.pad(prediction.slots.exp(), shown.shape[1]).cpu()
+        letters = prediction.letters.float().sigmoid().cpu()
+        return (
+            slots.where(board.hidden()[..., None], shown),
+            letters.where(~board.guessed, shown.amax(1)),
+        )
+
+    @staticmethod
+    def load(name: str | os.PathLike[str], trust_code: bool = False) -> "BiLSTM":
+        """The network of a shipped model, a model file or a run's folder, in eval mode."""
+        from hangman.models.modelfile import load_model
+
+        return load_model(name, trust_code).network
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a model file, which `Guesser.load` and `ckpt=` open."""
+        from hangman.models.modelfile import ModelFile
+
+        write_atomically(expand(path), ModelFile.of(self).to_bytes())
+
+    def export(self, path: str | os.PathLike[str]) -> None:
+        """Write `forward` as an ONNX file, for boards of any one length."""
+        from hangman.models.export import to_onnx
+
+        write_atomically(expand(path), to_onnx(self))
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What the search found, on the scales that the network reads."""
+
+    slots: Tensor  # [B, L, SOURCES, A] chances
+    letters: Tensor  # [B, SOURCES, A] logits
+    search_stats: Tensor  # [B, SEARCH_STATS] how far to trust each direction
+
+    @classmethod
+    def of(cls, directions: list[Belief]) -> "Evidence":
+        sources = [mix(directions), *directions]
+        log_mass = torch.stack([belief.log_mass for belief in directions], 1)
+        entropy = torch.stack([belief.entropy() for belief in directions], 1)
+        # Each one's usual range is mapped to -1 to 1.
+        search_stats = [
+            log_mass.clamp(min=-50) / 10 + 1,  # -20 to 0 nats; an empty beam has -inf
+            entropy / 2 - 1,  # 0 to 4 nats
+            log_mass.softmax(1) * 2 - 1,  # the direction's share of the mass
+        ]
+        return cls(
+            torch.stack([belief.slots for belief in sources], 2),
+            torch.stack([belief.letters for belief in sources], 1).logit(FLOOR),
+            torch.cat(search_stats, 1),
+        )
+
+    def to(self, device: torch.device) -> "Evidence":
+        return Evidence(*(part.to(device) for part in vars(self).values()))
+
+    def slot_logs(self, layout: Layout) -> Tensor:
+        """log(chance + FLOOR), shifted to start at zero, as [T, SOURCES, A]."""
+        return (layout.flatten(self.slots) / FLOOR).log1p()
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """A batch, with what both the features and the heads need of it laid flat once."""
+
+    board: Board
+    layout: Layout
+    slots: Tensor  # [T] a letter or HIDDEN
+    hidden: Tensor  # [T, 1] float
+    evidence: Evidence | None
+    slot_logs: Tensor | None  # [T, SOURCES, A] the evidence's
+
+    @classmethod
+    def of(cls, board: Board, layout: Layout, evidence: Evidence | None) -> "Inputs":
+        slots = layout.flatten(board.slots)
+        hidden = (slots == HIDDEN)[:, None].float()
+        slot_logs = evidence.slot_logs(layout) if evidence else None
+        return cls(board, layout, slots, hidden, evidence, slot_logs)
+
+
+class Features(nn.Module):
+    """One vector for each slot, as [T, D]: its own embeddings plus its board's."""
+
+    LETTER_AXES = {
+        "symbol.weight": LetterAxis(0, start=1),
+        "guessed.weight": LetterAxis(1, runs=2),
+        "slot_evidence.weight": LetterAxis(1, runs=SOURCES),
+        "board_evidence.weight": LetterAxis(1, runs=SOURCES),
+    }
+
+    def __init__(self, letters: int, config: BiLSTMConfig) -> None:
+        super().__init__()
+        width, rows = config.width, config.windows
+        self.symbol = small_embedding(letters + 1, width)  # the blank, then the letters
+        self.from_start = small_embedding(FARTHEST + 1, width)
+        self.from_end = small_embedding(FARTHEST + 1, width)
+        self.lives = small_embedding(MOST_LIVES + 1, width)
+        self.guessed = nn.Linear(2 * letters, width)  # hits and misses apart
+        self.windows = Windows(letters, rows, width, config.windows_apart) if rows else None
+        if config.evidence:
+            self.slot_evidence = nn.Linear(SOURCES * letters, width)
+            self.board_evidence = nn.Linear(SOURCES * letters + SEARCH_STATS, width)
+
+    def forward(self, inputs: Inputs) -> Tensor:
+        board, layout, evidence = inputs.board, inputs.layout, inputs.evidence
+        hits = board.shown().any(1)
+        context = self.guessed(torch.cat([hits, board.guessed & ~hits], 1).float())
+        context = context + self.lives(board.lives.clamp(0, MOST_LIVES))
+        state = (
+            self.symbol(inputs.slots.long() - HIDDEN)
+            + self.from_start(layout.slot.clamp(max=FARTHEST))
+            + self.from_end(layout.from_end.clamp(max=FARTHEST))
+        )
+        if self.windows:
+            state = state + self.windows(board.slots, layout)
+        if evidence and inputs.slot_logs is not None:
+            found = inputs.slot_logs.flatten(1) / LOG_CHANCE_SCALE
+            state = state + self.slot_evidence(found) * inputs.hidden
+            open_letters = (evidence.letters.sigmoid() * ~board.guessed[:, None]).flatten(1)
+            summary = torch.cat([open_letters, evidence.search_stats], 1)
+            context = context + self.board_evidence(summary)
+        return state + context.index_select(0, layout.board)
+
+
+class Windows(nn.Module):
+    """An embedding of the short windows around each slot, such as `_ing` or `qu_`.
+
+    It gives the network the memory of an n-gram table. There are too many windows for a row each,
+    so they are hashed into one table. The word's ends count as symbols.
+    With `apart`, only blanks read it, and each window has its own projection. Otherwise they add.
+    """
+
+    LETTER_AXES = {"symbol_keys": LetterAxis(0, start=-PAD)}
+    symbol_keys: Tensor
+    place_keys: Tensor
+
+    def __init__(self, letters: int, rows: int, width: int, apart: bool) -> None:
+        super().__init__()
+        self.apart = apart
+        self.table = nn.Embedding.from_pretrained(torch.zeros(rows, ROW_WIDTH), freeze=False)
+        self.widen = nn.Linear(ROW_WIDTH * (sum(WINDOW_SIZES) if apart else 1), width, bias=False)
+        nn.init.uniform_(self.widen.weight, -(ROW_WIDTH**-0.5), ROW_WIDTH**-0.5)
+        # A window's hash is the sum, over its places, of the symbol's key times the place's.
+        offsets = torch.arange(-REACH, REACH + 1)
+        spans = [(start, start + size) for size in WINDOW_SIZES for start in range(1 - size, 1)]
+        covered = torch.stack([(start <= offsets) & (offsets < stop) for start, stop in spans])
+        self.register_buffer("symbol_keys", torch.randint(2**28, (letters - PAD,)))
+        self.register_buffer("place_keys", torch.randint(2**28, covered.shape) * covered)
+
+    def forward(self, slots: Tensor, layout: Layout) -> Tensor:
+        """[B, L] to [T, D]."""
+        keys = self.symbol_keys[pad(slots, (REACH, REACH), value=PAD).long() - PAD]
+        shifts = [keys[:, start : start + slots.shape[1]] for start in range(2 * REACH + 1)]
+        around = layout.flatten(torch.stack(shifts, 2))
+        # Added one by one: onnxruntime's own sum rounds large whole numbers.
+        terms = (around[:, place, None] * keys for place, keys in enumerate(self.place_keys.T))
+        rows = reduce(torch.add, terms) // 2**16 % self.table.num_embeddings  # low bits mix least
+        if not self.apart:
+            return TABLE_GAIN * self.widen(self.table(rows).sum(1))
+        blanks = (layout.flatten(slots) == HIDDEN).nonzero()[:, 0]
+        read = TABLE_GAIN * self.widen(self.table(rows.index_select(0, blanks)).flatten(1))
+        return read.new_zeros((rows.shape[0], read.shape[1])).index_copy(0, blanks, read)
+
+
+class RecurrentBlock(nn.Module):
+    """A residual bidirectional LSTM or GRU, and then an MLP."""
+
+    def __init__(self, cell: type[nn.LSTM | nn.GRU], width: int, dropout: float) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(width)
+        self.rnn = cell(width, width // 2, bidirectional=True)
+        self.mlp = feed_forward(width)
+        self.dropout = nn.Dropout(dropout)
+
+    def forward(self, state: Tensor, layout: Layout) -> Tensor:
+        state = state + self.dropout(layout.recur(self.rnn, self.norm(state)))
+        return state + self.dropout(self.mlp(state))
+
+
+class LSTMEncoder(Stack):
+    def __init__(self, width: int, blocks: int, dropout: float) -> None:
+        super().__init__(RecurrentBlock(nn.LSTM, width, dropout) for _ in range(blocks))
+
+
+class GRUEncoder(Stack):
+    def __init__(self, width: int, blocks: int, dropout: float) -> None:
+        super().__init__(RecurrentBlock(nn.GRU, width, dropout) for _ in range(blocks))
+
+
+def _build_encoder(config: BiLSTMConfig) -> nn.Module:
+    if is_built_in(config.encoder):
+        return instantiate(config.encoder, config.width, config.blocks, config.dropout)
+    if not isinstance(own := instantiate(config.encoder, width=config.width), nn.Module):
+        raise HangmanError(f"The encoder {config.encoder[TARGET]} is not a torch.nn.Module.")
+    return Padded(own)
+
+
+@dataclass(frozen=True)
+class Prediction:
+    slots: Tensor  # [T, A] the log chance of each letter, for hidden slots
+    letters: Tensor  # [B, A] the logit of each unguessed letter's being in the word
+
+
+def noisy_or_logit(slot_logs: Tensor, inputs: Inputs) -> Tensor:
+    """The logit of 1 - Π(1 - p) over each board's hidden slots, as [B, A]."""
+    log_misses = (slot_logs.exp() * -MOST_SLOT_CHANCE).log1p() * inputs.hidden
+    log_absent = inputs.layout.total(log_misses, inputs.board.lives.shape[0]) - LEAST_LETTER_CHANCE
+    return (-log_absent.expm1()).log() - log_absent
+
+
+class Heads(nn.Module):
+    """Two outputs: a distribution for each slot, and a hit's chance for each letter."""
+
+    LETTER_AXES = dict.fromkeys(
+        ["slot_head.weight", "slot_head.bias", "board_head.weight", "board_head.bias"],
+        LetterAxis(0),
+    )
+
+    def __init__(self, letters: int, width: int, evidence: bool) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(width)
+        self.slot_head = zero_init_linear(width, letters)
+        self.board_head = zero_init_linear(width, letters)
+        if evidence:
+            # The gates start by passing the mixed source alone: untrained, it plays as the search.
+            self.slot_gate = zero_init_linear(width, SOURCES, first_bias=1)
+            self.board_gate = zero_init_linear(width, SOURCES + 1, first_bias=1)
+
+    def forward(self, state: Tensor, inputs: Inputs) -> Prediction:
+        board, layout, hidden = inputs.board, inputs.layout, inputs.hidden
+        state = self.norm(state).float()
+        logits = self.slot_head(state).float()
+        if inputs.evidence:
+            logits = logits + (self.slot_gate(state)[..., None] * inputs.slot_logs).sum(1)
+        excluded = (board.guessed.float() * NEVER).index_select(0, layout.board)
+        slot_logs = (logits + excluded).log_softmax(1)
+
+        # The slots are not independent, so the board's head corrects their noisy-or.
+        letters = noisy_or_logit(slot_logs, inputs)
+        blanks = layout.total(hidden, board.lives.shape[0]).clamp(min=1)
+        pooled = layout.total(state * hidden, board.lives.shape[0]) / blanks
+        if inputs.evidence:
+            estimates = torch.cat([inputs.evidence.letters, letters[:, None]], 1)
+            letters = (self.board_gate(pooled)[..., None] * estimates).sum(1)
+        return Prediction(slot_logs, letters + self.board_head(pooled))

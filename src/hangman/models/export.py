@@ -1,0 +1,81 @@
+"""A BiLSTM as an ONNX file, which onnxruntime plays with nothing of this package."""
+
+import io
+import warnings
+from copy import deepcopy
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from hangman.game import Board, from_indices
+from hangman.models.bilstm import BiLSTM
+from hangman.models.layers import Layout
+from hangman.runtime.errors import HangmanError
+
+OPSET = 18
+
+
+def to_onnx(network: BiLSTM) -> bytes:
+    """Its metadata holds the `alphabet`, whose length is the code of a blank."""
+    try:
+        import onnx
+    except ImportError:
+        raise HangmanError("Exporting needs the extra `onnx`; see the README.") from None
+    letters, file = len(network.alphabet), io.BytesIO()
+    example = torch.full((2, 5), letters), torch.zeros(2, letters).bool(), torch.full((2,), 6)
+    rows, both = {0: "boards"}, {0: "boards", 1: "length"}
+    axes = {"slots": both, "guessed": rows, "lives": rows}
+    axes |= {"slot_logits": both, "letter_logits": rows}
+    with warnings.catch_warnings(action="ignore"):  # the tracer's notes are about our own code
+        torch.onnx.register_custom_op_symbolic("aten::expm1", _expm1, OPSET)
+        torch.onnx.export(
+            _OneLength(deepcopy(network).cpu().float()).eval(),
+            example,
+            file,  # type: ignore[arg-type]
+            input_names=list(axes)[:3],
+            output_names=list(axes)[3:],
+            dynamic_axes=axes,
+            opset_version=OPSET,
+            dynamo=False,  # the newer exporter fixes an LSTM's length
+        )
+    model = onnx.load_from_string(file.getvalue())
+    onnx.helper.set_model_props(model, {"alphabet": network.alphabet.letters})
+    return model.SerializeToString()
+
+
+def _expm1(graph: Any, x: Any) -> Any:
+    """ONNX lacks it. This form, tanh(x / 2) (exp(x) + 1), stays exact near zero."""
+    half, one = (graph.op("Constant", value_t=torch.tensor(value)) for value in (0.5, 1.0))
+    tanh, exp = graph.op("Tanh", graph.op("Mul", x, half)), graph.op("Exp", x)
+    return graph.op("Mul", tanh, graph.op("Add", exp, one))
+
+
+class _OneLength(nn.Module):
+    def __init__(self, network: BiLSTM) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, slots: Tensor, guessed: Tensor, lives: Tensor) -> tuple[Tensor, Tensor]:
+        board = Board(from_indices(slots, len(self.network.alphabet)).long(), guessed, lives)
+        return self.network.logits(board, _Rectangle(slots))
+
+
+class _Rectangle(Layout):
+    """The layout of boards without padding, which follows from their shape alone."""
+
+    def __init__(self, slots: Tensor) -> None:
+        self.boards, self.length = slots.shape
+        self.inside = slots >= 0
+        self.board = (torch.arange(self.boards)[:, None] + 0 * slots).flatten()
+        self.slot = (torch.arange(self.length) + 0 * slots).flatten()
+        self.from_end = self.length - 1 - self.slot
+
+    def pad(self, flat: Tensor, length: int | None = None) -> Tensor:
+        return flat.reshape(self.boards, self.length, flat.shape[1])
+
+    def total(self, flat: Tensor, boards: int) -> Tensor:
+        return self.pad(flat).sum(1)
+
+    def recur(self, rnn: nn.RNNBase, flat: Tensor) -> Tensor:
+        return rnn(self.pad(flat).transpose(0, 1))[0].transpose(0, 1).flatten(0, 1)

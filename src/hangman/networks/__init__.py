@@ -1,1 +1,0 @@
-"""Tensors in, tensors out: the networks, and the file that holds them."""

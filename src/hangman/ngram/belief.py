@@ -1,0 +1,215 @@
+"""What is believed about the secrets behind a batch of boards: weighted spellings."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+import torch
+from numpy import ndarray
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from hangman.game import Board
+from hangman.runtime import compiled
+from hangman.runtime.compiled import jit, jit_no_alloc, kernel, map_on_two_threads
+from hangman.words.alphabet import PAD
+from hangman.words.keys import KEY_BITS, key_of
+
+NO_MASS = -1e4  # the log mass of a source that found nothing: finite, so that no NaN follows
+
+SPELLINGS_AT_ONCE = 2**17  # bounds the memory of one chunk of boards
+BOARDS_AT_ONCE = 2048
+CPU_CHUNKS = 4  # of a batch, so that two threads end at about the same time
+SMALLEST_CHUNK = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Belief:
+    """The weights may add up to less than one: the rest belongs to spellings that were not kept."""
+
+    spellings: Tensor  # [B, W, L] int16: candidate secrets, with 0 in gaps and padding
+    weights: Tensor  # [B, W] their chances; zero marks an empty place
+    listed: Tensor  # [B, W] bool: whether each is in a word list, and not invented
+    slots: Tensor  # [B, L, A] each slot's letter distribution; zeros in gaps and padding
+    letters: Tensor  # [B, A] each letter's chance of being in the word
+    log_mass: Tensor  # [B] the log of the chance that its source gives to the board
+
+    @classmethod
+    def blank(cls, board: Board, places: int, listed: bool = False) -> "Belief":
+        """Nothing found yet: for a kernel to fill."""
+        (boards, length), letters = board.slots.shape, board.guessed.shape[1]
+        # Not torch.zeros: its threads go on spinning, and would take cores from the kernel's.
+        fields = (
+            np.zeros((boards, places, length), np.int16),
+            np.zeros((boards, places), np.float32),
+            np.full((boards, places), listed),
+            np.zeros((boards, length, letters), np.float32),
+            np.zeros((boards, letters), np.float32),
+            np.full(boards, NO_MASS, np.float32),
+        )
+        return cls(*map(torch.from_numpy, fields))
+
+    def arrays(self) -> tuple[np.ndarray, ...]:
+        """The fields that a kernel fills, sharing their memory."""
+        fields = self.spellings, self.weights, self.slots, self.letters, self.log_mass
+        return tuple(field.numpy() for field in fields)
+
+    def take(self, rows: Tensor) -> "Belief":
+        """About some of the boards."""
+        return Belief(*(field.index_select(0, rows) for field in vars(self).values()))
+
+    def to(self, device: torch.device) -> "Belief":
+        return Belief(*(field.to(device, non_blocking=True) for field in vars(self).values()))
+
+    def merged(self) -> "Belief":
+        """With the weight of equal spellings gathered in the first. Sources often share some."""
+        first = _first_places(self.spellings, self.weights > 0)
+        return replace(
+            self, weights=torch.zeros_like(self.weights).scatter_add_(1, first, self.weights)
+        )
+
+    def at(self, places: Tensor) -> "Belief":
+        """With only the spellings at `places` [B, C], and the same chances for the letters."""
+        rows = torch.arange(len(places))[:, None]
+        kept = self.spellings[rows, places], self.weights[rows, places], self.listed[rows, places]
+        return Belief(*kept, self.slots, self.letters, self.log_mass)
+
+    def likeliest(self, count: int | None = None) -> "Belief":
+        """With only its `count` likeliest spellings, in order."""
+        return self.at(self.weights.argsort(dim=1, descending=True, stable=True)[:, :count])
+
+    def listed_weights(self) -> Tensor:
+        """[B, W]: the weights of the listed spellings, or of all where no listed one fits."""
+        listed = self.weights * self.listed
+        return listed.where(listed.any(1, keepdim=True), self.weights)
+
+    def reweighed(self, weights: Tensor, share: float = 1) -> "Belief":
+        """With other `weights`. The slots and the letters move by `share` of what that changes."""
+        change, inside = weights - self.weights, self.slots.any(2)
+        slots, letters = tally(self.spellings, share * change, inside, self.letters.shape[1])
+        total = 1 + change.sum(1, keepdim=True)
+        return replace(
+            self,
+            weights=weights / total,
+            slots=normalize((self.slots + slots).clamp(min=0), p=1, dim=2),
+            letters=((self.letters + letters) / total).clamp(0, 1),
+        )
+
+    def moved_toward(self, slots: Tensor, letters: Tensor, share: float | Tensor) -> "Belief":
+        """With `share` of another estimate's chances, and the same spellings."""
+        each = torch.as_tensor(share, dtype=self.letters.dtype).view(-1, 1)
+        slots, letters = self.slots.lerp(slots, each[..., None]), self.letters.lerp(letters, each)
+        return replace(self, slots=slots, letters=letters)
+
+    def information(self, board: Board) -> Tensor:
+        """[B, A]: the nats that each letter's answer would give, if the blanks were independent."""
+        chances = (self.slots * board.hidden()[..., None]).clamp(0, 1)
+        return (torch.special.entr(chances) + torch.special.entr(1 - chances)).sum(1)
+
+    def entropy(self) -> Tensor:
+        return torch.special.entr(self.weights).sum(1)
+
+
+class Source(Protocol):
+    """Anything that has a belief about boards, such as a word list."""
+
+    def __call__(self, board: Board) -> Belief: ...
+
+
+def mix(beliefs: Sequence[Belief], priors: Sequence[float] = (0.5, 0.5)) -> Belief:
+    """Bayes' rule, for a secret that comes from one of these sources with these prior chances."""
+    joint = torch.stack([b.log_mass + math.log(p) for b, p in zip(beliefs, priors, strict=True)])
+    shares = list(zip(joint.softmax(0)[..., None], beliefs, strict=True))
+    return Belief(
+        torch.cat([belief.spellings for belief in beliefs], 1),
+        torch.cat([share * belief.weights for share, belief in shares], 1),
+        torch.cat([belief.listed for belief in beliefs], 1),
+        _weighted_sum([(share[..., None], belief.slots) for share, belief in shares]),
+        _weighted_sum([(share, belief.letters) for share, belief in shares]),
+        joint.logsumexp(0),
+    )
+
+
+def presence(spellings: Tensor, inside: Tensor, letters: int) -> Tensor:
+    """[B, W, A]: whether each spelling has each letter in a slot that `inside` [B, L] marks."""
+    index = spellings.long().masked_fill(~inside[:, None], letters)
+    found = spellings.new_zeros((*spellings.shape[:2], letters + 1), dtype=torch.bool)
+    return found.scatter_(2, index, True)[..., :letters]
+
+
+def tally(
+    spellings: Tensor, weights: Tensor, inside: Tensor, letters: int
+) -> tuple[Tensor, Tensor]:
+    """The weight that spellings give to each slot's letters [B, L, A], and each letter [B, A]."""
+    slots = weights.new_zeros((*inside.shape, letters))
+    slots.scatter_add_(2, spellings.long().mT, weights[:, None] * inside[..., None])
+    return slots, (weights[..., None] * presence(spellings, inside, letters)).sum(1)
+
+
+def _weighted_sum(parts: list[tuple[Tensor, Tensor]]) -> Tensor:
+    total = torch.mul(*parts[0])
+    for share, chances in parts[1:]:
+        total.addcmul_(share, chances)
+    return total
+
+
+def _first_places(spellings: Tensor, filled: Tensor) -> Tensor:
+    """[B, W]: for each place that is `filled`, the first one that holds the same spelling."""
+    first = np.zeros(filled.shape, np.int64)
+    bits = filled.shape[1].bit_length() + 1  # of a hash table that is at most half full
+    compiled.run(_find_first, len(first), spellings, filled, bits, first)
+    return torch.from_numpy(first)
+
+
+@kernel
+def _find_first(
+    start: int, stop: int, spellings: ndarray, filled: ndarray, bits: int, first: ndarray
+) -> None:
+    keys, table = np.empty(first.shape[1], np.int64), np.empty(1 << bits, np.int64)
+    for b in range(start, stop):
+        for cell in range(len(table)):
+            table[cell] = -1
+        for w in range(len(keys)):
+            if filled[b, w]:
+                keys[w] = key_of(spellings[b, w])
+                cell = keys[w] >> (KEY_BITS - bits)
+                while table[cell] >= 0 and keys[table[cell]] != keys[w]:
+                    cell = (cell + 1) & (len(table) - 1)
+                if table[cell] < 0:
+                    table[cell] = w
+                first[b, w] = table[cell]
+
+
+@jit_no_alloc
+def length_of(slots: ndarray) -> int:
+    length = 0
+    for slot in slots:
+        length += slot != PAD
+    return length
+
+
+@jit_no_alloc
+def total_of(weights: ndarray) -> np.float32:
+    total = np.float32(0)
+    for weight in weights:
+        total += weight
+    return total
+
+
+@jit
+def places_of(values: ndarray, wanted: int) -> ndarray:
+    places, count = np.empty(len(values), np.uint32), 0
+    for place in range(len(values)):
+        places[count] = place
+        count += values[place] == wanted
+    return places[:count]
+
+
+def in_chunks(answer: Callable[[Board], Tensor], board: Board, beam: int) -> Tensor:
+    """`answer(board)`, for a batch that may be too large to answer at once."""
+    distinct, rows = board.distinct()
+    size = min(BOARDS_AT_ONCE, SPELLINGS_AT_ONCE // beam)
+    size = min(size, max(SMALLEST_CHUNK, math.ceil(len(distinct) / CPU_CHUNKS)))
+    return torch.cat(map_on_two_threads(answer, list(distinct.chunks(size))))[rows]

@@ -1,1 +1,0 @@
-"""Boards of several words."""

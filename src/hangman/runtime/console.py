@@ -1,0 +1,98 @@
+"""Printing. Results go to stdout and all else to stderr, and a user's text is never markup."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from rich import box
+from rich.console import Console
+from rich.progress import (
+    BarColumn,
+    Progress,
+    ProgressColumn,
+    Task,
+    TaskProgressColumn,
+    TimeRemainingColumn,
+)
+from rich.table import Table
+from rich.text import Text
+
+from hangman.runtime.errors import HangmanError
+
+CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+UNWRAPPED = 10_000  # the width of a pipe
+OUT_OF_MEMORY = (
+    "The GPU or the machine ran out of memory. Use a shorter list or a narrower beam "
+    "(search.beam=, or --beam), or evaluate with device=cpu."
+)
+
+
+out, err = (
+    Console(stderr=stderr, markup=False, highlight=False, emoji=False, soft_wrap=True)
+    for stderr in (False, True)
+)
+
+
+def harmless(text: str) -> str:
+    return CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def say(text: str = "", style: str = "") -> None:
+    out.print(Text(harmless(text), style))
+
+
+def tell(text: str, style: str = "") -> None:
+    err.print(Text(harmless(text), style))
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """A user's mistake ends the command with one line, and no traceback."""
+    try:
+        yield
+    except HangmanError as error:
+        tell(f"Error: {error}", "red")
+        sys.exit(1)
+    except (RuntimeError, MemoryError) as error:
+        from hangman.runtime.devices import is_out_of_memory
+
+        if not is_out_of_memory(error):
+            raise
+        tell(f"Error: {OUT_OF_MEMORY}", "red")
+        sys.exit(1)
+
+
+def show_json(value: object) -> None:
+    print(json.dumps(value))
+
+
+def show_table(headings: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> None:
+    """The first `left` columns hold text, and the rest figures."""
+    table = Table(box=box.SIMPLE_HEAD if out.is_terminal else None, show_edge=False, pad_edge=False)
+    for place, heading in enumerate(headings):
+        table.add_column(heading, justify="left" if place < left else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(harmless(cell)) for cell in row))
+    (out if out.is_terminal else Console(width=UNWRAPPED)).print(table, soft_wrap=False)
+
+
+class _Label(ProgressColumn):
+    def render(self, task: Task) -> Text:
+        return Text(harmless(task.description))
+
+
+def progress_bar() -> Progress:
+    return Progress(
+        _Label(),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeRemainingColumn(elapsed_when_finished=True),
+        console=err,
+        redirect_stdout=False,
+    )
+
+
+def spaced(board: str) -> str:
+    return " ".join(board.replace(" ", "/"))

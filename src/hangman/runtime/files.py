@@ -1,0 +1,73 @@
+"""Writes that never leave half a file, and output folders that never replace another's."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+from typing import BinaryIO
+
+from hangman.runtime.errors import HangmanError
+
+PARTIAL = ".partial"
+
+
+def expand(path: str | os.PathLike[str]) -> Path:
+    """With ~ as the home folder. A shell leaves it alone after `key=`."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises on an unknown ~user)
+
+
+@contextmanager
+def atomic_write(path: Path) -> Iterator[BinaryIO]:
+    """Open a file that takes the place of `path` only once it is whole and on disk."""
+    # A sibling, because a rename is atomic only within one file system.
+    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}{PARTIAL}")
+    try:
+        with partial.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise HangmanError(f"Cannot write {path}: {error.strerror or error}.") from error
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+def write_atomically(path: Path, content: bytes | str) -> None:
+    with atomic_write(path) as file:
+        file.write(content.encode() if isinstance(content, str) else content)
+
+
+def claim_folder(out: str | None, parent: str) -> Path:
+    """Make `out`, which must be new or empty, or else a dated folder under `parent`."""
+    try:
+        if out is None:
+            return _dated_folder(Path(parent))
+        folder = expand(out)
+        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+            raise HangmanError(f"out={folder} is in use. Name a new or empty folder.")
+        folder.mkdir(parents=True, exist_ok=True)
+        # Learn now, not after the work, that the folder is read-only.
+        probe = folder / PARTIAL
+        probe.touch()
+        probe.unlink()
+    except OSError as error:
+        raise HangmanError(f"Cannot write to {out or parent}: {error.strerror}.") from error
+    return folder
+
+
+def _dated_folder(parent: Path) -> Path:
+    parent.mkdir(parents=True, exist_ok=True)
+    stamp = datetime.now().strftime("%Y-%m-%d_%H-%M-%S")
+    attempts = count(2)
+    folder = parent / stamp
+    while True:
+        try:
+            folder.mkdir()
+            return folder
+        except FileExistsError:
+            folder = parent / f"{stamp}_{next(attempts)}"

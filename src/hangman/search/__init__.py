@@ -1,1 +1,0 @@
-"""Which spellings fit a board, and what they imply."""

@@ -1,1 +1,0 @@
-"""How likely a spelling is, by counting: Kneser-Ney letter models."""

@@ -1,1 +1,0 @@
-"""Where files live, and how they are written safely."""

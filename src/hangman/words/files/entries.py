@@ -1,0 +1,244 @@
+"""From a file's entries to its secrets, with a report of what was skipped or is in doubt."""
+
+import re
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise, zip_longest
+from statistics import fmean, multimode
+from typing import Any
+
+from markdown_it import MarkdownIt
+
+from hangman.runtime.errors import HangmanError, HangmanWarning
+from hangman.runtime.limits import BOARD_SLOTS
+from hangman.words.alphabet import is_word, normalise, plain_text
+from hangman.words.phrase import as_phrase
+from hangman.words.wordlist import WordList
+
+SAMPLE = 400  # rows that decide a file's layout
+SENTENCE = 5  # words
+LONGEST = 5000  # characters; a longer text is no entry, and slow to parse
+TURKISH_SHARE = 0.1  # of the entries, with a letter that only Turkish case has
+
+NUMERAL = re.compile(r"[-+]?[\d.,'’\s]*\d[.)%]?(e[-+]?\d+)?", re.IGNORECASE)
+MARKDOWN = MarkdownIt().enable("strikethrough")
+# The parser sees only texts with one of these, which saves time and leaves M*A*S*H alone.
+MARKUP = re.compile(r"&#?\w+;|</?[a-zA-Z!]|\*\*|~~|\]\(|(?<!\w)[*_`]\w|\\[^\w\s]")
+LINE_BREAK = re.compile(r"</?(br|div|p|li)\b", re.IGNORECASE)
+# Anki's [sound:fig.mp3] and {{c1::fig}}, and a wiki's [[fig]] and ==fig==.
+CARD_MARKUP = re.compile(
+    r" ?\[sound:[^\]]*\]|\{\{c\d+::(.*?)(?:::.*?)?\}\}|\[\[(.*?)\]\]|==(\w.*?)=="
+)
+ICONS = "•‣⁃\u2190-\u2bff\uf0a7-\uf0fc\U0001f000-\U0001faff"  # with Word's bullets, and emoji
+BULLET = rf"[-+*>·–—]\s|[{ICONS}]\ufe0f?|\[[ xX✓✔-]?\]|\( ?\)"
+NUMBER = r"\d{1,9}[a-z]?(?:\.?\)|[.\]、])(?=\s|$|[^\W\d_]{2})|\[\d+\]|#\d+\s"
+LETTER = r"(?:[^\W\d_]|[ivxl]{2,7}|[IVXL]{2,7}|(?P<twice>[a-zA-Z])(?P=twice))"
+MARKERS = re.compile(rf"\s*(?:(?:{BULLET}|{NUMBER}|{LETTER}\.?\))\s*){{1,4}}")
+# Numbering only where it counts upward, since T. rex and (500) Days of Summer begin so too.
+COUNTER = re.compile(rf"\s*\(?({LETTER}|(?<=\()\d+)(\s-|[.:)\s])\s*(?=[^\W\d]|[*<\[])")
+LEFT_OVER = re.compile(rf"\s?[{ICONS},;]{{1,9}}$")  # a tick, or the comma of a list
+# After an entry: fig (n), fig [2], fig /fɪɡ/, fig n., fig*, or whatever follows a tab.
+NOTE = re.compile(r"(?<=\w)( ?\([^()]*\)| ?\[[^]]*\]| /[^/]+/|,? (n|v|adj|adv)\.| ?\*|\t.*){1,4}$")
+LABEL = re.compile(r"(?i)(week|unit|lesson|list|level|page|chapter) (\d+|one|two|three|[a-d])$")
+# Odd in any list. Longer brackets are usually part of a title.
+REMARK = re.compile(r"\(.{1,7}\)$| (noun|verb|adjective|adverb)$|[\t\n]")
+# Odd among words, unlike the signs of ice cream, it's, vitamin B12, R&B, col·legi and AC/DC.
+SIGN = re.compile(r'(?<![A-Z\d])\d|[.,:;!?()"“”„«»$%+]| [-/]+ |  |/[a-z]|[a-z]/[A-Z]+$| [Ww]ords$')
+
+
+@dataclass
+class Entries:
+    """What a file offers as secrets, as written."""
+
+    texts: Sequence[str]
+    counts: Sequence[float] = ()  # one for each text, or none; NaN where a row gives none
+    clues: Sequence[str] = ()  # one for each text, or none
+    words_from: str = "each line"
+    weights_from: str | None = None
+    clues_from: str = ""  # or, without clues, how to get some
+    skipped: list[str] = field(default_factory=list)  # titles, a total, and the like
+    suspects: list[str] = field(default_factory=list)  # texts that stand where a heading would
+    doubts: list[str] = field(default_factory=list)  # each with the option that settles it
+    vouched: bool = False  # every text is meant as it stands, however odd it looks
+
+
+@dataclass(frozen=True)
+class Reading:
+    words: WordList
+    clues: dict[str, str]  # of the words and phrases that have one
+    first: list[str]  # three secrets, in the file's order
+    words_from: str
+    weights_from: str | None
+    clues_from: str
+    skipped: int
+    examples: list[str]  # the first of those
+    doubts: list[str]
+
+    def summary(self) -> str:
+        count = len(self.words) + len(self.words.phrases)
+        first = ", ".join(self.first + ["..."] * (count > len(self.first)))
+        secrets = f"{count:,} secret{'s' * (count > 1)}"
+        return f"Read {secrets} from {self.words_from}: {first}; {self.describe_clues()}."
+
+    def describe_clues(self) -> str:
+        if self.clues:
+            return f"{len(self.clues):,} clue{'s' * (len(self.clues) > 1)} from {self.clues_from}"
+        return f"no clues {self.clues_from}".strip()
+
+    def describe_skipped(self) -> str:
+        entries = "entry that is not a word" if self.skipped == 1 else "entries that are not words"
+        return f"{self.skipped:,} {entries}, such as {examples(self.examples)}"
+
+    def warn(self, name: str, of_skipped: bool = True) -> None:
+        skipped = [f"skipped {self.describe_skipped()}."] if self.skipped and of_skipped else []
+        for message in (*self.doubts, *skipped):
+            warnings.warn(f"{name}: {message}", HangmanWarning, stacklevel=3)
+
+
+def reading_of(entries: Entries) -> Reading:
+    """Keep the words and the phrases, each once, with its counts added up and its first clue."""
+    texts = clean(entries.texts)
+    texts = texts if entries.vouched else _reviewed(texts, entries)
+    # A few names such as İzmir must not turn every I of an English list into ı.
+    dotless = share("ı" in text or "İ" in text for text in sample(texts)) > TURKISH_SHARE
+    plain = (joined := "".join(texts)).isascii() and joined.islower()  # most large lists are
+    secrets = texts if plain else [normalise(text, dotless) for text in texts]
+    totals: dict[str, float] = {}
+    phrases, skipped = set(), list(entries.skipped)
+    clues: dict[str, str] = {}
+    rows = zip_longest(entries.texts, secrets, entries.counts, entries.clues)
+    for written, secret, count, clue in rows:
+        if not is_word(secret):
+            if not (secret := as_phrase(secret) or ""):
+                skipped += [written] if plain_text(written).strip() else []
+                continue
+            phrases.add(secret)
+        totals[secret] = totals.get(secret, 0) + (count if count and 0 < count < 1e100 else 0)
+        if clue:
+            clues.setdefault(secret, clue)
+    if not totals:
+        raise HangmanError(f"holds no words{f', only {examples(skipped)}' if skipped else ''}.")
+    # An entry with no count is as rare as the rarest that has one.
+    counted = list(filter(None, totals.values()))
+    least = max(min(counted), max(counted) * 1e-15) if counted else 1.0
+    words = WordList.of({word: total for word, total in totals.items() if word not in phrases})
+    weights = {phrase: max(totals[phrase], least) for phrase in sorted(phrases)}
+    words = replace(words, weights=words.weights.clip(least), phrases=weights)
+    sources = entries.words_from, entries.weights_from, entries.clues_from
+    shown = [text[:40] for text in skipped[:5]]
+    return Reading(words, clues, list(totals)[:3], *sources, len(skipped), shown, entries.doubts)
+
+
+def _reviewed(texts: list[str], entries: Entries) -> list[str]:
+    """The clean `texts` less their notes and labels. `entries` gets a report of all that is odd."""
+    some = [NOTE.sub("", text[:BOARD_SLOTS]).split() for text in sample(texts) if text]
+    among_words = share(sum(not re.search(r"[\d/]", w) for w in x) <= 1 for x in some) >= 0.75
+    kept, noted, odd = list(texts), [], clean(entries.suspects)
+    for place, text in enumerate(texts):
+        if text.isalpha() or len(text) > BOARD_SLOTS:
+            continue
+        if not among_words:
+            odd += [text] if LABEL.match(text) or REMARK.search(text) else []
+        elif LABEL.match(text):
+            kept[place] = ""
+        elif (note := NOTE.search(text)) and is_entry(text[: note.start()]):
+            kept[place] = text[: note.start()]
+            noted.append(text)
+        elif SIGN.search(text) or REMARK.search(text) or len(text.split()) >= SENTENCE:
+            odd.append(text)
+    spaced = [" " in text for text in texts[:30]]
+    if len(texts) > 5 and share(spaced[::2]) <= 0.2 and share(spaced[1::2]) >= 0.8:
+        odd += texts[1::2]  # each word is followed by its definition
+    if noted:
+        entries.doubts.append(f"left a note off {some_of(noted)}.")
+    if odd := list(filter(is_entry, sorted(set(odd).intersection(kept)))):
+        entries.doubts.append(f"kept {some_of(odd)} unlike the rest. Remove any heading or note.")
+    return kept
+
+
+def clean(texts: Sequence[str]) -> list[str]:
+    """Without markup, bullets and numbering, in the case that each was written."""
+    if "".join(texts).isalpha():
+        return list(texts)
+    shown = [text if text.isalpha() else without_markup(plain_text(text)) for text in texts]
+    return [x if x.isalpha() else LEFT_OVER.sub("", x.strip()) for x in without_markers(shown)]
+
+
+def without_markup(text: str) -> str:
+    """What HTML, Markdown or a flash card would show of `text`."""
+    if len(text) > LONGEST:
+        return text
+    text = CARD_MARKUP.sub(lambda match: "".join(match.groups("")), text)
+    if not MARKUP.search(text):
+        return text
+    shown = ""
+    for token in MARKDOWN.parseInline(text)[0].children or []:
+        if token.type in ("text", "code_inline"):
+            shown += token.content
+        elif token.type == "softbreak" or LINE_BREAK.match(token.content):
+            shown += " "
+    return plain_text(shown)
+
+
+def without_markers(lines: Sequence[str]) -> list[str]:
+    """Without the bullets, task boxes and numbering that they begin with."""
+    lines = [x if x.isalpha() or not (m := MARKERS.match(x)) else x[m.end() :] for x in lines]
+    counters = [match[1] for line in lines[:50] if (match := COUNTER.match(line))]
+    upward = sum(len(a + b) > 2 or ord(b) == ord(a) + 1 for a, b in pairwise(counters))
+    if 2 * len(counters) < len(lines[:50]) or 2 * upward < max(3, len(counters)):
+        return lines
+    return [line[match.end() :] if (match := COUNTER.match(line)) else line for line in lines]
+
+
+def is_number(cell: str) -> bool:
+    return len(cell) < 40 and bool(NUMERAL.fullmatch(cell))
+
+
+def is_single_word(cell: str) -> bool:
+    return is_word(normalise(clean([cell])[0]))
+
+
+def is_entry(cell: str) -> bool:
+    return is_single_word(cell) or as_phrase(clean([cell])[0]) is not None
+
+
+def stands_out(text: str, neighbours: Sequence[str]) -> bool:
+    """Whether `text` has a space, a digit or capitals, and hardly any of its neighbours has."""
+    text, *others = clean([text, *neighbours[:30]])
+    traits = (" ", r"\d", "^[A-ZÀ-ÞΑ-ΩА-Я]", "^[A-ZÀ-ÞΑ-ΩА-Я]+$")
+    own = (trait for trait in traits if len(others) > 1 and re.search(trait, text))
+    return any(share(re.search(trait, other) for other in others) <= 0.1 for trait in own)
+
+
+def heads_sentences(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    sentences = len(below) > 2 and all(" " in "".join(other[1:]) for other in below)
+    return sentences and all(map(is_single_word, filter(None, row)))
+
+
+def commonest(values: Iterable[int]) -> int:
+    """The largest, if several are as common."""
+    return max(multimode(values), default=0)
+
+
+def sample(items: Sequence[Any]) -> Sequence[Any]:
+    """From all over the file. The step is odd, so that rows which alternate are both seen."""
+    return items[:: len(items) // SAMPLE | 1]
+
+
+def share(facts: Iterable[object]) -> float:
+    return fmean(list(map(bool, facts)) or [0])
+
+
+def examples(texts: Iterable[str], most: int = 5) -> str:
+    distinct = list(dict.fromkeys(texts))
+    return ", ".join([repr(x[:40]) for x in distinct[:most]] + ["..."] * bool(distinct[most:]))
+
+
+def some_of(texts: Sequence[str]) -> str:
+    return f"{len(texts):,} {'entries' if texts[1:] else 'entry'} ({examples(texts)})"
+
+
+def require_at_most(count: int, limit: int, unit: str) -> None:
+    if count > limit:
+        raise HangmanError(f"is past the limit of {limit:,} {unit}.")

@@ -1,0 +1,272 @@
+"""Reading a word list. Its name gives its format, and a library parses it into rows or records."""
+
+import gzip
+import io
+import json
+import os
+import re
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from html.parser import HTMLParser
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hangman.runtime import limits
+from hangman.runtime.cache import Arrays, cached
+from hangman.runtime.errors import HangmanError
+from hangman.runtime.files import expand
+from hangman.runtime.shipped import ENGLISH_WORDS
+from hangman.words.alphabet import normalise
+from hangman.words.files.documents import as_cell, entries_in_document
+from hangman.words.files.entries import Entries, Reading, examples, reading_of, require_at_most
+from hangman.words.files.table import COLUMN_OPTION, Choice, entries_in_rows, is_named
+from hangman.words.files.text import entries_in_csv, entries_in_text
+from hangman.words.wordlist import WordList
+
+File = str | os.PathLike[str]
+Key = str | int | None  # of a column: its heading, or its number from 1
+
+WORTH_CACHING = 500_000  # bytes
+# The source of these folders makes a reading, so it is part of a cached reading's key.
+RULES = ("words/files", "words")
+FORMATS = {
+    "CSV": "csv tsv",
+    "JSON": "json jsonl ndjson",
+    "YAML": "yaml yml",
+    "TOML": "toml",
+    "XML": "xml kvtml plist",
+    "HTML": "html htm xhtml",
+    "workbook": "xlsx xlsm xlsb xls ods",
+    "hunspell": "dic",
+    # Any other name is plain text's, since lists go by such names as words.de and top.1000.
+    "unread": """doc docx odt rtf pdf pages numbers key ppt pptx odp epub fods apkg colpkg zip 7z
+    rar tar bz2 xz zst parquet feather pkl pickle npy rds db sqlite sql png jpg jpeg ini cfg conf
+    properties po srt vtt tex bib rst org ics vcf json5 jsonc ipynb py js mjs ts jsx tsx java kt
+    c h cpp go rb php lua swift dart r sh""",
+}
+# What shows that a file is no plain text, whatever its name.
+STARTS = {
+    "JSON": rb'\s*(\{\s*"|\[[\s\[{]*")',
+    "YAML": rb"\s*\[\s*'",  # as Python prints a list
+    "HTML": rb"(?i)\s*<(!doctype html|html|body|table|[ou]l|li|h\d)\b[^\t\n]*(\n|$)",
+    "XML": rb"\s*<\?xml",
+    "unread": rb"PK\x03\x04|\xd0\xcf\x11\xe0|%PDF|\{\\rtf",
+}
+HUNSPELL_ENTRY = re.compile(r"(?P<stem>[^/\t]*?)(/(?P<flags>\S*).*|\t.*| \w\w:.*)?")
+
+
+def read_words(
+    path: File,
+    encoding: str | None = None,
+    column: Key = None,
+    weights: Key = None,
+    clues: Key = None,
+) -> Reading:
+    """All that the file gives, and what there is to say of it, which the caller must show."""
+    name = expand(path)
+    bare = name.with_suffix("") if name.suffix.lower() == ".gz" else name
+    options = column, weights, clues
+    choice = Choice(*(None if x is None else normalise(str(x)).strip() for x in options))
+    try:
+        content = _content(name)
+        kind = _format(bare.suffix.lower(), content)
+        beside = bare.with_suffix(".aff")
+        affixes = _content(beside) if kind == "hunspell" and beside.is_file() else b""
+
+        def parse() -> Reading:
+            return reading_of(_entries(content, kind, encoding, choice, affixes))
+
+        if len(content) < WORTH_CACHING:
+            return parse()
+
+        def pack() -> Arrays:
+            words, *facts = vars(parse()).values()
+            return *words.packed(), np.frombuffer(json.dumps(facts).encode(), np.uint8)
+
+        package = Path(__file__).parents[2]
+        rules = (f.read_bytes() for name in RULES for f in sorted(package.glob(f"{name}/*.py")))
+        inputs = [content, affixes, encoding, kind, choice, *rules]
+        *arrays, facts = cached("the word list", inputs, pack)
+        return Reading(WordList.unpacked(arrays), *json.loads(facts.tobytes()))
+    except HangmanError as error:
+        raise HangmanError(f"The word list {name} {error}") from None
+
+
+def load_list(
+    path: File | None,
+    encoding: str | None = None,
+    column: Key = None,
+    weights: Key = None,
+    clues: Key = None,
+) -> Reading:
+    """A file, or the English list, with a warning of what may be misread."""
+    if path is None:
+        return read_words(ENGLISH_WORDS, weights=weights)
+    reading = read_words(path, encoding, column, weights, clues)
+    reading.warn(str(path))
+    return reading
+
+
+def load_words(path: File | None, *options: Any, **named: Any) -> WordList:
+    return load_list(path, *options, **named).words
+
+
+def words_from(items: Iterable[str] | Mapping[str, float]) -> WordList:
+    """As `load_words`, for words that are already in memory."""
+    texts = [item if isinstance(item, str) else f"<{item!r}>" for item in items]
+    try:
+        counts = list(map(float, items.values())) if isinstance(items, Mapping) else []
+    except (TypeError, ValueError, OverflowError) as error:
+        raise HangmanError(f"A mapping of words must give each a count: {error}.") from None
+    try:
+        # Whoever gave each entry a count meant each as a secret.
+        reading = reading_of(Entries(texts, counts, words_from="each item", vouched=bool(counts)))
+    except HangmanError as error:
+        raise HangmanError(f"The word list {error}") from None
+    reading.warn("The word list")
+    return reading.words
+
+
+def _content(path: Path) -> bytes:
+    try:
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+            content = file.read(limits.LIST_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise HangmanError(f"cannot be read: {reason}.") from None
+    require_at_most(len(content), limits.LIST_BYTES, "bytes")
+    return content
+
+
+def _format(suffix: str, content: bytes) -> str:
+    kind = next((kind for kind, names in FORMATS.items() if suffix[1:] in names.split()), "text")
+    start = content[:2000].removeprefix(b"\xef\xbb\xbf")
+    shown = next((kind for kind, pattern in STARTS.items() if re.match(pattern, start)), kind)
+    if kind == "unread" or (shown == "unread" and kind != "workbook"):
+        what = f"a {suffix} file" if kind == "unread" else "a document, workbook or archive"
+        raise HangmanError(
+            f"is {what}, which is not read. Save the words as plain text, CSV, JSON, YAML, TOML "
+            "or XML, or in a workbook named .xlsx or .ods."
+        )
+    return shown if kind == "text" else kind
+
+
+def _text(content: bytes, encoding: str | None) -> str:
+    try:
+        text = content.decode(encoding or "utf-8")
+    except LookupError:
+        raise HangmanError(f"cannot be read: there is no encoding {encoding!r}.") from None
+    except UnicodeError:
+        text = "\0"
+    if "\0" in text:
+        raise HangmanError(
+            f"is not {(encoding or 'utf-8').upper()} text. Name its encoding with --encoding "
+            "(data.encoding= in train and evaluate). Windows and Excel save cp1252 or utf-16."
+        )
+    # Counted before anything is split, which takes thirty times the memory of the text.
+    lines = sum(map(text.count, "\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029")) - text.count("\r\n")
+    require_at_most(lines, limits.LIST_LINES, "lines")
+    padded = sum(map(text.count, (", ", ": ", "  ")))  # each ends one cell, not two
+    cells = sum(map(text.count, ",;|:= \t\x1f\xa0\u3000")) - padded
+    require_at_most(cells, limits.LIST_CELLS, "cells")
+    return text.replace("\ufeff", "")  # joined files have byte-order marks inside too
+
+
+def _entries(data: bytes, kind: str, encoding: str | None, choice: Choice, aff: bytes) -> Entries:
+    if kind == "workbook":
+        return _in_workbook(data, choice)
+    text = _text(data, encoding)
+    if kind == "hunspell" and re.match(r"\s*\d+\s", text):
+        # Its comments are often in another encoding than its rules.
+        return _in_hunspell(text, aff.decode(encoding or "utf-8-sig", "replace"))
+    if kind in ("text", "hunspell") or not text.strip():
+        return entries_in_text(text, choice)
+    read = {"CSV": entries_in_csv, "HTML": _in_html}.get(kind)
+    return read(text, choice) if read else entries_in_document(text, kind, choice)
+
+
+def _in_workbook(content: bytes, choice: Choice) -> Entries:
+    import python_calamine as calamine
+
+    try:
+        if content.startswith(b"PK"):
+            unpacked = sum(f.file_size for f in zipfile.ZipFile(io.BytesIO(content)).infolist())
+            require_at_most(unpacked, limits.LIST_BYTES, "bytes")
+        book = calamine.load_workbook(io.BytesIO(content))
+        shown = (s for s in book.sheets_metadata if s.visible == calamine.SheetVisibleEnum.Visible)
+        sheets = [book.get_sheet_by_name(sheet.name) for sheet in shown]
+    except (calamine.CalamineError, zipfile.BadZipFile) as error:
+        raise HangmanError(f"cannot be read as a workbook: {error}.") from None
+    sheets = [sheet for sheet in sheets if sheet.height] or sheets[:1]
+    wanted, _, column = (choice.column or "").partition(":")
+    if named := [sheet for sheet in sheets if is_named(sheet.name, wanted)]:
+        choice = replace(choice, column=column.strip() or None)
+    elif len(sheets) != 1:
+        remedy = f"Pick one with {COLUMN_OPTION}, as SHEET or SHEET:COLUMN."
+        raise HangmanError(f"has several sheets: {examples(s.name for s in sheets)}. {remedy}")
+    sheet = (named or sheets)[0]
+    require_at_most(sheet.height * sheet.width, limits.LIST_CELLS, "cells")
+    # A spreadsheet makes a truth value of the word "true".
+    rows = [[str(x) if isinstance(x, bool) else as_cell(x) for x in r] for r in sheet.to_python()]
+    return entries_in_rows(rows, choice, spreadsheet=True)
+
+
+class _Page(HTMLParser):
+    """The cells of its tables, the items of its lists, and all its text, with a line to a block."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.texts = {"table": [""], "li": [""], "": [""]}
+        self.open = Counter({"": 1})
+
+    def handle_starttag(self, tag: str, attrs: object) -> None:
+        self.open[tag] += 1
+        self.texts["table"].append({"tr": "\n", "td": "\t", "th": "\t", "br": " "}.get(tag, ""))
+        if re.fullmatch(r"li|p|div|br|h\d", tag):
+            self.texts["li"].append("\n" if tag == "li" else " ")
+            self.texts[""].append("\n")
+
+    def handle_endtag(self, tag: str) -> None:
+        self.open[tag] = max(0, self.open[tag] - 1)
+        if tag in ("ul", "ol"):  # </li> may be left out
+            self.open["li"] = self.open["ul"] + self.open["ol"]
+
+    def handle_data(self, data: str) -> None:
+        if not any(self.open[tag] for tag in ("title", "script", "style", "nav", "caption")):
+            for tag in filter(self.open.get, self.texts):
+                self.texts[tag].append(re.sub(r"\s+", " ", data) if tag else data)
+
+
+def _in_html(text: str, choice: Choice) -> Entries:
+    page = _Page()
+    page.feed(text)
+    page.close()
+    cells, items, everything = map("".join, page.texts.values())
+    if not cells.strip():
+        return entries_in_text(items.strip() or everything, choice)
+    rows = [[cell.strip() for cell in line.split("\t")[1:]] for line in cells.split("\n")]
+    return entries_in_rows(rows, choice, spreadsheet=True)
+
+
+def _in_hunspell(text: str, affixes: str) -> Entries:
+    """The stems, less those that `affixes`, the .aff file, marks as misspellings."""
+
+    def values(key: str) -> list[str]:
+        return re.findall(rf"^{key}[ \t]+(\S+)", affixes, re.MULTILINE)
+
+    lines = [line for line in text.lstrip().splitlines()[1:] if line and line[0] not in "#\t "]
+    stems = [(m["stem"], m["flags"] or "") for x in lines if (m := HUNSPELL_ENTRY.fullmatch(x))]
+    aliases = {str(number): flags for number, flags in enumerate(values("AF"))}  # 0 is their count
+    flag = re.compile({"long": "..", "num": r"\d+"}.get("".join(values("FLAG")), "."))
+    marks = set(values("FORBIDDENWORD"))
+    misspelt = {stem for stem, f in stems if marks.intersection(flag.findall(aliases.get(f, f)))}
+    kept = "\n".join(stem for stem, _ in stems if stem not in misspelt)
+    # Dutch keeps ij as the one character ĳ, and converts it on the way out.
+    for inner, shown in re.findall(r"^OCONV[ \t]+(\S+)[ \t]+(\S+)", affixes, re.MULTILINE):
+        kept = kept.replace(inner, shown) if len(shown) <= 3 * len(inner) else kept
+    return Entries(kept.split("\n"), words_from="the stems", skipped=sorted(misspelt), vouched=True)

@@ -1,0 +1,450 @@
+"""From rows to entries: a table's headings, and its columns of secrets, clues and counts."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import takewhile
+from operator import contains
+
+import numpy as np
+
+from hangman.runtime import limits
+from hangman.runtime.errors import HangmanError
+from hangman.words.alphabet import normalise
+from hangman.words.files.entries import (
+    Entries,
+    commonest,
+    examples,
+    heads_sentences,
+    is_entry,
+    is_number,
+    is_single_word,
+    require_at_most,
+    sample,
+    share,
+    some_of,
+    stands_out,
+    without_markup,
+)
+from hangman.words.phrase import words_in
+
+Row = Sequence[str]
+
+COLUMN_OPTION = "--column (data.column= in train and evaluate)"
+WEIGHTS_OPTION = "--weights (data.weights= in train and evaluate)"
+MISSING = re.compile(r"|[-?~]+|#?n/?a|nan|<?null>?|none", re.IGNORECASE)
+ITEMS = re.compile(r"([A-ZÀ-Þ]\S* )+[A-ZÀ-Þ]\S*|\w+( \w+)?([,;] \w+( \w+)?)+")
+TOTAL = re.compile(r"(grand )?totals?:?|sum|summe|gesamt", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The user's --column, --weights and --clues: a heading, a number from 1, or a keyword."""
+
+    column: str | None
+    weights: str | None
+    clues: str | None
+
+
+class Headings:
+    """A kind of heading, whatever its case and however its words are joined."""
+
+    def __init__(self, pattern: str) -> None:
+        self._pattern = re.compile(rf"\b({pattern})(e?s)?(\ ?\d|\ text)?\b", re.VERBOSE)
+
+    def __contains__(self, heading: str) -> bool:
+        return bool(self._pattern.fullmatch(self._spaced(heading)))
+
+    def within(self, heading: str) -> bool:
+        return bool(self._pattern.search(self._spaced(heading)))
+
+    def _spaced(self, heading: str) -> str:
+        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|[_.:-]", " ", without_markup(heading[:100]))
+        return normalise(spaced).strip()
+
+
+WORDS = Headings(
+    r"""(head|key|secret\ ?)?word(\ ?list)?|term|lemma|token|phrase|answer|secret|solution|spelling
+    |vocab(ulary)?|(ant|stich|lern|lösungs)?(wort|wörter)|begriff|vokabel|mot|terme|réponse|palabra
+    |término|respuesta|parol[ae]|palavra|woord(en)?|słow[oa]|слов[оа]|kelime"""
+)
+# In the order in which they serve as clues.
+HINTS = Headings(r"hint|clue|hinweis|tipp?|pista|indice|indizio|dica|podpowiedź|подсказка|ipucu")
+MEANINGS = Headings(r"meaning|d[eé]finition|description|bedeutung|definición|significado")
+TOPICS = Headings(
+    r"categor(y|ie|[ií]a)|topic|th[eè]me|group|(k|c)at[eé]gorie|th?ema|категория|тема"
+)
+REMARKS = Headings(
+    r"""translation|example|note|question|synonym|tag|pos|part\ of\ speech|meta(data)?|info|author
+    |source|columns|type|class|genre|level|difficulty|back"""
+)
+NAMES = Headings(r"name|pupil|student|teacher|nom|nombre|nome|naam|vorname|имя")
+OTHERS = Headings(
+    r"""title|text|entry|entries|item|key|front|english|german|french|spanish|italian|portuguese
+    |dutch|polish|russian|turkish|greek|latin|englisch|deutsch|anglais|français|inglés|español
+    |italiano|português|nederlands|polski"""
+)
+COUNTS = Headings(
+    r"""\w*(count(?!r|y)|fr[eé][cq]|frek|weight|share|occurr?|percent|prob|popular|anzahl|häufig
+    |частот|częst)\w*|n|cnt|total|uses|usage|hits|times|votes"""
+)
+NOT_COUNTS = Headings(
+    r"""(rank|rang|syll|length|letter|char|year|date|level|grade|difficult|page|week|unnamed|vowel
+    |consonant|hint|clue|guess|space|\w*zipf)\w*|len|(id|index|idx|position|order|row|log|lg)\d*
+    |^(no|nr|num|number)$"""
+)
+ASIDES = HINTS, MEANINGS, TOPICS, REMARKS  # what is said about a secret
+
+
+def is_aside(heading: str) -> bool:
+    return any(heading in kind for kind in ASIDES)
+
+
+def is_heading(cell: str) -> bool:
+    return is_aside(cell) or any(cell in kind for kind in (WORDS, NAMES, OTHERS))
+
+
+def is_named(heading: str, wanted: str | None) -> bool:
+    """Whether `heading` is the one that an option asks for."""
+    return bool(wanted) and normalise(without_markup(heading)).strip() == wanted
+
+
+@dataclass(eq=False)
+class Column:
+    number: int  # from 1
+    heading: str
+    cells: Sequence[str]
+
+    def __post_init__(self) -> None:
+        self.some = list(filter(None, sample(self.cells)))
+        self.is_numeric = share(is_number(c) for c in self.some if not MISSING.fullmatch(c)) >= 0.5
+
+    def __str__(self) -> str:
+        return f"column {self.number}" + (f" ({self.heading[:40]!r})" if self.heading else "")
+
+    def share(self, test: Callable[[str], object]) -> float:
+        return share(map(test, self.some))
+
+    def is_longer_than(self, other: "Column") -> bool:
+        """Whether it holds running text, such as definitions of the other's words."""
+        ours, theirs = (len("".join(c.some)) / max(1, len(c.some)) for c in (self, other))
+        # Chinese and Japanese have no spaces.
+        runs = self.share(lambda c: " " in c or (not c.isascii() and len(c) > 2 * theirs))
+        return ours > theirs and runs >= 0.5 and self.share(lambda c: len(words_in(c)) > 0) >= 0.5
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        """NaN for text. A comma or a point groups thousands only if it does so in every cell."""
+        if all(map(str.isdecimal, self.cells)):
+            return np.array(list(map(float, self.cells)))
+        texts = [re.sub(r"[\s'’%]|[.)]$", "", c) if is_number(c) else "" for c in self.cells]
+        for mark, point in (",.", ".,"):
+            grouped = re.compile(rf"[1-9]\d{{0,2}}([{mark}]\d{{3}})+([{point}]\d+)?")
+            if all(grouped.fullmatch(text) for text in texts if mark in text):
+                texts = [text.replace(mark, "") for text in texts]
+        texts = [text.replace(",", ".") for text in texts]
+        return np.array([float(x) if x and x.count(".") < 2 else math.nan for x in texts])
+
+    @cached_property
+    def numbers(self) -> np.ndarray:
+        return self.values[abs(self.values) < 1e100]
+
+
+def entries_in_rows(
+    rows: Sequence[Row], choice: Choice, spreadsheet: bool = False, delimiter: str = ""
+) -> Entries:
+    """Of rows that may have titles and headings above them, or be no table at all."""
+    if not (rows := list(filter(any, rows))):
+        return Entries([])
+    # A single row, of any length, heads nothing, unless a spreadsheet is still empty.
+    unheaded = len(rows) == 1 and not (spreadsheet and all(map(is_heading, rows[0])))
+    top = None if unheaded else _heading_row(rows, choice, spreadsheet)
+    chosen = top is not None or choice.column or choice.clues
+    if choice.column in ("all", "topics") or (not chosen and _run_on(rows, spreadsheet)):
+        return _every_cell(rows, top, choice, spreadsheet)
+    if top is None:
+        entries = entries_in_table(_rejoined(rows, (), delimiter), (), choice)
+        first, *rest = entries.texts[:50]
+        odd = _filled(rows[0]) == 1 and rest and (first in WORDS or stands_out(first, rest))
+        entries.suspects += [first] if odd or heads_sentences(rows[0], rows[1:50]) else []
+        return entries
+    headings = rows[top]  # which files that were joined repeat
+    body = [row for row in rows[top + 1 :] if row != headings or len(row) == 1]
+    if all(len(row) == len(headings) + 1 and is_number(row[0]) for row in sample(body)):
+        headings = ["", *headings]  # R's write.table leaves its row numbers without a cell
+    headings = [headings[0] or "index", *headings[1:]]
+    entries = entries_in_table(_rejoined(body, headings, delimiter), headings, choice)
+    if TOPICS.within(entries.clues_from):  # a merged cell has its text in its first row alone
+        above = ""
+        entries.clues = [above := cell or above for cell in entries.clues]
+    # A lone heading could be a word, so its loss is reported unless it was to be expected.
+    lone = _filled(headings) == 1 and not is_named(headings[0], choice.column)
+    unexpected = lone and not (spreadsheet and (WORDS.within(headings[0]) or headings[0] == "x"))
+    entries.skipped[:0] = map(_joined, rows[: top + unexpected])
+    return entries
+
+
+def entries_in_table(rows: Sequence[Row], headings: Row, choice: Choice) -> Entries:
+    if not any(rows):
+        return Entries([])
+    rows, skipped = _without_margins(rows)
+    every = _columns(rows, headings)
+    columns = [column for column in every if column.some] or every
+    clues = _find(every, choice.clues, " for the clues") if choice.clues else None
+    # With a single column there is no choice, so one --column can serve several files.
+    if choice.column and columns[1:]:
+        words = _find(every, choice.column, "")
+    else:
+        words = _word_column([c for c in columns if c is not clues] or columns)
+        skipped += (_joined(row) for row, cell in zip(rows, words.cells, strict=True) if not cell)
+    place = str(words) if headings or columns[1:] else "each line"
+    entries = Entries(words.cells, words_from=place, skipped=skipped)
+    others = [column for column in columns if column is not words]
+    if len(found := [clues] if clues else _clue_columns(others, words)) == 1:
+        entries.clues = ["" if MISSING.fullmatch(cell) else cell for cell in found[0].cells]
+        entries.clues_from = str(found[0])
+    elif found:
+        entries.clues_from = f"until --clues picks one of {_listing(found)}"
+    if choice.weights not in (None, "none"):
+        _add_counts(entries, _find(every, str(choice.weights), " for the weights"))
+    elif not choice.weights and (counts := _count_column(others, words, entries.doubts)):
+        _add_counts(entries, counts)
+    return entries
+
+
+def _heading_row(rows: Sequence[Row], choice: Choice, spreadsheet: bool) -> int | None:
+    some = [row[: limits.LIST_COLUMNS] for row in sample(rows)]  # entries may run on further
+    columns, top = [c for c in _columns(some) if c.some], rows[:20]  # titles may come first
+    if len(columns) == 1:
+        # A spreadsheet is expected to have a heading; other files must show both signs of one.
+        first = _joined(top[0])
+        capital = first[0].isupper() and all(_joined(row).islower() for row in sample(rows[1:]))
+        usual = first == "x" or (" " in first and WORDS.within(first))  # R heads a vector with x
+        signs = (first in WORDS or usual & spreadsheet) + (capital and len(rows) > 2) + spreadsheet
+        return 0 if (signs >= 2 and top[1:]) or is_named(first, choice.column) else None
+
+    def known(row: Row) -> int:
+        """A word such as "key" is no heading beside its definition."""
+        if len(top) > 1 and row[0] and share(other[0] == row[0] for other in top) > 0.7:
+            return 0  # Word: fig
+        if any(is_named(cell, name) for cell in row for name in vars(choice).values()):
+            return len(row) + 1
+        cells = [(row[c.number - 1], c) for c in columns[:50] if c.number <= len(row)]
+        prose = [cell for cell, c in cells if cell.count(" ") > 1 and c.share(is_single_word) < 0.5]
+        named = [x for x, _ in cells if is_heading(x) or (x not in prose and WORDS.within(x))]
+        sure = any(x in WORDS and (x[0].isupper() or x == "word") for x in named)
+        return max(0, len(named) + sure - bool(prose))
+
+    def numbers(row: Row) -> list[bool]:
+        cells = (row[c.number - 1] for c in columns if c.is_numeric and c.number <= len(row))
+        return [is_number(cell) for cell in cells if not MISSING.fullmatch(cell)]
+
+    width = commonest(map(_filled, sample(rows)))  # titles are narrower than this
+    wide = [i for i, row in enumerate(top) if _filled(row) > 1 or not row[0]] or [0]
+    full = [i for i in wide if _filled(top[i]) >= width]
+    if any(column.is_numeric for column in columns):  # headings are the text above its numbers
+        start = next((i for i in full if set(numbers(top[i])) == {True}), len(top))
+        labels = [i for i in wide if False in numbers(top[i]) or known(top[i]) or not top[i][0]]
+        above = [i for i in labels if i < start and (known(top[i]) or _filled(top[i]) >= width - 1)]
+        return max(above, key=lambda i: (known(top[i]) > 0, i), default=None)
+    # Further down, it takes two usual headings to show that all above them is a title.
+    best = max(wide, key=lambda i: known(top[i]) - 1.5 * (i != wide[0]))
+    if known(top[best]):
+        return best
+    at = (full or wide)[0]
+    return at if _is_set_off(top[at], some[at + 1 :]) else None
+
+
+def _is_set_off(row: Row, below: Sequence[Row]) -> bool:
+    """Whether `row` has more capitals than what is below it, or has words above sentences."""
+
+    def capitals(cell: str) -> int:
+        return cell[0].isupper() + (cell.isupper() and len(cell) > 1)
+
+    least = min(map(capitals, filter(None, row)))
+    lower = [c.share(lambda cell: capitals(cell) < least) for c in _columns(below) if c.some]
+    labels = not any(map(str.islower, row)) and heads_sentences(row, below)
+    return len(below) > 1 and (labels or float(np.mean(lower)) > 0.5)
+
+
+def _run_on(rows: Sequence[Row], spreadsheet: bool) -> bool:
+    """Whether entries run on from cell to cell, as in a paragraph, and stand in no columns."""
+    some = [row for row in sample(rows) if not row[-1].endswith(":")]
+    filled = sample([cell for row in some for cell in row if cell])
+    width = commonest(map(len, some))
+    if width < 2 or not filled or share(map(is_number, filled)) > 0.1:
+        return False
+    if len(rows) == 1 or (not spreadsheet and all(not row[-1] for row in some[:-1] or some)):
+        return True
+    ragged = share(len(row) == width for row in some) < 0.75
+    return ragged and share(map(is_single_word, filled)) >= 0.8
+
+
+def _every_cell(rows: Sequence[Row], top: int | None, choice: Choice, spreadsheet: bool) -> Entries:
+    """Headings, if there are any, are the topics of the cells below them."""
+    if choice.column == "topics" and top is None:
+        top = next((i for i, row in enumerate(rows) if _filled(row) > 1), 0)
+    if top is None:
+        *texts, last = (cell for row in rows for cell in row if cell)
+        entries = Entries([*texts, last.rstrip(".")], words_from="every cell")
+        if spreadsheet and rows[1:] and all(cell[0].isupper() for cell in rows[0] if cell):
+            entries.doubts.append(f"if {examples(rows[0])} are headings, give --column topics.")
+        return entries
+    pairs = [(x, c.heading) for c in _columns(rows[top + 1 :], rows[top]) for x in c.cells if x]
+    clues = ["" if topic in WORDS else topic for _, topic in pairs]
+    texts, titles = [text for text, _ in pairs], list(map(_joined, rows[:top]))
+    return Entries(texts, (), clues, "every cell", None, "the headings" * any(clues), titles)
+
+
+def _rejoined(rows: Sequence[Row], headings: Row, delimiter: str) -> Sequence[Row]:
+    """A row is too long if a cell held the delimiter unquoted. Only a last clue can be mended."""
+    width = len(headings) or commonest(map(len, sample(rows)))
+    long = [row for row in rows if len(row) > width and any(row[width:])]
+    if not (delimiter and long and width > 1):
+        return rows
+    *before, last = _columns([row[:width] for row in sample(rows)], headings)
+    if is_aside(last.heading) or all(map(last.is_longer_than, before)):
+        return [[*r[: width - 1], delimiter.join(filter(None, r[width - 1 :]))] for r in rows]
+    if headings:
+        row = delimiter.join(long[0])[:80]
+        raise HangmanError(f"has more cells than headings in {row!r}. Put quotes around a cell.")
+    return rows
+
+
+def _without_margins(rows: Sequence[Row]) -> tuple[Sequence[Row], list[str]]:
+    """The rows of a table, and the titles above and notes below it, which fill a single cell."""
+    wide = commonest(map(_filled, sample(rows))) > 1
+
+    def is_margin(row: Row) -> bool:
+        return wide and _filled(row) == 1 and bool(row[0]) and not is_single_word(row[0])
+
+    above, below = (list(takewhile(is_margin, end)) for end in (rows, reversed(rows)))
+    return rows[len(above) : len(rows) - len(below)], list(map(_joined, above + below[::-1]))
+
+
+def _word_column(columns: list[Column]) -> Column:
+    texts = [column for column in columns if column.share(is_entry) >= 0.5]
+    texts = texts or [max(columns, key=lambda column: column.share(is_entry))]
+    texts = [column for column in texts if not is_aside(column.heading)] or texts
+    # A label such as "noun" or "Autumn" repeats.
+    varied = [column for column in texts if 2 * len(set(column.some)) > len(column.some)] or texts
+    named = [c for c in varied if WORDS.within(c.heading)]
+    named = [c for c in named if not any(kind.within(c.heading) for kind in ASIDES)]
+    for found in texts, named, [c for c in named if normalise(c.heading) in ("word", "words")]:
+        if len(found) == 1:
+            return found[0]
+    # Flash cards: words, and then what is said of them. Titles and lists could be secrets.
+    first, *rest = varied
+    clues = [c for c in rest if c.is_longer_than(first) and c.share(ITEMS.fullmatch) < 0.5]
+    are_words = not rest or first.share(lambda c: is_single_word(c.partition(",")[0])) >= 0.5
+    headed = NAMES.within(first.heading) or any(WORDS.within(column.heading) for column in texts)
+    if headed or clues != rest or not are_words:
+        raise HangmanError(
+            f"has text in several columns: {_listing(texts)}. Pick the secrets, by heading or "
+            f"number, with {COLUMN_OPTION}; or say all for every cell, or lines if each line is "
+            "one phrase."
+        )
+    return first
+
+
+def _clue_columns(columns: list[Column], words: Column) -> list[Column]:
+    texts = [column for column in columns if not column.is_numeric]
+    for kind in HINTS, MEANINGS, TOPICS:
+        if headed := [c for c in texts if kind.within(c.heading)]:
+            return [max(headed, key=lambda column: column.heading in kind)]
+    return [c for c in texts if c.is_longer_than(words) and not NAMES.within(c.heading)]
+
+
+def _count_column(columns: list[Column], words: Column, doubts: list[str]) -> Column | None:
+    """By its heading, or else by its look, which may add to `doubts`."""
+    columns = [c for c in columns if c.is_numeric and not NOT_COUNTS.within(c.heading)]
+    columns = [c for c in columns if c.heading not in ("#", "№") and not _are_sizes(c, words.cells)]
+    if headed := [c for c in columns if COUNTS.within(c.heading) and (c.numbers > 0).any()]:
+        return _only(headed)
+    columns = [c for c in columns if len(set(c.numbers)) > 1]
+    # Ids and numbering stand before the words. The same after them could be small counts.
+    ids = [c for c in columns if c.number < words.number and (np.diff(c.numbers) > 0).all()]
+    varied = [column for column in columns if not _are_ranks(column.numbers)]
+    counted = [column for column in varied if _are_counts(column.numbers, column in ids)]
+    if not (candidates := counted or varied or [c for c in columns if c.number > words.number][:1]):
+        return None
+    chosen = _only(candidates)
+    plain = not chosen.heading and chosen in varied and chosen not in ids
+    taken = bool(counted) or (plain and chosen.numbers.min() >= 0)
+    if chosen.heading or not counted:
+        outcome = "was taken" if taken else "was not taken"
+        doubts.append(f"{chosen} {outcome} for counts. Give it, or none, to {WEIGHTS_OPTION}.")
+    return chosen if taken else None
+
+
+def _are_sizes(column: Column, texts: Row) -> bool:
+    """Whether it gives each entry's number of words or letters, as a game's wordCount does."""
+    sizes = ((len(x.split()), len(words_in(x)), len(x), len("".join(words_in(x)))) for x in texts)
+    return all(map(contains, sizes, column.values))
+
+
+def _are_ranks(numbers: np.ndarray) -> bool:
+    """Whole numbers that fill their range, each once. Fewer than five could do so by chance."""
+    steps, sorted_steps = np.diff(numbers), np.diff(np.sort(numbers))
+    shuffled = len(numbers) >= 5 and (steps > 0).any() and (sorted_steps == 1).mean() > 0.9
+    return bool(not (numbers % 1).any() and ((steps == 1).mean() > 0.7 or shuffled))
+
+
+def _are_counts(numbers: np.ndarray, could_be_ids: bool) -> bool:
+    """Counts spread tenfold, unlike years, and the largest is far above the median, unlike ids."""
+    counts = numbers[numbers > 0]
+    if not len(counts) or numbers.min() < 0 or counts.max() < 10 * counts.min():
+        return False
+    return bool(counts.max() >= 3 * np.median(counts)) if len(counts) >= 5 else not could_be_ids
+
+
+def _only(columns: Sequence[Column]) -> Column:
+    """The first, if the others say the same in another unit."""
+    first, *others = (c.numbers / abs(c.numbers).max(initial=1e-300) for c in columns)
+    if all(len(other) == len(first) and np.allclose(first, other, atol=0.01) for other in others):
+        return columns[0]
+    remedy = f"Pick one, by heading or number, or none, with {WEIGHTS_OPTION}."
+    raise HangmanError(f"has several columns of counts: {_listing(columns)}. {remedy}")
+
+
+def _add_counts(entries: Entries, counts: Column) -> None:
+    if not (counts.numbers > 0).any():
+        raise HangmanError(f"has no number above zero in {counts}. Give {WEIGHTS_OPTION} another.")
+    entries.counts, entries.weights_from = counts.values.tolist(), str(counts)
+    pairs = zip(counts.cells, entries.counts, strict=True)
+    if unread := [cell for cell, n in pairs if not n >= 0 and not MISSING.fullmatch(cell)]:
+        entries.doubts.append(f"{counts} has no count for {some_of(unread)}, taken for the rarest.")
+    *texts, last = entries.texts
+    adds_up = math.isclose(2 * entries.counts[-1], counts.numbers.sum(), rel_tol=1e-3)
+    if adds_up and len(texts) > 1 and TOTAL.fullmatch(last):
+        entries.texts = [*texts, ""]
+        entries.skipped.append(last)
+
+
+def _columns(rows: Sequence[Row], headings: Row = ()) -> list[Column]:
+    width = max(map(len, [headings, *rows]))
+    require_at_most(width, limits.LIST_COLUMNS, "columns")
+    require_at_most(width * len(rows), limits.LIST_CELLS, "cells")
+    columns = ([row[i] if i < len(row) else "" for row in (headings, *rows)] for i in range(width))
+    return [Column(number, column[0], column[1:]) for number, column in enumerate(columns, 1)]
+
+
+def _find(columns: list[Column], wanted: str, purpose: str) -> Column:
+    found = [column for column in columns if is_named(column.heading, wanted)]
+    if found := found or [column for column in columns if str(column.number) == wanted]:
+        return found[0]
+    raise HangmanError(f"has no column {wanted!r}{purpose}, only {_listing(columns)}.")
+
+
+def _listing(columns: Sequence[Column]) -> str:
+    return "; ".join(f"{c} with {examples(filter(None, c.cells[:20]), 3)}" for c in columns[:10])
+
+
+def _filled(row: Row) -> int:
+    return sum(map(bool, row))
+
+
+def _joined(row: Row) -> str:
+    return " ".join(filter(None, row))

@@ -1,0 +1,195 @@
+"""The languages that need no list, which one a list is in, and how a call is typed in each."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+from string import ascii_lowercase as LATIN
+
+from hangman.runtime.errors import HangmanError
+from hangman.words.alphabet import Alphabet, is_letter
+from hangman.words.phrase import words_in
+
+SAMPLE = 500  # words
+SPELT_SHARE = 0.5  # of them that a language's own letters must spell; the rest may be loans
+ENGLISH_LEAD = 1.2  # others must beat English by this, since they all borrow its words
+
+# Two ways to write one thing, so a secret and a call may each have either.
+LIGATURES = {"ß": "ss", "æ": "ae", "œ": "oe", "ĳ": "ij"}
+RESPELLINGS = {
+    "ar": {"ة": "ه", "ى": "ي"},
+    "da": {"å": "aa", "ø": "oe"},
+    "de": {"ä": "ae", "ö": "oe", "ü": "ue"},
+    "hi": {"\u093c": "", "\u0901": "\u0902"},  # no nukta, and anusvara for candrabindu
+    "nb": {"å": "aa", "ø": "oe"},
+    "ru": {"ё": "е"},
+    "sh": {"đ": "dj"},
+    "uk": {"ґ": "г"},
+}
+AMPERSANDS = ("", "and", "und", "et", "y", "e", "en", "i", "och", "og", "и")
+
+
+@dataclass(frozen=True)
+class Language:
+    code: str  # as wordfreq names it
+    name: str
+    letters: str  # that its own words use; the guesser's alphabet leaves out the rarest
+    elisions: str = ""  # what stands before an apostrophe and any word, as in l'eau
+    endings: str = ""  # what stands after any word and an apostrophe, as in dog's
+    accented: str = ""  # those of `letters` that its alphabet does not count as letters
+
+    def without_accents(self) -> "Language":
+        """As played on a keyboard where e shows é. Letters of its own, such as ñ or ł, stay."""
+        plain = "".join(letter for letter in self.letters if letter not in self.accented)
+        return replace(self, letters=plain, accented="")
+
+
+def _span(first: str, last: str) -> str:
+    return "".join(map(chr, range(ord(first), ord(last) + 1)))
+
+
+ARABIC = _span("\u0621", "\u063a") + _span("\u0641", "\u064a")
+PERSIAN = ARABIC.replace("ك", "").replace("ي", "") + "پچژکگی"
+VIETNAMESE_TONES = "àáãèéìíòóõùúýĩũ" + _span("ạ", "ỹ")[::2]
+
+
+def _accented(code: str, name: str, own: str, accented: str, elisions: str = "") -> Language:
+    """A language that writes `accented` letters beside its `own`."""
+    return Language(code, name, own + accented, elisions, accented=accented)
+
+
+LANGUAGES = {
+    language.code: language
+    for language in (
+        Language("ar", "Arabic", ARABIC, accented="آأؤإئ"),
+        Language("bg", "Bulgarian", "абвгдежзийклмнопрстуфхцчшщъьюя"),
+        Language("bn", "Bengali", _span("\u0981", "\u09d7")),
+        _accented("ca", "Catalan", LATIN + "ç", "àèéíïòóúü", elisions="l d s m n t"),
+        Language("cs", "Czech", LATIN + "áčďéěíňóřšťúůýž"),
+        Language("da", "Danish", LATIN + "æøå"),
+        Language("de", "German", LATIN + "äöüß"),
+        _accented("el", "Greek", "αβγδεζηθικλμνξοπρστυφχψω", "άέήίόύώϊϋΐΰ"),
+        Language("en", "English", LATIN, endings="s"),
+        _accented("es", "Spanish", LATIN + "ñ", "áéíóúü"),
+        Language("fa", "Persian", PERSIAN, accented="آأؤإ"),
+        Language("fi", "Finnish", LATIN + "åäö"),
+        Language("fil", "Filipino", LATIN + "ñ"),
+        _accented("fr", "French", LATIN, "àâçèéêëîïôùûüœ", elisions="l d j n s c m t qu"),
+        Language("he", "Hebrew", _span("א", "ת")),
+        Language("hi", "Hindi", _span("\u0901", "\u094d")),
+        Language("hu", "Hungarian", LATIN + "áéíóöőúüű"),
+        Language("id", "Indonesian", LATIN),
+        Language("is", "Icelandic", LATIN + "áðéíóúýþæö"),
+        _accented("it", "Italian", LATIN, "àèéìòù", elisions="l d c un all dell nell dall sull"),
+        Language("lt", "Lithuanian", LATIN + "ąčęėįšųūž"),
+        Language("lv", "Latvian", LATIN + "āčēģīķļņšūž"),
+        Language("mk", "Macedonian", "абвгдѓежзѕијклљмнњопрстќуфхцчџш"),
+        Language("ms", "Malay", LATIN),
+        Language("nb", "Norwegian Bokmål", LATIN + "æøå"),
+        Language("nl", "Dutch", LATIN, endings="s"),
+        Language("pl", "Polish", LATIN + "ąćęłńóśźż"),
+        _accented("pt", "Portuguese", LATIN, "àáâãçéêíóôõú"),
+        Language("ro", "Romanian", LATIN + "ăâîșț"),
+        Language("ru", "Russian", _span("а", "я") + "ё"),
+        Language("sh", "Serbo-Croatian (Latin)", LATIN + "čćđšž"),
+        Language("sk", "Slovak", LATIN + "áäčďéíĺľňóôŕšťúýž"),
+        Language("sl", "Slovenian", LATIN + "čšž"),
+        Language("sv", "Swedish", LATIN + "åäö"),
+        Language("ta", "Tamil", _span("\u0b82", "\u0bd7")),
+        Language("tr", "Turkish", LATIN + "çğıöşü"),
+        Language("uk", "Ukrainian", "абвгґдеєжзиіїйклмнопрстуфхцчшщьюя"),
+        _accented("ur", "Urdu", PERSIAN + "ٹڈڑںھہۃے", "ۂۓ"),
+        _accented("vi", "Vietnamese", LATIN + "ăâđêôơư", VIETNAMESE_TONES),
+    )
+}
+ENGLISH = LANGUAGES["en"]
+OTHER_CODES = {"bs": "sh", "hr": "sh", "sr": "sh", "no": "nb", "tl": "fil"}
+OTHER_CODES["bahasa melayu"] = "ms"  # the usual name, which langcodes lacks
+LONGEST_NAME = 60  # characters
+
+
+def language_of(given: object) -> Language:
+    """Takes a code, a locale or a name in any language: "de", "de_AT", "German" or "Deutsch"."""
+    if isinstance(given, str) and len(given) <= LONGEST_NAME and given.strip().isprintable():
+        for code in _possible_codes(given.strip()):
+            if language := LANGUAGES.get(OTHER_CODES.get(code, code)):
+                return language
+    raise HangmanError(
+        f"There is no language {given!r:.40}. These work: {', '.join(LANGUAGES)}. "
+        "For any other, give a word list."
+    )
+
+
+def _possible_codes(text: str) -> Iterator[str]:
+    """The cheapest reading first, so that a plain code loads no table of names."""
+    yield (start := re.split("[-_.]", text.lower())[0])
+    yield from (code for code, known in LANGUAGES.items() if known.name.lower() == text.lower())
+
+    import langcodes
+
+    with suppress(ValueError):
+        yield langcodes.Language.get(start).prefer_macrolanguage().language or ""  # "deu", "ger"
+    with suppress(LookupError):
+        yield langcodes.find(text).prefer_macrolanguage().language or ""
+
+
+def likeliest_language(entries: Iterable[str]) -> Language | None:
+    """The language in which the words are commonest. None if no language has their letters."""
+    texts = list(entries)
+    spread = texts[:: 1 + len(texts) // SAMPLE]
+    words = list(islice(chain.from_iterable(map(words_in, spread)), SAMPLE))
+    others = [language for language in LANGUAGES.values() if language != ENGLISH]
+    candidates = [language for language in (ENGLISH, *others) if _spells(language, words)]
+    return max(candidates, key=lambda language: _commonness(language, words), default=None)
+
+
+def _spells(language: Language, words: list[str]) -> bool:
+    alphabet = Alphabet(language.letters + "ς")
+    return sum(not alphabet.lacks(word) for word in words) >= SPELT_SHARE * len(words)
+
+
+def _commonness(language: Language, words: list[str]) -> float:
+    """The sum of the words' Zipf frequencies."""
+    import wordfreq
+
+    # Not zipf_frequency, which would keep every language's list in memory.
+    bands = wordfreq.read_cBpack(wordfreq.available_languages("small")[language.code])
+    wanted = {word.casefold() for word in words}
+    total = sum(
+        len(wanted.intersection(band)) * wordfreq.cB_to_zipf(-centibels)
+        for centibels, band in enumerate(bands)
+    )
+    return total * (ENGLISH_LEAD if language == ENGLISH else 1)
+
+
+def is_right_call(call: str, secret: str, alphabet: Alphabet, code: str | None) -> bool:
+    """Both are in lower case. Without a `code`, any language that can write the secret counts."""
+    writers = [language for language in LANGUAGES.values() if _writes(language, secret)]
+    named = [language for language in writers if language.code == code]
+    languages = named or writers or [LANGUAGES[code or "en"]]
+    secrets = {secret.replace("&", word) for word in AMPERSANDS}
+    pairs = {(call, text) for text in secrets}
+    pairs |= {(alphabet.fold(call), alphabet.fold(text)) for text in secrets}
+    return any(_types(*pair, language, alphabet) for pair in pairs for language in languages)
+
+
+def essentials(text: str) -> str:
+    """Its letters and digits, without the spaces and punctuation that a call may leave out."""
+    return "".join(str(unicodedata.digit(c, c)) for c in text if is_letter(c) or c.isdigit())
+
+
+def _types(call: str, secret: str, language: Language, alphabet: Alphabet) -> bool:
+    """An accent that makes no letter of its own may be left off, but not added or changed."""
+    respelt = str.maketrans(LIGATURES | RESPELLINGS.get(language.code, {}))
+    call, secret = (alphabet.fold(essentials(text).translate(respelt)) for text in (call, secret))
+    unaccented = Alphabet(language.without_accents().letters)
+    return len(call) == len(secret) and all(
+        typed == letter or (letter in language.accented and typed == unaccented.fold(letter))
+        for typed, letter in zip(call, secret, strict=True)
+    )
+
+
+def _writes(language: Language, text: str) -> bool:
+    return not Alphabet(language.letters + "ς").lacks(text)
