@@ -20,12 +20,11 @@ import wordfreq
 from build_wordnet import THINGS, senses
 from simplemma.strategies import DefaultDictionaryFactory
 
-from hangman.words.alphabet import Alphabet
+from hangman.words.alphabet import Alphabet, words_in
 from hangman.words.files.reader import load_words
 from hangman.words.languages.catalogue import ENGLISH, LANGUAGES, Language
-from hangman.words.languages.offensive import is_offensive
+from hangman.words.languages.classroom import is_offensive
 from hangman.words.languages.vocabulary import LEMMA_CODES, LOCALES, cldr_names
-from hangman.words.phrase import words_in
 
 OUT = Path(__file__).parents[1] / "src/hangman/words/languages/pictured_lists"
 

@@ -17,7 +17,7 @@ from pathlib import Path
 
 import wordfreq
 
-from hangman.words.languages.offensive import is_offensive
+from hangman.words.languages.classroom import is_offensive
 
 TARGET = Path(__file__).parents[1] / "src/hangman/words/languages/wordnet"
 PARTS = ("noun", "verb", "adj", "adv")

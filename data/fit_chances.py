@@ -17,8 +17,8 @@ import torch
 from torch import Tensor
 
 from hangman import Guesser
+from hangman.api.board_text import as_played
 from hangman.api.chances import FITTED, Layers, Prospects, fitted
-from hangman.api.notation import as_played
 from hangman.api.phrases import is_phrase
 from hangman.game import Board, Games, rollout
 from hangman.ngram.belief import in_chunks

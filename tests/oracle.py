@@ -5,7 +5,8 @@ from functools import cache
 
 import torch
 
-from hangman.api.notation import Position, board_of
+from hangman.api.board_text import Position
+from hangman.api.hint import board_of
 from hangman.game import Games
 from hangman.ngram.belief import Belief
 

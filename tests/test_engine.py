@@ -15,17 +15,14 @@ from hangman.game import play
 from hangman.models.bilstm import Evidence
 from hangman.models.modelfile import load_model
 from hangman.models.speller import Speller
-from hangman.ngram.belief import mix
+from hangman.ngram.belief import ScoreMemory, Shortlist, mix
 from hangman.ngram.listed import Lexicon, WeightedUnion, bayes_rule
-from hangman.ngram.settings import Settings
-from hangman.ngram.shortlist import ScoreMemory, Shortlist
-from hangman.ngram.tables import Tables
-from hangman.tuning import TUNING
+from hangman.ngram.tables import SearchConfig, Tables
 from hangman.words.alphabet import Alphabet
 from hangman.words.wordlist import WordList
 
 ABC = Alphabet("abc")
-SETTINGS = Settings(5, 32, 5)
+SETTINGS = SearchConfig(5, 32, 5)
 POSITIONS = [("_________", ""), ("_a__er", "stio"), ("s__e", "trio"), ("_o_n_", "eatsr")]
 
 
@@ -91,7 +88,7 @@ def test_a_union_gives_each_list_its_own_share():
 def test_the_listed_words_get_their_posterior_or_their_least_share(prior, mass, share):
     listed = oracle.belief(ABC, {"ab": 1}, math.log(mass), listed=True)
     unlisted = oracle.belief(ABC, {"cc": 1}, math.log(0.1 if prior > 0.5 else 1e-4 / 0.99))
-    assert_belief(bayes_rule(listed, unlisted, prior, TUNING), {"ab": share, "cc": 1 - share})
+    assert_belief(bayes_rule(listed, unlisted, prior), {"ab": share, "cc": 1 - share})
 
 
 def test_the_search_weighs_each_direction_by_its_mass(engine, board, stages, words):
@@ -132,7 +129,7 @@ def test_the_speller_reads_late_boards_however_many_lives_are_left(engine, words
     board = oracle.boards(words.alphabet, *[("_a__er", "stio")] * 4, ("_a__er", "s"))
     board = replace(board, lives=torch.tensor([2, 6, 12, 22, 22]))
     belief = Engine(SETTINGS, engine.search).believe(board)
-    assert Shortlist.of(board, belief, 0.01, TUNING).rows.tolist() == [0, 1, 2, 3]
+    assert Shortlist.of(board, belief, 0.01).rows.tolist() == [0, 1, 2, 3]
 
 
 def test_each_network_can_be_turned_off(tables, model, board):
@@ -197,4 +194,7 @@ def test_of_two_equal_hits_the_one_that_tells_more_is_chosen():
     alphabet = Alphabet("abcdefgh")
     board, belief = oracle.boards(alphabet, ("___", "")), oracle.belief(alphabet, weights)
     assert belief.information(board)[0, 0].item() == pytest.approx(math.log(2))
-    assert [Engine(Settings(lookahead=n)).choose(board, belief).item() for n in (0, 2)] == [0, 1]
+    assert [Engine(SearchConfig(lookahead=n)).choose(board, belief).item() for n in (0, 2)] == [
+        0,
+        1,
+    ]

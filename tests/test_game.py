@@ -3,7 +3,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hangman.game import RESIGN, Games, play, rollout
+from hangman.game import Games, play, rollout
 from hangman.words.alphabet import Alphabet
 
 ALPHABET = Alphabet("abcdeß")
@@ -30,11 +30,6 @@ def test_a_policy_cannot_tell_two_secrets_of_one_length_apart():
 def test_a_repeated_hit_costs_a_life():
     outcome = rollout(lambda board: torch.zeros_like(board.lives), deal("ab"))
     assert (outcome.won.item(), outcome.misses.item()) == (False, 3)
-
-
-def test_resigning_loses_at_once():
-    games = deal("ab").step(torch.tensor([RESIGN]))
-    assert games.over().item() and not games.won().item()
 
 
 def test_a_foreign_letter_loses_even_with_lives_to_spare():

@@ -12,8 +12,7 @@ from hangman.models.bilstm import BiLSTM, BiLSTMConfig
 from hangman.models.modelfile import load_model
 from hangman.ngram.baselines import Length, Ngram, Pattern, Random, Unigram
 from hangman.ngram.listed import Lexicon
-from hangman.ngram.settings import QUICK, Settings
-from hangman.ngram.tables import Tables
+from hangman.ngram.tables import QUICK, SearchConfig, Tables
 from hangman.words.wordlist import WordList
 
 NAMES = ["random", "unigram", "length", "pattern", "ngram", "search", "listed", "neural", "plain"]
@@ -21,7 +20,7 @@ NAMES = ["random", "unigram", "length", "pattern", "ngram", "search", "listed", 
 
 @pytest.fixture(scope="module")
 def policies(words, run):
-    known, alphabet, settings = words.part("train"), words.alphabet, Settings(5, 32, 5)
+    known, alphabet, settings = words.part("train"), words.alphabet, SearchConfig(5, 32, 5)
     plain = BiLSTM(len(alphabet), BiLSTMConfig(8, 1, 0, evidence=False)).eval()
     torch.nn.init.normal_(plain.heads.board_head.bias)  # untrained, it would tie every letter
     return {
@@ -110,4 +109,4 @@ def test_lookahead_gives_up_a_likely_hit_for_a_likelier_win():
     board.lives[0] = 1
     belief = Lexicon(listed, listed.alphabet, 16)(board)
     assert listed.alphabet.decode(Engine(QUICK).choose(board, belief).tolist()) == "a"
-    assert listed.alphabet.decode(Engine(Settings()).choose(board, belief).tolist()) in "gh"
+    assert listed.alphabet.decode(Engine(SearchConfig()).choose(board, belief).tolist()) in "gh"

@@ -22,22 +22,19 @@ from hangman.models.bilstm import BiLSTM, Evidence
 from hangman.models.modelfile import ModelFile
 from hangman.models.speller import Speller
 from hangman.ngram.beam import Search, with_letter_frequency
-from hangman.ngram.belief import Belief, Source, in_chunks, mix
+from hangman.ngram.belief import Belief, ScoreMemory, Shortlist, Source, in_chunks, mix
 from hangman.ngram.listed import bayes_rule, restrict_to_favourite
 from hangman.ngram.lookahead import win_chances
-from hangman.ngram.prefixes import Ngrams
-from hangman.ngram.settings import Settings
-from hangman.ngram.shortlist import ScoreMemory, Shortlist
-from hangman.ngram.tables import Tables
+from hangman.ngram.tables import Ngrams, SearchConfig, Tables
 from hangman.runtime.errors import HangmanError
-from hangman.tuning import TUNING, Tuning
+from hangman.tuning import TUNING
 
 
 @dataclass(frozen=True)
 class Engine:
     """Guesses letters for boards of one word. A part that is None is left out of the method."""
 
-    settings: Settings
+    settings: SearchConfig
     search: Search | None = None
     network: BiLSTM | None = None
     network_share: float = 1  # of the letters' chances; the rest is the search's
@@ -45,7 +42,6 @@ class Engine:
     ngrams: Ngrams | None = None  # the letter models that the speller reads
     listed: Source | None = None
     listed_prior: float = 0  # the chance that the secret is a listed word
-    tuning: Tuning = TUNING
     memory: ScoreMemory | None = None  # only in the copy that a loop of play asks for
 
     def stages(self, board: Board) -> Iterator[tuple[str, Belief]]:
@@ -54,7 +50,7 @@ class Engine:
         if self.search:
             directions = self.search(board, self.settings.beam)
             belief = mix(directions).merged()
-            belief = with_letter_frequency(belief, board, self.search.frequencies, self.tuning)
+            belief = with_letter_frequency(belief, board, self.search.frequencies)
         yield "search", belief
 
         if self.network:
@@ -64,16 +60,16 @@ class Engine:
         yield "network", belief
 
         if self.speller and self.ngrams:
-            late = Shortlist.of(board, belief, self.settings.least_weight, self.tuning)
+            late = Shortlist.of(board, belief, self.settings.least_weight)
             score = partial(self.speller.log_chances, self.ngrams)
             scores = late.scores(partial(self.memory.scores, score) if self.memory else score)
             # The letters move by the part of the correction that the network has not made.
-            already_made = self.tuning.overlap * self.network_share if self.network else 0
+            already_made = TUNING.overlap * self.network_share if self.network else 0
             belief = late.reweigh(belief, self.speller.blend(scores), 1 - already_made)
         yield "speller", belief
 
         if self.listed:
-            belief = bayes_rule(self.listed(board), belief, self.listed_prior, self.tuning)
+            belief = bayes_rule(self.listed(board), belief, self.listed_prior)
         yield "listed", belief
 
     def believe(self, board: Board) -> Belief:
@@ -84,12 +80,12 @@ class Engine:
     def options(self, board: Board, belief: Belief) -> tuple[Tensor, Tensor]:
         """The K likeliest letters, and whether each is worth weighing, both as [B, K]."""
         if self.expects_listed:
-            board = restrict_to_favourite(board, belief, self.tuning)
+            board = restrict_to_favourite(board, belief)
         unguessed = belief.letters.masked_fill(board.guessed, -1)
         count = max(1, self.settings.lookahead)
         chances, letters = (f[:, :count] for f in unguessed.sort(descending=True, stable=True))
         weighed = chances >= 0
-        weighed[:, 1:] &= chances[:, :1] < self.tuning.sure
+        weighed[:, 1:] &= chances[:, :1] < TUNING.sure
         return letters, weighed
 
     def choose(self, board: Board, belief: Belief) -> Tensor:
@@ -98,10 +94,10 @@ class Engine:
         if letters.shape[1] == 1:
             return letters[:, 0]
         # The beam misses some secrets, so a hit and a telling answer count beside the wins.
-        information = self.tuning.information * belief.information(board).gather(1, letters)
-        bonuses = self.tuning.hit_bonus * (belief.letters.gather(1, letters) + information)
+        information = TUNING.information * belief.information(board).gather(1, letters)
+        bonuses = TUNING.hit_bonus * (belief.letters.gather(1, letters) + information)
         wins = win_chances(board, belief, letters.where(weighed, -1), bonuses, best_only=True)
-        full_marks = belief.weights.sum(1) + self.tuning.hit_bonus * (1 + information.amax(1))
+        full_marks = belief.weights.sum(1) + TUNING.hit_bonus * (1 + information.amax(1))
         scores = ((wins + bonuses) / full_marks[:, None]).where(weighed, -1)
         return letters.gather(1, scores.argmax(1, keepdim=True))[:, 0]
 
@@ -137,7 +133,7 @@ class Engine:
 
 def build_engine(
     tables: Tables | None,
-    settings: Settings,
+    settings: SearchConfig,
     model: ModelFile | None = None,
     *,
     unseen: bool,

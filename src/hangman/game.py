@@ -13,7 +13,6 @@ from hangman.words.alphabet import GAP, HIDDEN, PAD, Alphabet
 from hangman.words.keys import keys_of
 
 CPU = torch.device("cpu")
-RESIGN = -1  # a guess that gives the game up
 GAMES_AT_ONCE = 8192
 
 
@@ -88,7 +87,7 @@ class Remembers(Protocol):
         """A copy for one batch of games. It guesses the same, but sooner."""
 
 
-def unaware_of_spare_lives(policy: Policy, spare: int) -> Policy:
+def with_lives_offset(policy: Policy, spare: int) -> Policy:
     """For games that go on after they are lost: it plays as if it had `spare` fewer lives."""
     return lambda board: policy(replace(board, lives=(board.lives - spare).clamp(min=1)))
 
@@ -129,7 +128,7 @@ class Games:
         # Arithmetic, because torch.where is several times slower on a CPU.
         slots = board.slots + found * (self.secrets - HIDDEN)
         guessed = board.guessed | (_letters(board) == letter.short())
-        lives = (board.lives - (~_any(found)).long()) * (guess != RESIGN)
+        lives = board.lives - (~_any(found)).long()
         return Games(self.secrets, Board(slots, guessed, lives, board.clues))
 
 

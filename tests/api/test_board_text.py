@@ -6,12 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hangman import HangmanError
-from hangman.api.board_text import read_board, read_shape
-from hangman.api.notation import Position, as_played, blank, replay
+from hangman.api.board_text import Position, as_played, blank, read_board, read_shape, replay
 from hangman.api.round import read_secret
-from hangman.words.alphabet import Alphabet, is_letter, normalise
+from hangman.words.alphabet import Alphabet, as_phrase, is_letter, normalise
 from hangman.words.languages.catalogue import LANGUAGES
-from hangman.words.phrase import as_phrase
 
 ENGLISH = Alphabet(LANGUAGES["en"].letters)
 

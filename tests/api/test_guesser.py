@@ -220,7 +220,7 @@ def test_the_challenge_model_needs_its_list(list_file):
 @pytest.mark.filterwarnings("ignore:.*another word list")
 def test_the_challenges_list_gets_its_model_and_its_rules(hangman, words, run, monkeypatch):
     def rules(guesser):
-        return guesser._knowledge.for_challenge, guesser._knowledge.unseen
+        return guesser._spec.for_challenge, guesser._spec.unseen
 
     assert load_model("challenge").digest == files.CHALLENGE_DIGEST
     assert rules(Guesser.load("challenge", words.words)) == (True, True)

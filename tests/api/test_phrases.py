@@ -5,8 +5,7 @@ import oracle
 import pytest
 
 from hangman import Guesser, HangmanWarning
-from hangman.api.pairs import Links
-from hangman.api.phrases import Chain, split
+from hangman.api.phrases import Chain, Links, split
 from hangman.words.alphabet import Alphabet
 
 FILMS = ["Star Wars", "The Godfather", "Fast Cars", "Blade Runner 2049", "Ocean's Eleven"]

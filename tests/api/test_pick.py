@@ -4,16 +4,16 @@ from itertools import islice, takewhile
 import pytest
 
 from hangman import Guesser, HangmanError, HangmanWarning
-from hangman.api.knowledge import Knowledge
 from hangman.api.pick import deal_secrets
+from hangman.api.spec import GuesserSpec
 from hangman.words.alphabet import Alphabet
 from hangman.words.languages.catalogue import LANGUAGES
 from hangman.words.languages.classroom import (
     classroom_languages,
     classroom_topics,
     find_topic,
+    is_offensive,
 )
-from hangman.words.languages.offensive import is_offensive
 from hangman.words.languages.vocabulary import pictured
 
 ENTRIES = "cat banjo kettle meadow velvet cactus jigsaw bitch quartz fuzzy jazz slave"
@@ -110,7 +110,7 @@ def test_a_whole_dictionary_is_dealt_as_its_language_is(english, monkeypatch):
     guesser = Guesser.from_words(["the quick brown fox jumps over a lazy dog"])
     dictionary = dict.fromkeys(english.words, 1.0)
     del dictionary["zebra"]
-    monkeypatch.setattr(Knowledge, "entries", lambda _: dictionary)
+    monkeypatch.setattr(GuesserSpec, "entries", lambda _: dictionary)
     animals = {secret.text for secret in deal_secrets(guesser, topic="animals")}
     assert animals == set(find_topic("en", "animals").secrets) - {"zebra"}
 
@@ -119,7 +119,7 @@ def test_a_large_list_gives_its_familiar_entries_but_not_its_commonest(words, mo
     guesser = Guesser.from_words(["the quick brown fox jumps over a lazy dog"])
     ranks = {word: rank for rank, word in enumerate(words.words)}
     weights = {word: 1 / (1 + rank) for word, rank in ranks.items()}
-    monkeypatch.setattr(Knowledge, "entries", lambda _: weights)
+    monkeypatch.setattr(GuesserSpec, "entries", lambda _: weights)
     first = [ranks[secret.text] for secret in islice(deal_secrets(guesser, seed=0), 500)]
     assert min(first) >= 200 and max(first) < 3200
 

@@ -10,8 +10,7 @@ from hangman.apps.benchmark import speeds, yardsticks
 from hangman.engine import build_engine
 from hangman.game import CPU
 from hangman.models.modelfile import load_model
-from hangman.ngram.settings import QUICK
-from hangman.ngram.tables import Tables
+from hangman.ngram.tables import QUICK, Tables
 from hangman.runtime.devices import gpu_fault
 
 

@@ -10,7 +10,7 @@ from reports import evaluated, guesser, players_of
 
 from hangman import Guesser
 from hangman.api import sentence_model
-from hangman.api.notation import as_played
+from hangman.api.board_text import as_played
 from hangman.evaluation.adapters import WordByWord
 from hangman.evaluation.built_in import built_in_of, network_of
 from hangman.evaluation.testset import TestSet

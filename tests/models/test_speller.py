@@ -13,14 +13,13 @@ from hangman.game import Games, play
 from hangman.models.layers import transfer
 from hangman.models.modelfile import load_model
 from hangman.models.speller import Speller, SpellerConfig
-from hangman.ngram.settings import Settings
-from hangman.ngram.tables import Tables
+from hangman.ngram.tables import SearchConfig, Tables
 from hangman.training.data import Epochs
 from hangman.training.validation import Trial, choice_weights, fit_blend
 from hangman.words.wordlist import WordList
 
 SHAPE = SpellerConfig(8, 2, 0, [2, 5])
-SETTINGS = Settings(5, 32, 5)
+SETTINGS = SearchConfig(5, 32, 5)
 
 
 def encoded(alphabet, words):

@@ -6,7 +6,7 @@ import pytest
 import wordfreq
 
 from hangman import Guesser, HangmanError
-from hangman.api.notation import replay
+from hangman.api.board_text import replay
 from hangman.words.alphabet import Alphabet
 from hangman.words.languages import vocabulary
 from hangman.words.languages.catalogue import LANGUAGES, language_of

@@ -1,7 +1,7 @@
 import pytest
 
 from hangman import Guesser
-from hangman.words.languages.offensive import is_offensive
+from hangman.words.languages.classroom import is_offensive
 
 OFFENSIVE = {
     "en": "kike dyke coon coons porn bitch bitches Bitchiest wop whoring shitless dick's pimping",

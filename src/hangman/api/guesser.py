@@ -7,15 +7,14 @@ from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import Any
 
-from hangman.api.board_text import Letters, Mask
-from hangman.api.hint import Adviser, Hint, Ranking, offensive_in
-from hangman.api.knowledge import GIVE_WORDS, Knowledge, is_challenge_list
-from hangman.api.notation import Position, as_played, board_of
+from hangman.api.board_text import Letters, Mask, Position, as_played
+from hangman.api.hint import Adviser, Hint, Ranking, board_of, offensive_in
 from hangman.api.pick import Pick, pick_secrets
 from hangman.api.round import read_secret
-from hangman.game import GAMES_AT_ONCE, play, unaware_of_spare_lives
+from hangman.api.spec import GIVE_WORDS, GuesserSpec, is_challenge_list
+from hangman.game import GAMES_AT_ONCE, play, with_lives_offset
 from hangman.models.modelfile import load_model
-from hangman.ngram.settings import Settings
+from hangman.ngram.tables import SearchConfig
 from hangman.runtime import limits
 from hangman.runtime.errors import HangmanError, HangmanWarning, flag, whole_number
 from hangman.words.files.reader import load_words, words_from
@@ -47,12 +46,12 @@ class Guesser:
     guesser, and it pickles for other processes.
     """
 
-    def __init__(self, knowledge: Knowledge, clean: bool = True) -> None:
-        self._knowledge, self._clean = knowledge, flag("clean", clean, True)
-        self._alphabet, self._policy = knowledge.alphabet, knowledge.policy()
+    def __init__(self, spec: GuesserSpec, clean: bool = True) -> None:
+        self._spec, self._clean = spec, flag("clean", clean, True)
+        self._alphabet, self._policy = spec.alphabet, spec.policy()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._knowledge, self._clean)
+        return type(self), (self._spec, self._clean)
 
     @classmethod
     def load(
@@ -86,8 +85,8 @@ class Guesser:
             model = "challenge" if is_challenge_list(given) else "english"
         loaded = load_model(model, flag("trust_code", trust_code, False))
         changes = _search_settings(beam, lookahead)
-        knowledge = Knowledge.of_model(model, loaded, given, added, unseen)
-        return cls(knowledge.with_settings(**changes, speller=speller), clean)
+        spec = GuesserSpec.of_model(model, loaded, given, added, unseen)
+        return cls(spec.with_settings(**changes, speller=speller), clean)
 
     @classmethod
     def from_language(
@@ -110,8 +109,8 @@ class Guesser:
         language, fold_accents = language_of(code), flag("fold_accents", fold_accents, False)
         _, added = _read_lists(None, extra, encoding, column, weights)
         changes = _search_settings(beam, lookahead)
-        knowledge = Knowledge.of_language(language, added, fold_accents)
-        return cls(knowledge.with_settings(**changes), clean)
+        spec = GuesserSpec.of_language(language, added, fold_accents)
+        return cls(spec.with_settings(**changes), clean)
 
     @classmethod
     def from_words(
@@ -135,10 +134,10 @@ class Guesser:
         given, added = _read_lists(words, extra, encoding, column, weights)
         if given is None:
             raise HangmanError("words must be a file's path, or some words; not None.")
-        settings = Settings().changed(**_search_settings(beam, lookahead))
+        settings = SearchConfig().changed(**_search_settings(beam, lookahead))
         unseen = flag("unseen", unseen, False)
         spoken = None if language is None else language_of(language)
-        return cls(Knowledge(given, None, settings, unseen, added, spoken), clean)
+        return cls(GuesserSpec(given, None, settings, unseen, added, spoken), clean)
 
     @staticmethod
     def languages() -> dict[str, str]:
@@ -148,7 +147,7 @@ class Guesser:
     @property
     def language(self) -> str | None:
         """Its language's code, if that is known."""
-        return language.code if (language := self._knowledge.language) else None
+        return language.code if (language := self._spec.language) else None
 
     @property
     def clean(self) -> bool:
@@ -163,19 +162,19 @@ class Guesser:
     def words(self) -> dict[str, float]:
         """The listed words and phrases, each with its weight. Each call builds it anew."""
         self._require_words("words")
-        entries = self._knowledge.entries()
+        entries = self._spec.entries()
         for text in self._hidden_entries():
             del entries[text]
         return entries
 
     @property
     def word_count(self) -> int:
-        return self._knowledge.lists.count() - len(self._hidden_entries())
+        return self._spec.lists.count() - len(self._hidden_entries())
 
     @property
     def takes_clues(self) -> bool:
         """Whether it can use a clue, once the extra `clues` is installed."""
-        return not self._knowledge.why_no_clues
+        return not self._spec.why_no_clues
 
     def __call__(self, mask: Mask, guessed: Letters = None, **kwargs: Any) -> str:
         """`guess`, for a course's harness, which hands every guesser the same keywords."""
@@ -255,9 +254,9 @@ class Guesser:
             raise HangmanError("solve_many takes a list of secrets; solve takes one.")
         alphabet = self._alphabet
         words = [read_secret(text, alphabet) for text in _collection("secrets", secrets)]
-        vectors = self._knowledge.embed_clues(_clue_for_each(words, clues))
+        vectors = self._spec.embed_clues(_clue_for_each(words, clues))
         spare = len(alphabet) if flag("to_the_end", to_the_end, False) else 0
-        policy = unaware_of_spare_lives(self._policy, spare) if spare else self._policy
+        policy = with_lives_offset(self._policy, spare) if spare else self._policy
         played = [as_played(word, alphabet) for word in words]
         results = play(policy, played, alphabet, lives + spare, clues=vectors)
         return [
@@ -287,30 +286,30 @@ class Guesser:
         return pick_secrets(self, count, topic, grade, length, seed, _read_lives(lives))
 
     def _hidden_entries(self) -> list[str]:
-        return self._knowledge.offensive_entries if self._clean else []
+        return self._spec.offensive_entries if self._clean else []
 
     def _require_words(self, what: str) -> None:
-        if not self._knowledge.words:
+        if not self._spec.words:
             raise HangmanError(
                 f"This model plays with no word list, and {what} needs one. {GIVE_WORDS}"
             )
 
     def _read(self, mask: Mask, guessed: Letters, lives: int | None) -> Position:
-        fold_accents = self._knowledge.fold_accents
+        fold_accents = self._spec.fold_accents
         return Position.read(mask, guessed, self._alphabet, lives, fold_accents=fold_accents)
 
     def _adviser(self, position: Position, clue: Clue, count: int | None = 1) -> Adviser:
         count = whole_number("count", USUAL_COUNT if count is None else count, 1, limits.HINT_WORDS)
-        knowledge = self._knowledge
-        unfit = offensive_in(knowledge.likeliest_language.code) if self._clean else lambda _: False
-        vector = knowledge.embed_clues([clue])
+        spec = self._spec
+        unfit = offensive_in(spec.likeliest_language.code) if self._clean else lambda _: False
+        vector = spec.embed_clues([clue])
         return Adviser(self._policy, position, vector, self._alphabet, count, unfit)
 
     def _guesses(self, positions: list[Position], clues: list[Clue]) -> list[str]:
         guesses, pairs = {}, list(zip(positions, clues, strict=True))
         if rows := [row for row, position in enumerate(positions) if not position.calls]:
             board = board_of([positions[row] for row in rows], self._alphabet)
-            board = replace(board, clues=self._knowledge.embed_clues([clues[row] for row in rows]))
+            board = replace(board, clues=self._spec.embed_clues([clues[row] for row in rows]))
             letters = self._alphabet.decode(self._policy(board).tolist())
             guesses = dict(zip(rows, letters, strict=True))
         # A Board has no place for wrong calls, so those positions are answered one by one.

@@ -1,6 +1,6 @@
 """What a guesser makes of one board, in strings and plain numbers."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from itertools import islice
@@ -10,14 +10,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from hangman.api.board_text import Position, as_played
 from hangman.api.chances import Prospects, fitted
-from hangman.api.notation import Position, board_of
 from hangman.api.phrases import PhrasePolicy, is_phrase, open_words, trimmed, without
 from hangman.engine import Engine
 from hangman.game import Board
 from hangman.ngram.belief import Belief, Source
-from hangman.words.alphabet import APOSTROPHE, HIDDEN, Alphabet, with_final_sigmas
-from hangman.words.languages.offensive import LONGEST_PHRASE, is_offensive
+from hangman.words.alphabet import APOSTROPHE, FOREIGN, GAP, HIDDEN, Alphabet, with_final_sigmas
+from hangman.words.languages.classroom import LONGEST_PHRASE, is_offensive
 
 Ranking = list[tuple[str, float]]
 
@@ -169,6 +169,14 @@ class Adviser:
     def _unguessed(self, chances: list[float]) -> dict[str, float]:
         pairs = zip(self.alphabet.letters, chances, strict=True)
         return {letter: min(1.0, p) for letter, p in pairs if letter not in self.position.guessed}
+
+
+def board_of(positions: Sequence[Position], alphabet: Alphabet) -> Board:
+    slots = torch.from_numpy(alphabet.encode([as_played(p.pattern, alphabet) for p in positions]))
+    guessed = [[letter in p.guessed for letter in alphabet.letters] for p in positions]
+    # No table knows what follows a foreign letter, so it parts the word as a space would.
+    slots = slots.masked_fill(slots == FOREIGN, GAP)
+    return Board(slots, torch.tensor(guessed), torch.tensor([p.lives for p in positions]))
 
 
 def _after_stage(engine: Engine, name: str, board: Board) -> Belief:

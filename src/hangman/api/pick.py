@@ -10,11 +10,9 @@ from typing import TYPE_CHECKING
 
 from hangman.api.round import read_secret
 from hangman.runtime.errors import HangmanError, HangmanWarning, require_choice
-from hangman.words.alphabet import Alphabet
-from hangman.words.languages.classroom import classroom_topics, find_topic
-from hangman.words.languages.offensive import is_offensive
+from hangman.words.alphabet import Alphabet, words_in
+from hangman.words.languages.classroom import classroom_topics, find_topic, is_offensive
 from hangman.words.languages.vocabulary import pictured
-from hangman.words.phrase import words_in
 
 if TYPE_CHECKING:
     from hangman.api.guesser import Game, Guesser
@@ -97,13 +95,13 @@ def _rate(guesser: "Guesser", texts: list[str], lives: int) -> dict[str, tuple["
 
 def _judges(guesser: "Guesser") -> Iterator["Guesser"]:
     """A guesser finds its own list's words easy, so `rate`'s guesser grades them where it can."""
-    knowledge = guesser._knowledge
-    if knowledge.vocabulary or not knowledge.words:
+    spec = guesser._spec
+    if spec.vocabulary or not spec.words:
         yield guesser
     else:
         yield _of_language(guesser.language or "en")
-        yield _of_language(knowledge.likeliest_language.code)
-        yield type(guesser)(replace(knowledge, unseen=True))
+        yield _of_language(spec.likeliest_language.code)
+        yield type(guesser)(replace(spec, unseen=True))
 
 
 @lru_cache(maxsize=2)  # a bot picks again for each game
@@ -129,11 +127,11 @@ def deal_secrets(
     A language, a whole dictionary or no list at all gives the classroom list, and then unchecked
     words. Any other list is the user's, and gives its own entries. `length` counts letters.
     """
-    knowledge, alphabet, draw = guesser._knowledge, Alphabet(guesser.alphabet), random.Random(seed)
-    code = knowledge.likeliest_language.code
-    if knowledge.vocabulary or not knowledge.words:
+    spec, alphabet, draw = guesser._spec, Alphabet(guesser.alphabet), random.Random(seed)
+    code = spec.likeliest_language.code
+    if spec.vocabulary or not spec.words:
         secrets = _our_secrets(code, topic, draw)
-    elif _is_dictionary(weights := knowledge.entries(), code):
+    elif _is_dictionary(weights := spec.entries(), code):
         secrets = (s for s in _our_secrets(code, topic, draw) if s.text in weights)
     elif topic is None:
         secrets = map(Secret, _familiar_first(weights, draw))

@@ -1,15 +1,24 @@
-"""One game that a person plays against a secret that the program holds. It needs no torch."""
+"""Games with a person: in a `Round` they guess, and in a `Dialogue` they answer. No torch."""
 
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
-from hangman.api.board_text import Exact, require_printable, same_shape, texts_in, tidy
+from hangman.api.board_text import (
+    CanonicalBoard,
+    read_board,
+    read_shape,
+    require_printable,
+    same_shape,
+    texts_in,
+    tidy,
+)
 from hangman.runtime import limits
-from hangman.runtime.errors import HangmanError, flag, whole_number
-from hangman.words.alphabet import Alphabet, is_letter
+from hangman.runtime.errors import HangmanError, flag, require_range, whole_number
+from hangman.words.alphabet import Alphabet, is_letter, normalise, words_in
 from hangman.words.languages.catalogue import ENGLISH, essentials, is_right_call, language_of
-from hangman.words.phrase import words_in
 
 if TYPE_CHECKING:
     from hangman.api.guesser import Guesser
@@ -65,7 +74,9 @@ class Round:
     @property
     def board(self) -> str:
         slots = zip(self._secret, self._played, strict=True)
-        return Exact("".join("_" if letter in self._hidden else shown for shown, letter in slots))
+        return CanonicalBoard(
+            "".join("_" if letter in self._hidden else shown for shown, letter in slots)
+        )
 
     @property
     def lives(self) -> int:
@@ -75,7 +86,7 @@ class Round:
     @property
     def guesses(self) -> list[str]:
         """Every letter and call, in order, and each once."""
-        return list(map(Exact, self._hits))
+        return list(map(CanonicalBoard, self._hits))
 
     @property
     def misses(self) -> list[str]:
@@ -243,3 +254,76 @@ def _stored_fields(stored: object) -> Mapping[str, Any]:
     if fields["version"] < 1:
         raise HangmanError(f"The stored round is damaged: its version is {fields['version']}.")
     return fields
+
+
+@dataclass(frozen=True)
+class Dialogue:
+    board: str
+    lives: int  # that are left
+    guessed: str = ""
+
+    @classmethod
+    def begin(cls, shape: str, lives: int) -> "Dialogue":
+        """`shape` is a length (5), a phrase's lengths (4 5, 4-5), or a board of blanks."""
+        require_range("lives", lives, 1, limits.LIVES)
+        return cls(read_shape(shape), lives)
+
+    @property
+    def mask(self) -> str:
+        """The board for a guesser, which would take "_ _" for one spaced word."""
+        return self.board.replace(" ", "/")
+
+    @property
+    def misses(self) -> str:
+        return "".join(letter for letter in self.guessed if letter not in self.board)
+
+    def status(self, alphabet: str) -> Literal["playing", "solved", "stumped"]:
+        if "_" not in self.board:
+            return "solved"
+        return "playing" if self.lives and set(alphabet) - set(self.guessed) else "stumped"
+
+    def answered(self, letter: str, slots: Collection[int]) -> "Dialogue":
+        """After hearing that `letter` stands in `slots`, counted from 0, and nowhere else."""
+        if not self.lives or "_" not in self.board:
+            raise HangmanError("The game is over.")
+        letter = normalise(letter)
+        if len(letter) != 1 or not is_letter(letter) or letter in self.guessed:
+            raise HangmanError(f"{letter!r} is not a new letter.")
+        for slot in slots:
+            require_range("A position", slot + 1, 1, len(self.board))
+            if self.board[slot] != "_":
+                raise HangmanError(
+                    f"That contradicts an earlier answer: position {slot + 1} "
+                    f"holds {self.board[slot]!r}."
+                )
+        known = "".join(letter if i in slots else shown for i, shown in enumerate(self.board))
+        return Dialogue(known, self.lives - (not slots), self.guessed + letter)
+
+    def slots_in(self, answer: str, letter: str) -> list[int]:
+        """Read "no", positions from 1 such as "2 3", or the board with `letter` filled in."""
+        answer = normalise(answer).strip()
+        if answer in ("", "n", "no", "none", "0", "-"):
+            return []
+        if re.fullmatch(r"\d{1,4}([ ,]+\d{1,4})*", answer):
+            return [int(number) - 1 for number in re.findall(r"\d+", answer)]
+        board = read_board(answer)
+        if len(board) != len(self.board):
+            raise HangmanError(
+                f"Answer with positions such as 2 3, with no, or with all {len(self.board)} slots."
+            )
+        self.require_consistent(board)
+        if strangers := set(board) - set(self.board) - {letter}:
+            raise HangmanError(f"Fill in {letter!r} alone, not {min(strangers)!r}.")
+        return [slot for slot, shown in enumerate(board) if shown == letter]
+
+    def require_consistent(self, claim: str) -> None:
+        """Refuse a board or a secret that the answers so far rule out."""
+        claim = normalise(claim)
+        if len(claim) != len(self.board):
+            raise HangmanError(f"That contradicts an earlier answer: {len(self.board)} slots.")
+        for position, (known, claimed) in enumerate(zip(self.board, claim, strict=True), 1):
+            if claimed != known and (known != "_" or claimed in self.guessed):
+                said = f"does not hold {claimed!r}" if known == "_" else f"holds {known!r}"
+                raise HangmanError(
+                    f"That contradicts an earlier answer: position {position} {said}."
+                )

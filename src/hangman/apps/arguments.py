@@ -84,7 +84,7 @@ class GuesserOptions:
     @_uncollected()
     def guesser(self) -> "Guesser":
         from hangman.api.guesser import Guesser
-        from hangman.api.knowledge import is_challenge_list
+        from hangman.api.spec import is_challenge_list
         from hangman.words.files.reader import load_words
         from hangman.words.languages.catalogue import ENGLISH, language_of
 

@@ -110,7 +110,7 @@ def solve(
     options: GuesserOptions,
 ) -> None:
     """Watch it play against your word."""
-    from hangman.api.notation import blank, replay
+    from hangman.api.board_text import blank, replay
     from hangman.words.alphabet import Alphabet
 
     # An offensive spelling has its place in a rank too, so `_turns` does the hiding.
@@ -136,15 +136,14 @@ def _turns(
     guesser: "Guesser", game: "Game", lives: int, clue: str | None, clean: bool
 ) -> Iterator[dict[str, Any]]:
     """What the guesser believed before each guess of a finished game."""
-    from hangman.api.board_text import Exact
+    from hangman.api.board_text import CanonicalBoard, blank, replay
     from hangman.api.hint import offensive_in
-    from hangman.api.notation import blank, replay
     from hangman.words.alphabet import Alphabet
 
     alphabet, is_offensive = Alphabet(guesser.alphabet), offensive_in(guesser.language)
     board, secret = blank(game.word), alphabet.fold(game.word)
     for turn, move in enumerate(replay(game.word, game.guesses, alphabet)):
-        position = Exact(board), list(game.guesses[:turn]), lives
+        position = CanonicalBoard(board), list(game.guesses[:turn]), lives
         # A hint's own words leave the inventions out, and the secret may be one.
         *_, last = guesser.hint(*position, limits.HINT_WORDS, clue=clue, explain=True).stages
         texts = [alphabet.fold(text) for text, _ in last.words]

@@ -11,8 +11,8 @@ from hangman.runtime.errors import HangmanError
 from hangman.runtime.limits import USUAL_LIVES
 
 if TYPE_CHECKING:
-    from hangman.api.dialogue import Dialogue
     from hangman.api.guesser import Guesser
+    from hangman.api.round import Dialogue
 
 Answer = TypeVar("Answer")
 
@@ -30,7 +30,7 @@ def play(
     options: GuesserOptions,
 ) -> None:
     """Think of a word; it guesses."""
-    from hangman.api.dialogue import Dialogue
+    from hangman.api.round import Dialogue
 
     history = [Dialogue.begin(" ".join(length), lives)] if length else []
     guesser = options.guesser()

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from itertools import islice, starmap
 from typing import Literal
 
+from hangman.api.board_text import Move
 from hangman.api.guesser import Guesser
-from hangman.api.notation import Move
 from hangman.api.pick import Secret, deal_secrets
 from hangman.api.round import Round
 from hangman.runtime import limits

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import torch
 
-from hangman.api.knowledge import Knowledge
+from hangman.api.spec import GuesserSpec
 from hangman.engine import Engine, build_engine
 from hangman.evaluation.adapters import WordByWord
 from hangman.evaluation.players import GIVE_WORDS, Players, brings_no_list
@@ -13,8 +13,7 @@ from hangman.evaluation.testset import TestSet
 from hangman.game import CPU, Policy
 from hangman.models.modelfile import ModelFile
 from hangman.ngram.baselines import Length, Ngram, Pattern, Random, Unigram
-from hangman.ngram.settings import QUICK
-from hangman.ngram.tables import Tables
+from hangman.ngram.tables import QUICK, Tables
 from hangman.words.alphabet import Alphabet
 from hangman.words.wordlist import WordList
 
@@ -78,7 +77,7 @@ def _neural(name: str, players: Players, test_set: TestSet) -> Entrant:
 
 
 def _as_a_player_has_it(
-    name: str, players: Players, main: Knowledge, clues: torch.Tensor | None
+    name: str, players: Players, main: GuesserSpec, clues: torch.Tensor | None
 ) -> Entrant:
     if name == "search":
         knowledge = replace(main, model=None)

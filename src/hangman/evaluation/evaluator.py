@@ -12,8 +12,8 @@ from rich.console import Console
 from rich.progress import Progress
 from torch import nn
 
+from hangman.api.board_text import as_played
 from hangman.api.guesser import Guesser, Words
-from hangman.api.notation import as_played
 from hangman.evaluation.adapters import ModulePolicy, play_function
 from hangman.evaluation.built_in import Entrant, built_in_of, network_of
 from hangman.evaluation.entrants.names import printable
@@ -114,7 +114,7 @@ class Evaluator:
                 ready = built_in_of(players.built_in[name], players, test_set)
             case None:
                 ready = network_of(name, players, test_set)
-            case Guesser(_policy=policy, _knowledge=knowledge):
+            case Guesser(_policy=policy, _spec=knowledge):
                 ready = Entrant(policy, knowledge.alphabet, policy.engine, knowledge.model)
             case nn.Module() as module:
                 own = ModulePolicy(name, module)

@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-from hangman.ngram.settings import Settings
+from hangman.ngram.tables import SearchConfig
 from hangman.runtime import limits, shipped
 from hangman.runtime.errors import HangmanError, require_choice, require_range
 from hangman.runtime.limits import MANY, SEEDS
@@ -36,7 +36,7 @@ class EvaluateConfig:
     device: str
     out: str | None
     data: TestData
-    search: dict[str, Any]  # changes to Settings
+    search: dict[str, Any]  # changes to SearchConfig
     trust_code: bool
     timeout: float
     load_timeout: float | None
@@ -59,7 +59,7 @@ class EvaluateConfig:
         require_range("timeout", self.timeout, SHORTEST_TIMEOUT, MANY)
         require_range("load_timeout", self.load_timeout, SHORTEST_TIMEOUT, MANY)
         require_range("workers", self.workers, 1, MOST_WORKERS)
-        Settings().changed(**self.search)
+        SearchConfig().changed(**self.search)
         self._check_data()
         if self.language is not None:
             self._take_language(self.language)

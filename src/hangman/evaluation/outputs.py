@@ -11,7 +11,7 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from hangman.api.notation import replay
+from hangman.api.board_text import replay
 from hangman.evaluation.charts import draw
 from hangman.evaluation.descriptions import settings_text
 from hangman.evaluation.measures import hits

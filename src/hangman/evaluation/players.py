@@ -9,13 +9,13 @@ from typing import Any
 from torch import nn
 
 from hangman.api.guesser import Guesser
-from hangman.api.knowledge import Knowledge, is_challenge_list
+from hangman.api.spec import GuesserSpec, is_challenge_list
 from hangman.evaluation.adapters import Function, guesser_behind, require_callable
 from hangman.evaluation.entrants.names import Submission, find_submissions, is_yours, printable
 from hangman.evaluation.options import AUTO, EvaluateConfig
 from hangman.models.bilstm import BiLSTM
 from hangman.models.modelfile import ModelFile, load_model, locate
-from hangman.ngram.settings import Settings
+from hangman.ngram.tables import SearchConfig
 from hangman.runtime.devices import choose_device
 from hangman.runtime.errors import HangmanError
 from hangman.words.files.reader import load_words
@@ -26,7 +26,7 @@ AnyGuesser = str | os.PathLike[str] | nn.Module | Guesser | Function
 BUILT_IN = ("random", "unigram", "length", "pattern", "ngram", "search")
 GIVE_WORDS = "data.path= (words= in Python)"
 IN_MEMORY = " (in memory)"
-# Each part that ablate=true takes out: its key in Settings, and the value that turns it off.
+# Each part that ablate=true takes out: its key in SearchConfig, and the value that turns it off.
 PARTS = {"speller": False, "network": False, "lookahead": 0}
 
 
@@ -94,8 +94,8 @@ class Players:
             n: self.models[key] for n, key in self.networks.items() if n not in self.ablations
         }
         for name, guesser in self.callables.items():
-            if isinstance(guesser, Guesser) and guesser._knowledge.model:
-                models[name] = guesser._knowledge.model
+            if isinstance(guesser, Guesser) and guesser._spec.model:
+                models[name] = guesser._spec.model
         return models
 
     def ckpt_of(self, name: str) -> str | None:
@@ -108,7 +108,7 @@ class Players:
         teachers = self.baseline if self.config.baseline else None
         return [n for n, each in self.submissions.items() if each.by_pattern or n != teachers]
 
-    def settings(self, name: str, usual: Settings) -> Settings:
+    def settings(self, name: str, usual: SearchConfig) -> SearchConfig:
         """`usual`, with the config's changes, and without the part that an ablation takes out."""
         settings = usual.changed(**self.config.search)
         if ablation := self.ablations.get(name):
@@ -124,19 +124,19 @@ class Players:
             return self.words is None and brings_no_list(model)
         return config.secrets == "unseen"
 
-    def knowledge_of(self, ckpt: str | None) -> Knowledge:
+    def knowledge_of(self, ckpt: str | None) -> GuesserSpec:
         """What a player's guesser would know, so that people's secrets are played as for them."""
         config = self.config
         if ckpt:
-            knowledge = Guesser.load(ckpt, self.words, trust_code=config.trust_code)._knowledge
+            knowledge = Guesser.load(ckpt, self.words, trust_code=config.trust_code)._spec
             if knowledge.model is None:
                 raise HangmanError(
                     f"The model {ckpt} lacks letters of {config.data.path}. Add ckpt=null."
                 )
             return knowledge
         if self.words is not None:
-            return Guesser.from_words(self.words)._knowledge
-        return replace(Guesser.from_language(config.language or "en")._knowledge, model=None)
+            return Guesser.from_words(self.words)._spec
+        return replace(Guesser.from_language(config.language or "en")._spec, model=None)
 
     def _add_typed(self) -> list[str]:
         config = self.config

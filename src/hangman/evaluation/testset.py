@@ -12,7 +12,7 @@ from typing import Any, Literal, cast
 from torch import Tensor
 
 from hangman.api.guesser import Guesser
-from hangman.api.knowledge import Knowledge
+from hangman.api.spec import GuesserSpec
 from hangman.evaluation.entrants.isolation import Secrets
 from hangman.evaluation.entrants.match import Terms
 from hangman.evaluation.measures import MEAN_MISSES, WIN_RATE
@@ -41,7 +41,7 @@ class TestSet:
     known: WordList  # what the baselines and the search's tables are made from
     test: WordList  # the list's split, or the test file
     alphabet: Alphabet
-    knowledge: Knowledge | None = None  # for people's secrets, that of the first model
+    knowledge: GuesserSpec | None = None  # for people's secrets, that of the first model
     clues: Tensor | None = None  # a row for each secret, as `Board.clues` has
 
     @classmethod
@@ -58,7 +58,7 @@ class TestSet:
         test_set = cls._of_words(players, test)
         for name, guesser in players.callables.items():
             if isinstance(guesser, Guesser):
-                test_set._require_unseen(name, guesser._knowledge)
+                test_set._require_unseen(name, guesser._spec)
         return test_set
 
     @classmethod
@@ -112,7 +112,7 @@ class TestSet:
             raise HangmanError(f"The column {data.clues} has no clue for any secret played.")
         return replace(self, clues=clues)
 
-    def _require_unseen(self, name: str, knowledge: Knowledge) -> None:
+    def _require_unseen(self, name: str, knowledge: GuesserSpec) -> None:
         """With `unseen=True` too: its letter models were still made from its whole list."""
         known = {*knowledge.words.with_phrase_words().words}
         known.update(knowledge.entries() if known else ())

@@ -24,7 +24,7 @@ from hangman.models import format1
 from hangman.models.bilstm import TABLE, BiLSTM, BiLSTMConfig
 from hangman.models.plugins import OutsideCodeError, by_kind, by_target, require_trust, targets
 from hangman.models.speller import Speller, SpellerConfig
-from hangman.ngram.settings import Settings
+from hangman.ngram.tables import SearchConfig
 from hangman.runtime import limits, shipped
 from hangman.runtime.errors import HangmanError, HangmanWarning
 from hangman.runtime.files import expand, write_atomically
@@ -45,7 +45,7 @@ class ModelFile:
 
     network: BiLSTM
     alphabet: Alphabet
-    settings: Settings
+    settings: SearchConfig
     digest: str  # of the whole word list, whose train split the network learnt from
     words: WordList | None  # None if neither the file nor its folder holds the list
     record: dict[str, Any] = field(default_factory=dict)  # facts of its training
@@ -56,7 +56,7 @@ class ModelFile:
     @classmethod
     def of(cls, network: BiLSTM) -> "ModelFile":
         """A network by itself."""
-        return cls(network, network.alphabet, Settings(), network.words_sha256, None)
+        return cls(network, network.alphabet, SearchConfig(), network.words_sha256, None)
 
     def networks(self) -> dict[str, Any]:
         """Its networks, under the names that the file gives them."""
@@ -260,7 +260,7 @@ def _build(header: dict[str, Any], tensors: dict[str, Tensor]) -> ModelFile:
     return ModelFile(
         network,
         Alphabet(letters),
-        Settings(**header["search"]),
+        SearchConfig(**header["search"]),
         str(header["words_sha256"]),
         words,
         dict(header["training"]),

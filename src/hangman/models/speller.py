@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from hangman.models.bilstm import FARTHEST, FLOOR, LOG_CHANCE_SCALE
 from hangman.models.layers import LetterAxis, feed_forward, small_embedding, zero_init_linear
-from hangman.ngram.prefixes import Ngrams, Prefixes
+from hangman.ngram.tables import Ngrams, Prefixes
 from hangman.runtime.errors import HangmanError, require_range
 
 STATISTICS = 4  # for each n-gram model

@@ -13,11 +13,13 @@ from numpy import ndarray
 from torch import Tensor
 
 from hangman.game import Board
-from hangman.ngram.automaton import (
+from hangman.ngram.belief import NO_MASS, Belief, length_of, places_of, tally, total_of
+from hangman.ngram.kneser_ney import (
     ARCS,
     ROW,
     START,
     Automaton,
+    LetterModel,
     chance_of,
     next_state,
     request_record,
@@ -25,12 +27,10 @@ from hangman.ngram.automaton import (
     symbol_of,
     weight_of,
 )
-from hangman.ngram.belief import NO_MASS, Belief, length_of, places_of, tally, total_of
-from hangman.ngram.kneser_ney import LetterModel
 from hangman.runtime import compiled
 from hangman.runtime.cache import Arrays, cached
 from hangman.runtime.compiled import jit, jit_no_alloc, kernel, prefetch
-from hangman.tuning import Tuning
+from hangman.tuning import TUNING
 from hangman.words.alphabet import HIDDEN, PAD, Alphabet
 from hangman.words.keys import buckets_of, find, key_of, keys_of, look_up
 from hangman.words.wordlist import WordList
@@ -66,16 +66,14 @@ class Search:
         return [search(board, folds, model, self.listed, beam) for model in self.models]
 
 
-def with_letter_frequency(
-    belief: Belief, board: Board, frequencies: Tensor, tuning: Tuning
-) -> Belief:
+def with_letter_frequency(belief: Belief, board: Board, frequencies: Tensor) -> Belief:
     """Frequency orders the letters that no spelling has, and all of them if none was found."""
     each = frequencies * ~board.guessed
     each = each / each.sum(1, keepdim=True)
     hidden, shown = board.hidden(), board.shown().float()
     letters = (1 - (1 - each) ** hidden.sum(1, keepdim=True)).maximum(shown.amax(1))
     slots = each[:, None] * hidden[..., None] + shown
-    share = torch.where(belief.log_mass > NO_MASS, tuning.frequency_share, 1.0)
+    share = torch.where(belief.log_mass > NO_MASS, TUNING.frequency_share, 1.0)
     return belief.moved_toward(slots, letters, share)
 
 

@@ -13,7 +13,7 @@ from hangman.ngram.belief import NO_MASS, Belief, Source, length_of, mix, presen
 from hangman.runtime import compiled
 from hangman.runtime.cache import Arrays, cached
 from hangman.runtime.compiled import count_ones, jit_no_alloc, kernel
-from hangman.tuning import Tuning
+from hangman.tuning import TUNING
 from hangman.words.alphabet import HIDDEN, Alphabet
 from hangman.words.keys import keys_of
 from hangman.words.wordlist import WordList
@@ -174,11 +174,11 @@ def _select(board: ndarray, guessed: ndarray, sets: ndarray, fits: ndarray) -> N
                     fits[block] &= (low[block] & high[block]) ^ invert
 
 
-def bayes_rule(listed: Belief, unlisted: Belief, prior: float, tuning: Tuning) -> Belief:
+def bayes_rule(listed: Belief, unlisted: Belief, prior: float) -> Belief:
     """The belief about a secret that is a listed word with the chance `prior`."""
     log_mass = unlisted.log_mass
     if prior > 0.5:
-        most = listed.log_mass + _log_odds(prior) - _log_odds(tuning.least_listed_share)
+        most = listed.log_mass + _log_odds(prior) - _log_odds(TUNING.least_listed_share)
         log_mass = log_mass.minimum(most).where(listed.log_mass > NO_MASS / 2, log_mass)
     # The unlisted side always keeps some mass, so that it answers when nothing at all fits.
     unlisted = replace(unlisted, log_mass=log_mass.clamp(min=NO_MASS / 2))
@@ -199,11 +199,11 @@ class WeightedUnion:
         return both.merged().likeliest(first.weights.shape[1])
 
 
-def restrict_to_favourite(board: Board, belief: Belief, tuning: Tuning) -> Board:
+def restrict_to_favourite(board: Board, belief: Belief) -> Board:
     """Allow only the favourite word's letters, so that a hint's guess fits its top word."""
     weights = belief.listed_weights()
     most, place = weights.max(1)
-    leads = most > tuning.favourite_share * weights.sum(1)
+    leads = most > TUNING.favourite_share * weights.sum(1)
     favourite = torch.take_along_dim(belief.spellings, place[:, None, None], 1)
     own = presence(favourite, board.hidden(), board.guessed.shape[1])[:, 0]
     return replace(board, guessed=board.guessed | (~own & leads[:, None]))

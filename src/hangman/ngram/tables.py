@@ -1,14 +1,67 @@
-"""Everything that the engine derives from a word list."""
+"""What the engine derives from a word list: the search, the lexicon, and what the speller reads."""
 
 from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 from functools import cache, partial
+from numbers import Integral, Real
+from typing import Any
 
+import numpy as np
+import torch
+from numpy import ndarray
+from torch import Tensor
+
+from hangman.game import CPU
 from hangman.ngram.beam import Search
-from hangman.ngram.kneser_ney import letter_models
+from hangman.ngram.kneser_ney import (
+    START,
+    Automaton,
+    LetterModel,
+    chance_of,
+    letter_models,
+    next_state,
+    request_record,
+    reverse,
+)
 from hangman.ngram.listed import Lexicon
-from hangman.ngram.prefixes import Ngrams
-from hangman.words.alphabet import Alphabet
+from hangman.runtime import compiled, limits
+from hangman.runtime.compiled import kernel
+from hangman.runtime.errors import HangmanError, require_range
+from hangman.words.alphabet import PAD, Alphabet
 from hangman.words.wordlist import WordList
+
+
+@dataclass(frozen=True)
+class SearchConfig:
+    order: int = 7  # of the letter models
+    beam: int = 256  # spellings kept in each direction
+    lookahead: int = 5  # letters whose games are played out; 0 plays the likeliest
+    speller: bool = True  # whether a model that has a speller uses it
+    network: bool = True  # whether it uses its board network
+    least_weight: float = 0.01  # the speller weighs the spellings with this chance or more
+
+    def __post_init__(self) -> None:
+        for name in ("order", "beam", "lookahead"):
+            if not isinstance(value := getattr(self, name), Integral):
+                raise HangmanError(f"search.{name} must be a whole number, not {value!r}.")
+        require_range("search.order", self.order, 2, 12)
+        require_range("search.beam", self.beam, 1, limits.BEAM)
+        require_range("search.lookahead", self.lookahead, 0, limits.ALPHABET_LETTERS)
+        if not isinstance(self.least_weight, Real):
+            raise HangmanError(f"search.least_weight must be a number, not {self.least_weight!r}.")
+        require_range("search.least_weight", self.least_weight, 0, 0.25)
+        for name in ("speller", "network"):
+            if (value := getattr(self, name)) not in (True, False):
+                raise HangmanError(f"search.{name} must be true or false, not {value!r}.")
+
+    def changed(self, **changes: Any) -> "SearchConfig":
+        """With the changes that are not None."""
+        if unknown := changes.keys() - asdict(self).keys():
+            raise HangmanError(f"There is no config key 'search.{min(unknown)}'.")
+        return replace(self, **{key: value for key, value in changes.items() if value is not None})
+
+
+QUICK = SearchConfig(beam=48, lookahead=0)
 
 
 class Tables:
@@ -23,5 +76,103 @@ class Tables:
         self.search = cache(lambda order: Search(words, alphabet, models(order), folds))
         self.lexicon = cache(partial(Lexicon, words, alphabet))  # by its beam
 
-    def ngrams(self, orders: Sequence[int]) -> Ngrams:
+    def ngrams(self, orders: Sequence[int]) -> "Ngrams":
         return Ngrams([self._models(order) for order in orders], self.folds)
+
+
+@dataclass(frozen=True)
+class Prefixes:
+    """The P distinct prefixes of N spellings, shortest first. K counts the letter models."""
+
+    sizes: list[int]  # how many there are of each length, from 0
+    previous: Tensor  # [P] the prefix one letter shorter; for an empty prefix, itself
+    parents: Tensor  # [P] the same, counted from the first prefix of that length
+    last: Tensor  # [P] the last letter, or A for an empty prefix
+    lengths: Tensor  # [P]
+    chances: Tensor  # [P, K, A + 1] of the next symbol: a letter, or the end
+    path: Tensor  # [N, L + 1] each spelling's prefixes
+    symbols: Tensor  # [N, L + 1] what follows each of them there, and PAD past the end
+
+    @classmethod
+    def of(
+        cls,
+        spellings: ndarray,
+        tables: ndarray,
+        models: Sequence[LetterModel],
+        device: torch.device = CPU,
+    ) -> "Prefixes":
+        """`spellings` [N, L] are read in the models' direction, each by its table in `tables`."""
+        end = models[0].automaton.chances.shape[2] - 1
+        symbols = _with_ends(reverse(spellings) if models[0].backward else spellings, end)
+        # Column n holds what a spelling's prefix of n letters adds to the one before it.
+        steps = np.column_stack([tables, symbols[:, :-1]])
+        # Once sorted, the spellings that share a prefix stand together, and the first one owns it.
+        order = np.lexsort(steps.T[::-1])
+        steps, inside = steps[order], symbols[order] != PAD
+        differs = np.diff(steps, axis=0, prepend=PAD - 1) != 0
+        owns = np.logical_or.accumulate(differs, 1) & inside
+        numbers = (owns.T.cumsum() - 1).reshape(owns.T.shape).T
+        lengths, owners = owns.T.nonzero()
+        path = np.empty(steps.shape, np.int64)
+        path[order] = numbers
+
+        sizes, shorter = owns.sum(0), np.maximum(lengths - 1, 0)
+        previous, last = numbers[owners, shorter], np.where(lengths, steps[owners, lengths], end)
+        parents = previous - (sizes.cumsum() - sizes)[shorter]
+        chances = np.empty((len(last), len(models), end + 1), np.float32)
+        for number, model in enumerate(models):
+            tree = steps[owners, 0], previous, last
+            compiled.run(_expect, 1, model.automaton, *tree, number, chances)
+        fields = previous, parents, last, lengths, chances, path, symbols
+        return cls(
+            sizes.tolist(), *(torch.from_numpy(f).to(device, non_blocking=True) for f in fields)
+        )
+
+    def log_chances(self, chances: Tensor) -> Tensor:
+        """[N, K]: each whole spelling's, by `chances` [P, K, A + 1]."""
+        cells = (self.path * chances.shape[2] + self.symbols.clamp(min=0)).flatten()
+        steps = chances.mT.flatten(0, 1).index_select(0, cells).unflatten(0, self.path.shape)
+        return (steps.log() * (self.symbols != PAD)[..., None]).sum(1)
+
+
+class Ngrams:
+    """A list's letter models of several orders, from the left and from the right."""
+
+    def __init__(self, models: Sequence[tuple[LetterModel, LetterModel]], full_table: int) -> None:
+        self.directions, self.full_table = list(zip(*models, strict=True)), full_table
+
+    def read(
+        self, spellings: Tensor, folds: Tensor | None = None, device: torch.device = CPU
+    ) -> list[Prefixes]:
+        """A tree for each direction. `folds` [N] names the fold that each spelling leaves out."""
+        tables = np.full(len(spellings), self.full_table) if folds is None else folds.numpy()
+        return [Prefixes.of(spellings.numpy(), tables, each, device) for each in self.directions]
+
+
+def _with_ends(spellings: ndarray, end: int) -> ndarray:
+    lengths = (spellings != PAD).sum(1)
+    symbols = np.full((len(spellings), lengths.max() + 1), PAD, np.int64)
+    symbols[:, :-1] = spellings[:, : lengths.max()]
+    symbols[np.arange(len(symbols)), lengths] = end
+    return symbols
+
+
+@kernel
+def _expect(
+    start: int,
+    stop: int,
+    model: Automaton,
+    tables: ndarray,
+    previous: ndarray,
+    last: ndarray,
+    number: int,
+    chances: ndarray,
+) -> None:
+    """Fill `chances[:, number]`. A prefix needs its parent's state, so the tree is one job."""
+    states = np.empty(len(last) * (stop - start), np.int64)
+    for p in range(len(states)):
+        states[p] = START if previous[p] == p else next_state(model, states[previous[p]], last[p])
+        request_record(model, states[p])
+    for p in range(len(states)):
+        for symbol in range(chances.shape[2]):
+            chances[p, number, symbol] = chance_of(model, tables[p], states[p], symbol)

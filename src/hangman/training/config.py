@@ -7,7 +7,7 @@ from typing import Any
 from hangman.models.bilstm import BiLSTMConfig
 from hangman.models.plugins import TARGET
 from hangman.models.speller import SpellerConfig
-from hangman.ngram.settings import Settings
+from hangman.ngram.tables import SearchConfig
 from hangman.runtime import limits
 from hangman.runtime.compose import typed
 from hangman.runtime.errors import HangmanError, require_choice, require_range
@@ -168,7 +168,7 @@ class TrainConfig:
     model: BiLSTMConfig
     speller: SpellerTraining
     simulator: SimulatorConfig
-    search: dict[str, Any]  # changes to Settings
+    search: dict[str, Any]  # changes to SearchConfig
     loss: LossConfig
     optimizer: OptimizerConfig
     validation: ValidationConfig
@@ -178,7 +178,7 @@ class TrainConfig:
 
     def __post_init__(self) -> None:
         require_range("seed", self.seed, *SEEDS)
-        Settings().changed(**self.search)
+        SearchConfig().changed(**self.search)
         if self.init is not None and self.resume is not None:
             raise HangmanError("init= starts a new run, and resume= continues one: give only one.")
         for name, callback in self.callbacks.items():

@@ -17,7 +17,7 @@ from rich.progress import BarColumn, ProgressColumn, Task, TaskProgressColumn, T
 from rich.text import Text
 from torch.utils.tensorboard import SummaryWriter
 
-from hangman.api.notation import replay
+from hangman.api.board_text import replay
 from hangman.game import Results
 from hangman.models.plugins import TARGET, instantiate, is_built_in
 from hangman.runtime.compose import flatten

@@ -11,7 +11,7 @@ from hangman.models.bilstm import TABLE, BiLSTM, Evidence
 from hangman.models.layers import Layout, transfer
 from hangman.models.modelfile import CHECKPOINT_KEY, ModelFile
 from hangman.models.speller import Speller
-from hangman.ngram.settings import Settings
+from hangman.ngram.tables import SearchConfig
 from hangman.simulator import Batch
 from hangman.training.config import TrainConfig
 from hangman.training.data import HangmanData
@@ -30,7 +30,7 @@ class HangmanModule(LightningModule):
         """`start` is the model to go on from: that of `init=`, or a resumed run's own."""
         super().__init__()
         self.config, self.data, alphabet = config, data, data.alphabet
-        self.settings = Settings().changed(**config.search)
+        self.settings = SearchConfig().changed(**config.search)
         self.origin = start.origin if start else None
         self.scores: Scores | None = None  # of the present weights, if they have been validated
         torch.manual_seed(config.seed)

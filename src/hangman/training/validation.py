@@ -17,15 +17,12 @@ from hangman.models.layers import Layout
 from hangman.models.modelfile import ModelFile
 from hangman.models.speller import Speller
 from hangman.ngram.baselines import Ngram
-from hangman.ngram.belief import Belief, mix, presence
-from hangman.ngram.prefixes import Ngrams
-from hangman.ngram.settings import Settings
-from hangman.ngram.shortlist import Shortlist
+from hangman.ngram.belief import Belief, Shortlist, mix, presence
+from hangman.ngram.tables import Ngrams, SearchConfig
 from hangman.training.cluster import gather, own_share
 from hangman.training.config import TrainConfig
 from hangman.training.data import HangmanData
 from hangman.training.losses import BoardLoss, Target, spelling_loss
-from hangman.tuning import TUNING
 from hangman.words.alphabet import PAD
 
 BANDS = {"01-05": (1, 5), "06-07": (6, 7), "08-09": (8, 9), "10-up": (10, np.inf)}
@@ -51,7 +48,7 @@ class Validation:
     blend of the other, so that no game is won by a blend that was fitted on it.
     """
 
-    def __init__(self, config: TrainConfig, data: HangmanData, settings: Settings) -> None:
+    def __init__(self, config: TrainConfig, data: HangmanData, settings: SearchConfig) -> None:
         tables = data.tables
         self.config, self.tables, self.alphabet = config, tables, data.alphabet
         self.settings = replace(settings, beam=config.simulator.beam, lookahead=0)
@@ -187,7 +184,7 @@ class Trial:
         truth = presence(games.secrets[:, None], games.secrets != PAD, guessed.shape[1])[:, 0]
         change, error = (letters - search.letters) * ~guessed, truth.float() - search.letters
 
-        late = Shortlist.of(games.board, search, Settings.least_weight, TUNING)
+        late = Shortlist.of(games.board, search, SearchConfig.least_weight)
         is_secret = (late.padded == games.secrets[late.rows, None]).all(2) & late.filled()
         found, scores = is_secret.any(1), late.scores(partial(speller.log_chances, ngrams))
         choices = scores[found], late.filled()[found], is_secret[found].byte().argmax(1)

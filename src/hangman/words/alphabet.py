@@ -1,10 +1,11 @@
-"""What counts as a letter, and how letters become numbers."""
+"""What counts as a letter, a word and a phrase, and how letters become numbers."""
 
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 
@@ -140,3 +141,30 @@ class Alphabet:
 
     def decode(self, codes: Iterable[int]) -> str:
         return "".join(self.letters[code] for code in codes if code >= 0)
+
+
+JOINERS = frozenset(" -'/·")  # a phrase has at least one
+PUNCTUATION = JOINERS | frozenset('.,:;!?¡¿&()"“”„«»$%+0123456789½')
+# Headings end in a colon, affixes begin or end with a hyphen, and paths and web addresses have
+# slashes to spare. A middle dot that is not Catalan's l·l parts syllables or the items of a list.
+NOT_A_PHRASE = re.compile(r"^[-.,:;!?&)%+/]|[-,:;&(/]$|//|(?<![lL])·|·(?![lL])")
+
+
+def as_phrase(text: str) -> str | None:
+    """Normalised `text` with single spaces, if it is a phrase: ice cream, ac/dc, col·legi."""
+    phrase = " ".join(plain_text(text).split())
+    too_long = len(phrase) > limits.BOARD_SLOTS
+    if too_long or JOINERS.isdisjoint(phrase) or NOT_A_PHRASE.search(phrase):
+        return None
+    letters = set(phrase) - PUNCTUATION
+    if not any(map(str.isalpha, letters)) or not all(map(is_letter, letters)):
+        return None
+    fits = (
+        len(phrase) <= limits.WORD_LETTERS or max(map(len, words_in(phrase))) <= limits.WORD_LETTERS
+    )
+    return phrase if fits else None
+
+
+def words_in(text: str) -> list[str]:
+    """The runs of letters, which a board shows as runs of blanks."""
+    return ["".join(run) for letters, run in groupby(text, is_letter) if letters]

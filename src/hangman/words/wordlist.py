@@ -12,8 +12,7 @@ from typing import Literal
 import numpy as np
 
 from hangman.runtime.errors import HangmanError
-from hangman.words.alphabet import Alphabet
-from hangman.words.phrase import words_in
+from hangman.words.alphabet import Alphabet, words_in
 
 Part = Literal["test", "validation", "train"]
 

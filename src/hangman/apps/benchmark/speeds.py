@@ -37,8 +37,7 @@ from hangman.game import CPU, Board, Games, Policy, play, rollout
 from hangman.models.layers import Layout
 from hangman.models.modelfile import BEST, ModelFile, load_model, read_record
 from hangman.ngram.baselines import Ngram, letter_counts
-from hangman.ngram.settings import QUICK
-from hangman.ngram.tables import Tables
+from hangman.ngram.tables import QUICK, Tables
 from hangman.runtime import limits
 from hangman.runtime.cache import cache_folder
 from hangman.runtime.compose import composed

@@ -13,10 +13,10 @@ from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
 from hangman import __version__
-from hangman.api.dialogue import Dialogue
+from hangman.api.board_text import Position
 from hangman.api.guesser import Guesser
-from hangman.api.notation import Position
 from hangman.api.pick import Secret
+from hangman.api.round import Dialogue
 from hangman.apps.race import Deck, Rival, Solo, Standing
 from hangman.apps.web.schemas import (
     HintReply,

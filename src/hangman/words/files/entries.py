@@ -12,8 +12,7 @@ from markdown_it import MarkdownIt
 
 from hangman.runtime.errors import HangmanError, HangmanWarning
 from hangman.runtime.limits import BOARD_SLOTS
-from hangman.words.alphabet import is_word, normalise, plain_text
-from hangman.words.phrase import as_phrase
+from hangman.words.alphabet import as_phrase, is_word, normalise, plain_text
 from hangman.words.wordlist import WordList
 
 SAMPLE = 400  # rows that decide a file's layout

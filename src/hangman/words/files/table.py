@@ -12,7 +12,7 @@ import numpy as np
 
 from hangman.runtime import limits
 from hangman.runtime.errors import HangmanError
-from hangman.words.alphabet import normalise
+from hangman.words.alphabet import normalise, words_in
 from hangman.words.files.entries import (
     Entries,
     commonest,
@@ -28,7 +28,6 @@ from hangman.words.files.entries import (
     stands_out,
     without_markup,
 )
-from hangman.words.phrase import words_in
 
 Row = Sequence[str]
 

@@ -9,8 +9,7 @@ from itertools import chain, islice
 from string import ascii_lowercase as LATIN
 
 from hangman.runtime.errors import HangmanError
-from hangman.words.alphabet import Alphabet, is_letter
-from hangman.words.phrase import words_in
+from hangman.words.alphabet import Alphabet, is_letter, words_in
 
 SAMPLE = 500  # words
 SPELT_SHARE = 0.5  # of them that a language's own letters must spell; the rest may be loans

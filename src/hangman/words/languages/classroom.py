@@ -1,17 +1,19 @@
-"""The classroom lists: everyday secrets by topic, in nine languages.
+"""What suits a classroom: everyday secrets by topic, and the offensive words to leave out.
 
-No guesser reads them, so a race against one is fair.
+No guesser reads the secrets, so a race against one is fair. docs/word-lists.md gives the sources.
 """
 
+import re
 import tomllib
+import unicodedata
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from hangman.runtime.errors import HangmanError
-from hangman.words.alphabet import base_letter, normalise
+from hangman.words.alphabet import base_letter, normalise, words_in
 
-FOLDER = Path(__file__).with_name("classroom_lists")
+CLASSROOM_LISTS = Path(__file__).with_name("classroom_lists")
 SHORTEST_TOPIC = 3  # letters of a topic's name that may stand for it
 
 
@@ -23,7 +25,7 @@ class Topic:
 
 
 def classroom_languages() -> list[str]:
-    return sorted(path.stem for path in FOLDER.glob("*.toml"))
+    return sorted(path.stem for path in CLASSROOM_LISTS.glob("*.toml"))
 
 
 @cache
@@ -31,7 +33,7 @@ def classroom_topics(code: str) -> tuple[Topic, ...]:
     """The topics of a language's classroom list. There are none where it has no list."""
     if code not in classroom_languages():
         return ()
-    topics = tomllib.loads((FOLDER / f"{code}.toml").read_text("utf-8"))
+    topics = tomllib.loads((CLASSROOM_LISTS / f"{code}.toml").read_text("utf-8"))
     return tuple(
         Topic(topic["name"], english, tuple(topic["secrets"].split()))
         for english, topic in topics.items()
@@ -54,3 +56,73 @@ def find_topic(code: str, name: str) -> Topic:
 
 def _plain(text: str) -> str:
     return "".join(map(base_letter, normalise(text.strip())))
+
+
+OFFENSIVE_LISTS = Path(__file__).with_name("offensive_lists")
+LONGEST_PHRASE = 5  # words in a listed phrase
+
+
+def is_offensive(text: str, language: str | None = None) -> bool:
+    """Whether `text` is or holds a slur or an obscenity of `language`, by default English."""
+    return _list_for(language or "en").finds(_key(text))
+
+
+def cache_inputs() -> list[object]:
+    """Whatever, by changing, would change `is_offensive`."""
+    return [path.read_bytes() for path in (Path(__file__), *sorted(OFFENSIVE_LISTS.iterdir()))]
+
+
+@dataclass(frozen=True)
+class _List:
+    forms: frozenset[str]  # the entries, plain and inflected
+    innocent: frozenset[str]  # overrules the rest
+    roots: re.Pattern[str]  # offensive in whatever word they stand
+
+    def finds(self, text: str) -> bool:
+        words = text.split()
+        if len(words) == 1:  # a whole vocabulary passes through here
+            return self._lists(text)
+        runs = (
+            " ".join(words[start:end])
+            for start in range(len(words))
+            for end in range(start + 1, min(start + LONGEST_PHRASE, len(words)) + 1)
+        )
+        return text not in self.innocent and any(map(self._lists, runs))
+
+    def _lists(self, run: str) -> bool:
+        listed = run in self.forms or (" " not in run and self.roots.search(run))
+        return bool(listed) and run not in self.innocent
+
+
+@cache
+def _list_for(code: str) -> _List:
+    own, path = _adjustments().get(code, {}), OFFENSIVE_LISTS / f"{code}.txt"
+    lines = path.read_text("utf-8").splitlines() if path.exists() else []
+    # Without its digits and signs, "a55" would be the word "a".
+    spelt = (line for line in lines if not re.search(r"[\d&@$*+!.]", line))
+    innocent = _items(own.get("innocent", ""))
+    entries = {*map(_key, spelt), *_items(own.get("added", ""))} - innocent - {""}
+    endings = [ending.rpartition(">") for ending in own.get("endings", "").split()]
+    inflected = {
+        entry.removesuffix(old) + new
+        for entry in entries
+        for old, _, new in endings
+        if entry.endswith(old)
+    }
+    roots = f"{_adjustments()['all']['roots']} {own.get('roots', '')}".split()
+    return _List(frozenset(entries | inflected), frozenset(innocent), re.compile("|".join(roots)))
+
+
+@cache
+def _adjustments() -> dict[str, dict[str, str]]:
+    return tomllib.loads((OFFENSIVE_LISTS / "adjustments.toml").read_text("utf-8"))
+
+
+def _items(text: str) -> set[str]:
+    return set(map(_key, text.split()))
+
+
+def _key(text: str) -> str:
+    """Folded, so that ß matches ss and ё matches е, with a space for every hyphen or sign."""
+    folded = unicodedata.normalize("NFC", text).casefold().replace("ё", "е")
+    return folded if folded.isalpha() else " ".join(words_in(folded))

@@ -11,22 +11,20 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
+from hangman.api.board_text import as_played
 from hangman.api.clues import CandidatesByShape, WithClue, encode_clues
-from hangman.api.notation import as_played
-from hangman.api.pairs import Entries, Pairs
-from hangman.api.phrases import PhrasePolicy, PhraseSearch
+from hangman.api.phrases import Entries, Pairs, PhrasePolicy, PhraseSearch
 from hangman.engine import Engine, build_engine
 from hangman.models.modelfile import ModelFile, load_model, locate
 from hangman.ngram.belief import Source
 from hangman.ngram.listed import LazyWordList, Lexicon, WeightedUnion
-from hangman.ngram.settings import Settings
-from hangman.ngram.tables import Tables
+from hangman.ngram.tables import SearchConfig, Tables
 from hangman.runtime import limits, shipped
 from hangman.runtime.cache import Arrays, cached
 from hangman.runtime.errors import HangmanError, HangmanWarning
 from hangman.tuning import TUNING
 from hangman.words.alphabet import Alphabet, is_word, plain_text
-from hangman.words.languages import offensive
+from hangman.words.languages import classroom
 from hangman.words.languages.catalogue import ENGLISH, Language, likeliest_language
 from hangman.words.languages.vocabulary import Vocabulary
 from hangman.words.wordlist import WordList
@@ -42,12 +40,12 @@ def is_challenge_list(words: WordList | None) -> bool:
 
 
 @dataclass(frozen=True)
-class Knowledge:
+class GuesserSpec:
     # What the search learns spelling from. They are the listed words too, unless there is a
     # vocabulary. A `plain` model may have none.
     words: WordList
     model: ModelFile | None
-    settings: Settings
+    settings: SearchConfig
     unseen: bool = False
     extra: WordList | None = None
     language: Language | None = None
@@ -67,7 +65,7 @@ class Knowledge:
         given: WordList | None,
         extra: WordList | None,
         unseen: bool | None,
-    ) -> "Knowledge":
+    ) -> "GuesserSpec":
         """The model that `name` stands for, with the `given` list or else its own."""
         if given and (foreign := model.alphabet.lacks(given.alphabet.letters)):
             message = (
@@ -75,7 +73,7 @@ class Knowledge:
                 f"{''.join(foreign)}. The n-gram search plays alone."
             )
             warnings.warn(message, HangmanWarning, stacklevel=3)
-            return cls(given, None, Settings(), bool(unseen), extra)
+            return cls(given, None, SearchConfig(), bool(unseen), extra)
         if not given and model.plays_alone() and model.own_words() is None:
             if extra:
                 raise HangmanError(f"extra adds to a word list, and {name} has none. {GIVE_WORDS}")
@@ -98,15 +96,15 @@ class Knowledge:
     @classmethod
     def of_language(
         cls, language: Language, extra: WordList | None, fold_accents: bool
-    ) -> "Knowledge":
+    ) -> "GuesserSpec":
         if language == ENGLISH:
             default = cls.of_model("english", load_model("english"), None, extra, unseen=False)
             return replace(default, fold_accents=fold_accents)
         vocabulary = Vocabulary(language.without_accents() if fold_accents else language)
         words = vocabulary.commonest()
-        return cls(words, None, Settings(), False, extra, language, vocabulary, fold_accents)
+        return cls(words, None, SearchConfig(), False, extra, language, vocabulary, fold_accents)
 
-    def with_settings(self, **changes: Any) -> "Knowledge":
+    def with_settings(self, **changes: Any) -> "GuesserSpec":
         return replace(self, settings=self.settings.changed(**changes))
 
     @cached_property
@@ -136,12 +134,12 @@ class Knowledge:
     def offensive_entries(self) -> list[str]:
         def find() -> Arrays:
             code = self.likeliest_language.code
-            found = [text for text in self.entries() if offensive.is_offensive(text, code)]
+            found = [text for text in self.entries() if classroom.is_offensive(text, code)]
             return (np.array(found, str),)
 
         if self.extra or not self.vocabulary:
             return find()[0].tolist()
-        inputs = self.vocabulary.key, self.alphabet, *offensive.cache_inputs()
+        inputs = self.vocabulary.key, self.alphabet, *classroom.cache_inputs()
         return cached("the filter for offensive words", inputs, find)[0].tolist()
 
     @cached_property
