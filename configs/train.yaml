@@ -69,6 +69,8 @@ validation:
   checks: 4 # evenly spread over the budget, the last at its end
 
 hydra:
+  sweep:
+    dir: ${folder:${out},checkpoints/${now:%Y-%m-%d_%H-%M-%S}}
   callbacks:
     summary:
       _target_: hangman.training.sweep.Summary

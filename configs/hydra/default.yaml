@@ -6,6 +6,5 @@ defaults:
 run:
   dir: .
 sweep:
-  dir: ${folder:${out},checkpoints/${now:%Y-%m-%d_%H-%M-%S}}
   subdir: .
 output_subdir: null

@@ -12,10 +12,10 @@ from rich.console import Console
 from hangman import Guesser, HangmanError
 from hangman.apps import display
 from hangman.apps.display import showing_progress
-from hangman.runtime import cache, compiled, precompile
+from hangman.runtime import cache, compiled, cores
 from hangman.runtime.cache import cached
+from hangman.runtime.console import working_on
 from hangman.runtime.files import claim_folder, write_atomically
-from hangman.runtime.progress import working_on
 
 
 @pytest.fixture
@@ -161,13 +161,13 @@ def test_a_new_cache_is_filled_by_a_second_process_that_a_kernel_waits_for(
     start_kernel()
     ready, new = str(tmp_path / "ready"), str(tmp_path / "new")
     copy = f"shutil.copytree({ready!r}, {new!r}, dirs_exist_ok=True)"
-    monkeypatch.setattr(precompile, "SMALL_HINT", f"import shutil, time; time.sleep(0.3); {copy}")
-    monkeypatch.setattr(precompile, "cores", lambda: 2)
+    monkeypatch.setattr(cores, "SMALL_HINT", f"import shutil, time; time.sleep(0.3); {copy}")
+    monkeypatch.setattr(cores, "cores", lambda: 2)
     monkeypatch.setenv("HANGMAN_CACHE", new)
-    with precompile.compiling_ahead():
+    with cores.compiling_ahead():
         assert not start_kernel()
-    with precompile.compiling_ahead():
-        assert not precompile._compilers  # the cache is no longer new
+    with cores.compiling_ahead():
+        assert not cores._compilers  # the cache is no longer new
 
 
 def test_the_second_process_runs_every_kernel_of_a_hint(shipped, monkeypatch):
@@ -178,7 +178,7 @@ def test_the_second_process_runs_every_kernel_of_a_hint(shipped, monkeypatch):
             hint()
         return {(kernel, len(kernel.signatures)) for kernel in met}
 
-    run, code = compiled.run, precompile.SMALL_HINT.replace("gc.disable", "gc.isenabled")
+    run, code = compiled.run, cores.SMALL_HINT.replace("gc.disable", "gc.isenabled")
     ahead = kernels_of(lambda: exec(code.replace("os._exit", "int")))
     assert len(ahead) >= 5 and ahead == kernels_of(lambda: shipped.hint("_o__ed", "ai"))
 

@@ -13,8 +13,8 @@ from lightning.pytorch.strategies import DDPStrategy
 
 from hangman import HangmanError, HangmanWarning
 from hangman.models.modelfile import LAST, load_checkpoint, load_model
+from hangman.runtime import cores
 from hangman.runtime import devices as gpu
-from hangman.runtime import threads
 from hangman.training.callbacks import QuickerThreadCount
 from hangman.training.hardware import hardware
 from hangman.training.module import HangmanModule
@@ -137,7 +137,7 @@ def test_a_rank_whose_gpu_is_full_does_not_fall_back(monkeypatch):
     [({}, "passive"), ({"OMP_WAIT_POLICY": "active"}, "active"), ({"GOMP_SPINCOUNT": "9"}, None)],
 )
 def test_idle_threads_sleep_unless_the_user_has_a_setting(hangman, monkeypatch, own, policy):
-    for key in threads.WAIT_SETTINGS:
+    for key in cores.WAIT_SETTINGS:
         monkeypatch.setenv(key, own.get(key, ""))
         if key not in own:
             del os.environ[key]

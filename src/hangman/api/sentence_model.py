@@ -20,9 +20,9 @@ from torch import Tensor
 
 from hangman.runtime.cache import cached
 from hangman.runtime.compiled import map_on_two_threads
+from hangman.runtime.console import working_on
 from hangman.runtime.errors import HangmanError
 from hangman.runtime.files import write_atomically
-from hangman.runtime.progress import working_on
 
 # sentence-transformers/all-MiniLM-L6-v2 (Apache 2.0), exported to ONNX with 8-bit weights.
 MODEL = "Xenova/all-MiniLM-L6-v2"

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from hangman.runtime import limits
+from hangman.runtime.cores import compiling_ahead
 from hangman.runtime.errors import HangmanError
-from hangman.runtime.precompile import compiling_ahead
 
 if TYPE_CHECKING:
     from hangman.api.guesser import Guesser

@@ -16,9 +16,8 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
-from hangman.runtime.console import err, harmless, plain_errors, tell
+from hangman.runtime.console import Task, err, harmless, plain_errors, tell, watchers
 from hangman.runtime.errors import HangmanWarning
-from hangman.runtime.progress import Task, watchers
 
 ONCE = "later runs read the cache"
 

@@ -13,9 +13,9 @@ import numpy as np
 import platformdirs
 import xxhash
 
+from hangman.runtime.console import working_on
 from hangman.runtime.errors import HangmanError
 from hangman.runtime.files import PARTIAL, atomic_write
-from hangman.runtime.progress import working_on
 
 Arrays = tuple[np.ndarray, ...]
 

@@ -1,17 +1,39 @@
-"""Compiling the CPU kernels with numba, and running them on several threads."""
+"""Compiling the CPU kernels with numba, caching them, and running them on several threads.
 
+This is the only file that uses numba's internals, and pyproject.toml bounds its version for it.
+The public `cache=True` will not do:
+
+- It ignores a folder that it cannot write to, however full.
+- Its entries have no checksum, so a damaged one crashes the process.
+- It notices changes to the kernel's own file, but not to the functions that the kernel calls.
+- Reading an entry imports the whole compiler and scipy, which adds half to a warm hint's time.
+"""
+
+import inspect
 import os
-from collections.abc import Callable, Sequence
+import pickle
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 import torch
 from llvmlite import ir
+from numba.core import event
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
+from numba.core.serialize import dumps
 from numba.extending import intrinsic, register_jitable
 from torch import Tensor
 
-from hangman.runtime.kernel_cache import attach_cache
+from hangman.runtime import cache
+from hangman.runtime.console import working_on
+from hangman.runtime.cores import wait_for_compiler
 
 BLOCKS_PER_THREAD = 16  # boards differ in cost, so equal halves would leave a thread idle
 SMALLEST_BLOCK = 8
@@ -32,7 +54,7 @@ if hasattr(os, "register_at_fork"):
 def kernel(function: Callable[..., None]) -> Any:
     """Compile `function(start, stop, …)`, which handles the boards from `start` to `stop`."""
     compiled = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
-    attach_cache(compiled)
+    compiled._cache = KernelCache(function)
     return compiled
 
 
@@ -96,3 +118,63 @@ def prefetch(_: Any, address: Any) -> Any:
 def count_ones(_: Any, bits: Any) -> Any:
     """The number of set bits, as one instruction."""
     return numba.int64(numba.int64), lambda _, builder, __, values: builder.ctpop(values[0])
+
+
+class KernelCache(NullCache):
+    """What a numba function asks before it compiles for new argument types, and tells after."""
+
+    def __init__(self, function: Callable[..., None]) -> None:
+        self.function = function
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        wait_for_compiler()
+        if (entry := cache.load(self._key(signature, context))) is None:
+            return None
+        rtsys.initialize(context)
+        return CompileResult._rebuild(context, *pickle.loads(entry[0].tobytes()))
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        if not result.library.has_dynamic_globals:  # addresses hold in this process alone
+            content = np.frombuffer(dumps(result._reduce()), np.uint8)
+            cache.store(self._key(signature, result.target_context), (content,))
+
+    def _key(self, signature: Any, context: Any) -> str:
+        versions = sys.implementation.cache_tag, numba.__version__, np.__version__
+        processor, checked = context.codegen().magic_tuple(), numba.config.BOUNDSCHECK
+        source = Path(__file__).read_bytes(), *_sources(self.function, set())
+        return cache.KERNEL + cache.fingerprint([versions, processor, checked, signature, *source])
+
+
+class _ShowCompiling(event.Listener):
+    """Tells the progress display while a kernel compiles."""
+
+    def __init__(self) -> None:
+        self.task = ExitStack()
+
+    def on_start(self, compiling: Any) -> None:
+        if _is_ours(compiling):
+            self.task.enter_context(working_on("a compiled kernel"))
+
+    def on_end(self, compiling: Any) -> None:
+        if _is_ours(compiling):
+            self.task.close()
+
+
+def _is_ours(compiling: Any) -> bool:
+    return isinstance(getattr(compiling.data["dispatcher"], "_cache", None), KernelCache)
+
+
+event.register("numba:compile", _ShowCompiling())
+
+
+def _sources(function: Callable[..., Any], seen: set[object]) -> Iterator[object]:
+    """The function's name and file, the constants that it reads, and the same for its callees."""
+    seen.add(function)
+    yield from (function.__qualname__, Path(inspect.getfile(function)).read_bytes())
+    for name in function.__code__.co_names:
+        value = function.__globals__.get(name)
+        value = getattr(value, "py_func", value)  # one kernel may call another
+        if inspect.isfunction(value) and value not in seen:
+            yield from _sources(value, seen)
+        elif isinstance(value, int | float | tuple | np.generic | np.ndarray):
+            yield value

@@ -43,7 +43,7 @@ INTERPOLATED = r"[\w.]+:|\w+\.[\w.]+\}|(?:seed|out|init|lives|games|secrets)\}"
 warnings.filterwarnings(
     "ignore", "The version_base parameter|register_new_resolver|.*_target_='hangman.training.sweep"
 )
-# For configs/hydra/default.yaml: `out`, unless that is null.
+# For a sweep's folder in configs/train.yaml: `out`, unless that is null.
 OmegaConf.register_new_resolver(
     "folder", lambda out, usual: str(expand(out or usual)), replace=True
 )

@@ -3,8 +3,9 @@
 import json
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from rich import box
 from rich.console import Console
@@ -12,10 +13,10 @@ from rich.progress import (
     BarColumn,
     Progress,
     ProgressColumn,
-    Task,
     TaskProgressColumn,
     TimeRemainingColumn,
 )
+from rich.progress import Task as BarTask
 from rich.table import Table
 from rich.text import Text
 
@@ -79,7 +80,7 @@ def show_table(headings: Sequence[str], rows: Iterable[Sequence[str]], left: int
 
 
 class _Label(ProgressColumn):
-    def render(self, task: Task) -> Text:
+    def render(self, task: BarTask) -> Text:
         return Text(harmless(task.description))
 
 
@@ -96,3 +97,35 @@ def progress_bar() -> Progress:
 
 def spaced(board: str) -> str:
     return " ".join(board.replace(" ", "/"))
+
+
+@dataclass(eq=False)
+class Task:
+    """Slow, one-off work, which a command shows while it is under way."""
+
+    what: str  # finishes the words "Preparing …"
+    total: int | None = None
+    done: int = 0  # of `total`; the worker counts it up
+
+
+# Each is called with the tasks under way, whenever one starts or ends. A library user has none.
+watchers: list[Callable[[list[Task]], None]] = []
+_running: list[Task] = []
+
+
+@contextmanager
+def working_on(what: str, total: int | None = None) -> Iterator[Task]:
+    """Show the work for as long as the block runs. Tasks may nest, and run on any thread."""
+    task = Task(what, total)
+    _running.append(task)
+    try:
+        _announce()
+        yield task
+    finally:
+        _running.remove(task)
+        _announce()
+
+
+def _announce() -> None:
+    for watch in watchers:
+        watch(_running.copy())

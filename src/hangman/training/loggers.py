@@ -2,25 +2,22 @@
 
 import csv
 import inspect
-import sys
 import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from lightning import Callback, LightningModule, Trainer
-from lightning.pytorch.callbacks import RichProgressBar
+from lightning import Callback, Trainer
 from lightning.pytorch.loggers import CSVLogger, Logger, TensorBoardLogger
 from lightning.pytorch.loggers.logger import rank_zero_experiment
 from lightning.pytorch.utilities import rank_zero_only
-from rich.progress import BarColumn, ProgressColumn, Task, TaskProgressColumn, TimeElapsedColumn
-from rich.text import Text
 from torch.utils.tensorboard import SummaryWriter
 
 from hangman.api.board_text import replay
 from hangman.game import Results
 from hangman.models.plugins import TARGET, instantiate, is_built_in
 from hangman.runtime.compose import flatten
+from hangman.runtime.console import progress_bar, tell
 from hangman.training.callbacks import BestModel, Budget
 from hangman.training.config import UNSAVED, TrainConfig
 from hangman.training.validation import BANDS
@@ -164,10 +161,9 @@ class Report(Callback):
             return
         step, results, metrics = trainer.global_step, module.scores.results, module.scores.metrics
         baselines = ", ".join(f"{n} {metrics[f'baseline/{n}']:.1%}" for n in ("ngram", "search"))
-        print(
+        tell(
             f"Step {step:,}: won {metrics['val/win_rate']:.1%} of {len(results.words):,} games "
-            f"({baselines}), loss {metrics['val/loss']:.4f}",
-            file=sys.stderr,
+            f"({baselines}), loss {metrics['val/loss']:.4f}"
         )
         if isinstance(trainer.logger, Dashboard):
             for name in ("loss", "mean_misses"):
@@ -187,33 +183,22 @@ class Report(Callback):
             trainer.logger.log_hyperparams(self.settings, best, trainer.global_step)
 
 
-class BudgetBar(RichProgressBar):
-    """Lightning's bar, on stderr. The one epoch is endless, so it counts shares of the budget."""
-
-    SHARES = 1000
+class BudgetBar(Callback):
+    """The run's one epoch is endless, so this counts the share of its budget that is spent."""
 
     def __init__(self, budget: Budget) -> None:
-        super().__init__(console_kwargs={"stderr": True})
-        self.budget = budget
+        self.budget, self.bar = budget, progress_bar()
+        self.task = self.bar.add_task("Training", total=1)
 
-    @property
-    def total_train_batches(self) -> int:
-        return self.SHARES
+    def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
+        if trainer.is_global_zero:
+            self.bar.start()
+            self.bar.update(self.task, completed=self.budget.progress)
 
-    def on_train_batch_end(self, trainer: Trainer, module: LightningModule, *_: Any) -> None:
-        done = max(1, int(self.budget.progress * self.SHARES))
-        super().on_train_batch_end(trainer, module, None, None, done - 1)
+    def on_train_end(self, *_: Any) -> None:
+        self.bar.stop()
 
-    def configure_columns(self, trainer: Trainer) -> list[Any]:
-        return [_Stage(), BarColumn(16), TaskProgressColumn(), TimeElapsedColumn()]
-
-    def get_metrics(self, trainer: Trainer, module: LightningModule) -> dict[str, Any]:
-        return trainer.progress_bar_metrics  # without the logger's version
-
-
-class _Stage(ProgressColumn):
-    def render(self, task: Task) -> Text:
-        return Text("Training" if task.description.startswith("Epoch") else task.description)
+    on_exception = on_train_end
 
 
 def _story(results: Results, game: int) -> str:

@@ -90,7 +90,7 @@ class HangmanModule(LightningModule):
         with torch.autocast(self.device.type, enabled=False):
             self.scores = self.validation(self.model_file(), self.loss, self.device)
         for name, value in self.scores.metrics.items():
-            self.log(name, value, prog_bar=name in ("val/loss", "val/win_rate"), batch_size=1)
+            self.log(name, value, batch_size=1)
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         optimizer = build_optimizer(self, self.config.optimizer)

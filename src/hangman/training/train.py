@@ -185,7 +185,7 @@ def _trainer(
         "use_distributed_sampler": False,
         "gradient_clip_val": keys.gradient_clip_val,
         "log_every_n_steps": keys.log_every_n_steps,
-        "enable_progress_bar": keys.enable_progress_bar,
+        "enable_progress_bar": any(isinstance(each, ProgressBar) for each in callbacks),
         "enable_model_summary": False,
     }
     try:
@@ -250,9 +250,7 @@ def _say_what_follows(
     config: TrainConfig, folder: Path, budget: Budget, best: dict[str, Any]
 ) -> None:
     if budget.progress >= 1 and not config.trainer.max_steps and budget.share_spent(0) < 1:
-        say(
-            "The run ended before its time: more passes would overfit the speller (speller.epochs)."
-        )
+        say("The run ended before its time: see speller.epochs in --help.")
     needs = ["trust_code=true"] if any(targets(config.model.encoder)) else []
     if config.store_words is False and config.data.path:
         keys = {field.name: getattr(config.data, field.name) for field in fields(Data)}

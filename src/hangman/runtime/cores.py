@@ -1,7 +1,4 @@
-"""On a fresh install, a second process compiles the kernels while this one builds the tables.
-
-Both jobs are mostly Python, so threads would only take turns. The kernels pass through the cache.
-"""
+"""Sharing the cores, before torch is imported: idle threads, and compiling in a second process."""
 
 import os
 import subprocess
@@ -10,8 +7,28 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from hangman.runtime import cache
-from hangman.runtime.progress import working_on
-from hangman.runtime.threads import cores
+from hangman.runtime.console import working_on
+
+# Each says how long OpenMP's idle threads spin, in one runtime or another.
+WAIT_SETTINGS = {"OMP_WAIT_POLICY", "GOMP_SPINCOUNT", "KMP_BLOCKTIME", "KMP_LIBRARY"}
+
+
+def cores() -> int:
+    """How many this process may use. OMP_NUM_THREADS=1 asks it to keep to one."""
+    if os.environ.get("OMP_NUM_THREADS") == "1":
+        return 1
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def yield_idle_cores() -> None:
+    """Make torch's idle threads sleep, unless the user has said how they wait.
+
+    By default they spin. If another program holds a core, a spinning thread then takes the time of
+    the very thread that it waits for, and two threads train slower than one.
+    """
+    if not WAIT_SETTINGS & os.environ.keys():
+        os.environ["OMP_WAIT_POLICY"] = "passive"
+
 
 # A late board, so that every stage of the engine runs, and a list too short to cost anything.
 SMALL_HINT = """
@@ -27,7 +44,10 @@ _compilers: list[subprocess.Popen[bytes]] = []
 
 @contextmanager
 def compiling_ahead(wanted: bool = True) -> Iterator[None]:
-    """Start the second process if the cache is new and there is a core to spare."""
+    """On a fresh install, a second process compiles the kernels while this one builds the tables.
+
+    Both jobs are mostly Python, so threads would only take turns.
+    """
     if not (wanted and cores() > 1 and cache.is_new()):
         yield
         return
