@@ -198,7 +198,8 @@ class BudgetBar(Callback):
     def on_train_end(self, *_: Any) -> None:
         self.bar.stop()
 
-    on_exception = on_train_end
+    def on_exception(self, *_: Any) -> None:
+        self.bar.stop()
 
 
 def _story(results: Results, game: int) -> str:
