@@ -11,8 +11,8 @@ from reports import terms
 from rich.progress import Progress
 
 from hangman.evaluation.entrants.isolation import Secrets
+from hangman.evaluation.entrants.match import play_all
 from hangman.evaluation.entrants.names import find_submissions
-from hangman.evaluation.entrants.pool import play_all
 
 
 def write(home, files):

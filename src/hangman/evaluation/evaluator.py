@@ -16,8 +16,8 @@ from hangman.api.board_text import as_played
 from hangman.api.guesser import Guesser, Words
 from hangman.evaluation.adapters import ModulePolicy, play_function
 from hangman.evaluation.built_in import Entrant, built_in_of, network_of
+from hangman.evaluation.entrants.match import play_all
 from hangman.evaluation.entrants.names import printable
-from hangman.evaluation.entrants.pool import play_all
 from hangman.evaluation.leaks import likely_leaks
 from hangman.evaluation.options import EvaluateConfig
 from hangman.evaluation.players import AnyGuesser, Players

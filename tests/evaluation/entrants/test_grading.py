@@ -12,7 +12,7 @@ import pytest
 from entrants import write
 from reports import ALPHABET, ORDER, STEADY, evaluated, guesser, players_of, terms
 
-from hangman.evaluation.entrants import keeper
+from hangman.evaluation.entrants import process
 from hangman.evaluation.entrants.names import find_submissions
 from hangman.evaluation.leaks import likely_leaks
 from hangman.evaluation.summary import rank
@@ -210,6 +210,12 @@ def test_every_students_folder_is_found_once(tmp_path, pattern):
     assert [each.missing and Path(each.missing[0]).name for each in found] == [None, "bob"]
 
 
+def test_a_student_with_an_empty_inner_folder_has_one_row(tmp_path):
+    write(tmp_path, dict.fromkeys(["ada/src/main.py", "bob/src/notes.txt"], ""))
+    (found,) = find_submissions([f"{tmp_path}/*/*/main.py:guess"]).values()
+    assert [each.home for each in found] == [tmp_path / "ada/src", tmp_path / "bob/src"]
+
+
 def test_a_teachers_own_baseline_is_not_ranked_with_the_class(tmp_path, monkeypatch):
     write(tmp_path, dict.fromkeys(["class/ada.py", "model.py"], ""))
     monkeypatch.chdir(tmp_path)
@@ -219,7 +225,7 @@ def test_a_teachers_own_baseline_is_not_ranked_with_the_class(tmp_path, monkeypa
 
 def test_what_users_wrote_stays_text_and_out_of_the_terminal(graded):
     assert "\x1b" not in graded.terminal and "xxx" not in graded.terminal
-    assert keeper.LOG_BYTES / 2 < len(graded.log(SHOWN_NAME)) <= keeper.LOG_BYTES
+    assert process.LOG_BYTES / 2 < len(graded.log(SHOWN_NAME)) <= process.LOG_BYTES
     for page in (graded.page(), graded.page("feedback/raises.html")):
         assert "&lt;script&gt;" in page and "<script>" not in page
     for table in ("ranking", "games"):

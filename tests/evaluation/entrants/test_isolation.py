@@ -5,7 +5,7 @@ import json
 import os
 import pickle
 import sys
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -175,49 +175,49 @@ def test_a_file_of_secrets_keeps_its_form_and_the_known_words(tmp_path, form):
     assert secrets.cleaned(file) is None
 
 
-def copy_of(home, secrets, monkeypatch):
+def copy_of(home, secrets, monkeypatch, root):
     monkeypatch.chdir(home)
     ((submission,),) = find_submissions(["mine.py:guess"]).values()
-    apart = Isolation(secrets, [submission], home / "out")
-    return closing(apart), apart.copy_for(submission)
+    return Isolation(secrets, [submission], home / "out", root).copy_for(submission)
 
 
-def test_a_big_folder_is_linked_but_no_list_or_report_in_it_can_be_read(tmp_path, monkeypatch):
+@pytest.fixture
+def root(tmp_path_factory):
+    return tmp_path_factory.mktemp("copies")
+
+
+def test_a_big_folder_is_linked_but_its_lists_and_reports_are_hidden(tmp_path, monkeypatch, root):
     monkeypatch.setattr(isolation, "SURVEYED_ENTRIES", 10)
     write(tmp_path, {f"photos/{number}": "" for number in range(11)} | {"mine.py": guesser()})
     write(tmp_path, {".deep/a/test.txt": "\n".join(TEST), "reports/old/ranking.csv": ""})
     write(tmp_path, {f"{number}.pkl": pickle.dumps(WORDS, number) for number in (2, 4)})
     secrets = Secrets(TEST, TEST, KNOWN, test_file=tmp_path / ".deep/a/test.txt")
-    cleanup, copy = copy_of(tmp_path, secrets, monkeypatch)
-    with cleanup:
-        own = copy.mirrored(tmp_path)
-        assert (own / "photos").is_symlink() and not (own / "mine.py").is_symlink()
-        assert not (own / ".deep/a/test.txt").read_text() and not list(own.glob("*.pkl"))
-        assert {tmp_path / "reports/old", tmp_path / "4.pkl", secrets.test_file} <= copy.hidden
-    assert not copy.folder.exists()
+    copy = copy_of(tmp_path, secrets, monkeypatch, root)
+    own = copy.mirrored(tmp_path)
+    assert (own / "photos").is_symlink() and not (own / "mine.py").is_symlink()
+    assert not (own / ".deep/a/test.txt").read_text() and not list(own.glob("*.pkl"))
+    assert {tmp_path / "reports/old", tmp_path / "4.pkl", secrets.test_file} <= copy.hidden
 
 
-def test_the_list_is_there_behind_a_linked_folder_and_for_a_template(tmp_path, monkeypatch):
+def test_the_list_is_there_behind_a_linked_folder_and_for_a_template(tmp_path, monkeypatch, root):
     write(tmp_path, {"lists/words.txt": LIST, "own/mine.py": "class HangmanAPI: ..."})
     (tmp_path / "own/data").symlink_to(tmp_path / "lists")
     secrets = Secrets(TEST, TEST, KNOWN, tmp_path / "lists/words.txt")
-    cleanup, copy = copy_of(tmp_path / "own", secrets, monkeypatch)
-    with cleanup:
-        for name in ("data/words.txt", "words_250000_train.txt"):
-            assert copy.mirrored(tmp_path / "own" / name).read_text().split() == KNOWN
+    copy = copy_of(tmp_path / "own", secrets, monkeypatch, root)
+    for name in ("data/words.txt", "words_250000_train.txt"):
+        assert copy.mirrored(tmp_path / "own" / name).read_text().split() == KNOWN
     assert secrets.list_file.read_text() == LIST
     assert (
         Secrets(["other"], ["other"], KNOWN, secrets.list_file).cleaned(secrets.list_file) is None
     )
 
 
-def test_the_list_in_a_models_run_is_hidden(tmp_path, monkeypatch):
+def test_the_list_in_a_models_run_is_hidden(tmp_path, monkeypatch, root):
     write(tmp_path, {"run/words.txt": LIST, "own/mine.py": guesser()})
     secrets = Secrets(TEST, TEST, KNOWN, runs=[tmp_path / "run"])
-    cleanup, copy = copy_of(tmp_path / "own", secrets, monkeypatch)
-    with cleanup:
-        assert tmp_path / "run/words.txt" in copy.hidden
-        assert copy.mirrored(tmp_path / "run/words.txt").read_text().split() == KNOWN
+    copy = copy_of(tmp_path / "own", secrets, monkeypatch, root)
+    assert tmp_path / "run/words.txt" in copy.hidden
+    assert copy.mirrored(tmp_path / "run/words.txt").read_text().split() == KNOWN
 
 
 def test_a_system_without_links_gets_a_whole_copy(tmp_path, monkeypatch):

@@ -2,7 +2,6 @@
 
 import json
 import os
-import select
 import signal
 import subprocess
 import sys
@@ -13,8 +12,8 @@ import pytest
 from entrants import first_error, match_of, played, write
 from reports import ALPHABET, ORDER, guesser
 
-from hangman.evaluation.entrants import keeper, pool
-from hangman.evaluation.entrants.match import FATAL_IN_A_ROW, Match
+from hangman.evaluation.entrants import process
+from hangman.evaluation.entrants.match import FATAL_IN_A_ROW, WORTH_A_PROCESS, Match
 
 
 def test_an_endless_loop_is_stopped_after_a_few_games(tmp_path):
@@ -104,7 +103,7 @@ def test_extra_processes_play_only_for_an_entrant_that_keeps_no_state(
     write(tmp_path, {"own/mine.py": source, "own/helper.py": HELPER})
     shared = match_of(tmp_path, "own/mine.py:guess", SECRETS, workers=2)
     assert shared.facts["processes"] == processes and not shared.forfeits
-    if "random.choice" in body or processes == 1:
+    if "random.choice" in body:
         alone = match_of(tmp_path, "own/mine.py:guess", SECRETS)
         assert [game.guesses for game in shared.games] == [game.guesses for game in alone.games]
 
@@ -112,10 +111,10 @@ def test_extra_processes_play_only_for_an_entrant_that_keeps_no_state(
 def test_only_a_slow_entrant_is_worth_another_process(tmp_path):
     write(tmp_path, {"own/mine.py": guesser()})
     match = match_of(tmp_path, "own/mine.py:guess", SECRETS * 2)
-    match.is_over, match._played, match._front, match._load_seconds = False, 2, 3, 1
+    match.is_over, match._played, match._load_seconds = False, 2, 1
     for seconds, is_worth in [(0.01, False), (1, True)]:
         match.games[0].seconds = match.games[1].seconds = seconds
-        assert (match.seconds_to_gain() > pool.WORTH_A_PROCESS) == is_worth
+        assert (match.seconds_to_gain() > WORTH_A_PROCESS) == is_worth
 
 
 PARENT_OF_TWO = """
@@ -138,7 +137,7 @@ def eventually(condition):
 def survivors(folder):
     pids = set(map(int, (folder / "pids").read_text().split()))
     running = (each for each in psutil.process_iter() if each.pid in pids)
-    return list(filter(keeper._is_alive, running))
+    return list(filter(process.is_running, running))
 
 
 # On a system with no process groups and no subreaper, as Windows is.
@@ -157,27 +156,27 @@ def test_a_guessers_children_end_with_it(tmp_path, ending):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="it is the real thing there")
-def test_they_end_too_on_a_system_without_process_groups_or_poll(tmp_path, monkeypatch):
+def test_they_end_too_on_a_system_without_process_groups(tmp_path, monkeypatch):
     def popen(command, real=subprocess.Popen, **options):
-        script = command.index(keeper.__file__)
+        script = command.index(process.__file__)
         return real([*command[:script], "-c", PLAIN_KEEPER, *command[script:]], **options)
 
     monkeypatch.setattr(subprocess, "Popen", popen)
     monkeypatch.delattr(os, "killpg")
-    monkeypatch.delattr(select, "poll")
     assert played(tmp_path, PARENT_OF_TWO + guesser()).results().won.all()
     eventually(lambda: not survivors(tmp_path))
 
 
 # A killed evaluation does nothing more, so its pipes can stand in for it, and need no torch.
 BARE_EVALUATION = """
-import pathlib, threading
-from hangman.evaluation.entrants.names import find_submissions
+import os, pathlib, threading
+from hangman.evaluation.entrants.names import find_submissions, search_path
 from hangman.evaluation.entrants.process import EntrantProcess
 (submissions,) = find_submissions(["*/main.py:guess"]).values()
 for each in submissions:
-    entrant = EntrantProcess(each, None, 0, pathlib.Path("log"), lambda: False)
-    threading.Thread(target=entrant.load, args=[b"[]", 600]).start()
+    entrant = EntrantProcess("", os.environ, None, pathlib.Path("log"), lambda: False)
+    orders = dict(submission=each, copy=None, search_path=search_path(), seed=0, training_set=[])
+    threading.Thread(target=entrant.ask, args=[orders, 600]).start()
 """
 # In a call that never lets another thread of its process run.
 STUCK = PARENT_OF_TWO + "import ctypes; ctypes.PyDLL(None).sleep(600)"

@@ -9,18 +9,25 @@ import sys
 import tempfile
 import unicodedata
 import zlib
+from bisect import bisect
 from collections import Counter, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import islice
+from functools import cache, cached_property
+from itertools import accumulate, islice
 from pathlib import Path
 from typing import Any
 
 from hangman.evaluation.entrants.challenge import TEMPLATES_LIST
-from hangman.evaluation.entrants.confinement import make_own
-from hangman.evaluation.entrants.names import SUFFIXES, Submission, is_report, search_path
+from hangman.evaluation.entrants.confinement import Copy, is_in, real
+from hangman.evaluation.entrants.names import (
+    SUFFIXES,
+    Submission,
+    is_library,
+    is_report,
+    search_path,
+)
 from hangman.evaluation.options import EvaluateConfig
 from hangman.runtime import shipped
 from hangman.runtime.cache import KERNEL, cache_folder
@@ -30,8 +37,7 @@ from hangman.words.wordlist import WordList
 # A folder is surveyed from the top down. What lies beyond these limits is linked, and is copied
 # only if the entrant writes to it.
 SURVEYED_ENTRIES = 1_000
-SMALL_FILE_BYTES = 1_000_000
-COPIED_FILES, COPIED_BYTES = 100, 10_000_000
+COPIED_FILES, SMALL_FILE_BYTES = 100, 1_000_000
 SEARCHED_BYTES = 50_000_000  # of text, for secrets
 FEWEST_SECRETS = 5  # fewer may stand in any text by chance
 SIFTING_SECRETS = 24
@@ -39,12 +45,12 @@ PICKLES = (".pkl", ".pickle", ".joblib", ".p")
 
 # What Python and its libraries need of the environment, unless its name suggests a credential.
 NEEDED = re.compile(
+    r"(?!.*(TOKEN|KEY|SECRET|PASS))"
     r"(PATH|PATHEXT|LANG|LANGUAGE|TZ|USER|USERNAME|LOGNAME|SYSTEMROOT|WINDIR|COMSPEC|APPDATA"
     r"|VIRTUAL_ENV|CONDA_PREFIX|LD_LIBRARY_PATH|NLTK_DATA|HF_HOME|TORCH_HOME|KERAS_BACKEND"
     r"|PYTHON(PATH|HOME|USERBASE|NOUSERSITE|UTF8|WARNINGS)"
     r"|(LC|DYLD|CUDA|NVIDIA|HIP|OMP|GOMP|KMP|MKL|OPENBLAS|NUMBA|PYTORCH|TF|XLA|JAX)_.*)"
 )
-CREDENTIAL = re.compile("TOKEN|KEY|SECRET|PASS")
 # Not \w, which leaves out the marks that many scripts write their vowels with.
 LETTERS = r"[^\s\x00-@\[-`{-\xa9\u2010-\u2027\ufeff\ufffd]+"
 WORD = re.compile(rf"{LETTERS}(?:['-]{LETTERS})*")
@@ -195,85 +201,66 @@ def _may_hold_words(file: Path) -> bool:
     return False
 
 
-@dataclass(frozen=True)
-class Copy:
-    """One process's private folder. It holds a mirror of the disk, and the temporary files."""
-
-    folder: Path
-    hidden: set[Path]
-    trimmed: list[Path]  # the originals
-
-    def mirrored(self, path: Path) -> Path:
-        return self.folder.joinpath(path.drive.strip(":\\") or "root", *path.parts[1:])
-
-    def environment(self) -> dict[str, str]:
-        home, temporary = self.mirrored(Path.home().resolve()), self.folder / "tmp"
-        return (
-            {
-                k: v
-                for k, v in os.environ.items()
-                if NEEDED.fullmatch(k) and not CREDENTIAL.search(k)
-            }
-            | dict.fromkeys(["HOME", "USERPROFILE"], str(home))
-            | dict.fromkeys(["TMPDIR", "TEMP", "TMP"], str(temporary))
-            | {"HANGMAN_CACHE": str(cache_folder().absolute())}
-        )
-
-    def english(self) -> dict[str, str]:
-        """For an entrant built on a `Guesser`: the module that names our list, and the copy."""
-        file = shipped.ENGLISH_WORDS.resolve()
-        return {shipped.__name__: str(self.mirrored(file))} if file in self.hidden else {}
+def environment(copy: Copy | None, seed: int) -> dict[str, str]:
+    """An entrant's variables. Without a copy it has all of the user's."""
+    variables = dict(os.environ)
+    if copy:
+        variables = {
+            **{k: v for k, v in variables.items() if NEEDED.fullmatch(k)},
+            **dict.fromkeys(["HOME", "USERPROFILE"], str(copy.mirrored(Path.home().resolve()))),
+            **dict.fromkeys(["TMPDIR", "TEMP", "TMP"], str(copy.folder / "tmp")),
+            "HANGMAN_CACHE": str(cache_folder().absolute()),
+        }
+    return variables | {
+        "PYTHONHASHSEED": str(seed % 2**32),  # or the order of a set differs from run to run
+        "PYTHONIOENCODING": "utf-8:backslashreplace",
+        "MPLBACKEND": "agg",  # a notebook's plt.show() would wait for its window to be closed
+    }
 
 
 class Isolation:
     """What one evaluation's entrants are kept from: the secrets, and each other."""
 
-    def __init__(self, secrets: Secrets, everyone: Sequence[Submission], report: Path) -> None:
-        self.secrets, self.everyone = secrets, everyone
-        self._temporary = tempfile.TemporaryDirectory(prefix="hangman-", ignore_cleanup_errors=True)
-        self._cleaned: dict[Path, bytes | None] = {}
-        report, root = report.resolve(), Path(self._temporary.name).resolve()
+    def __init__(
+        self, secrets: Secrets, everyone: Sequence[Submission], report: Path, root: Path
+    ) -> None:
+        """The copies are made in `root`."""
+        self.secrets, self.everyone, self.root = secrets, everyone, root
+        self._cleaned = cache(secrets.cleaned)
         # A report lists its secrets, and the cache holds lists and the tables made from them.
         reports = filter(is_report, [*report.parent.glob("*"), *Path.cwd().glob("reports/*")])
         tables = (f for f in cache_folder().glob("*.arrays") if not f.name.startswith(KERNEL))
-        self._hidden = {root, report, *(path.resolve() for path in [*reports, *tables])}
-        self._root = root
-
-    def close(self) -> None:
-        self._temporary.cleanup()
+        self._hidden = {path.resolve() for path in [root, report, *reports, *tables]}
 
     def copy_for(self, submission: Submission) -> Copy:
-        home, others = submission.home, self._others(submission)
-        hidden = self._hidden | others
-        hidden -= {home, *home.parents}
-        folders, sizes = _survey(home, hidden, self.secrets.files)
-        named = {file for file in self.secrets.files if file.is_relative_to(home)}
-        searched = _smallest({f: n for f, n in sizes.items() if _may_hold_words(f)}, SEARCHED_BYTES)
-        # What a `Guesser` would open, wherever the entrant is.
-        ours = {shipped.ENGLISH_WORDS.resolve()} & self.secrets.files
-        ours |= {
-            file for run in self.secrets.runs for file in run.glob("words.*")
-        } - self.secrets.files
-        cleaned = {file: self._clean(file) for file in {*named, *searched, *ours}}
-        trimmed = {file: content for file, content in cleaned.items() if content is not None}
+        home, lists = submission.home, self.secrets.files
+        hidden = {*self._hidden, *self._others(submission)} - {home, *home.parents}
+        folders, sizes = _survey(home, hidden, lists)
+        # A `Guesser` would open our own list, or a run's, wherever the entrant is.
+        english = shipped.ENGLISH_WORDS.resolve()
+        suspects = {file for file in lists if file.is_relative_to(home) or file == english}
+        suspects |= {file for run in self.secrets.runs for file in run.glob("words.*")} - lists
+        suspects.update(_searched(sizes))
+        trimmed = {file: text for file in suspects if (text := self._cleaned(file)) is not None}
 
         copy = Copy(
-            Path(tempfile.mkdtemp(prefix="", dir=self._root)),
-            hidden | self.secrets.files | {file.resolve() for file in trimmed},
-            sorted(file for file in trimmed if file.is_relative_to(home)),
+            Path(tempfile.mkdtemp(prefix="", dir=self.root)),
+            hidden | lists | {file.resolve() for file in trimmed},
+            sorted(f.relative_to(home).as_posix() for f in trimmed if f.is_relative_to(home)),
+            english if english in lists else None,
         )
         (copy.folder / "tmp").mkdir()
-        small = [(file, size) for file, size in sizes.items() if size <= SMALL_FILE_BYTES]
+        copied = [file for file, size in sizes.items() if size <= SMALL_FILE_BYTES][:COPIED_FILES]
         # A link to a hidden list could not be read, so one with no secrets in it is copied too.
-        lists = [file for file in cleaned if file.resolve() in self.secrets.files]
-        copied = [*_smallest(dict(small[:COPIED_FILES]), COPIED_BYTES), *lists, submission.folder]
+        copied += [file for file in suspects if file.resolve() in lists]
         if submission.file and submission.file.is_relative_to(home):
             copied.append(submission.file)
-        _mirror(copy, home, [*folders, *(path for path in copied if path not in trimmed)], hidden)
+        _mirror(copy, home, {*folders, submission.folder, *copied} - trimmed.keys(), hidden)
         for file, content in trimmed.items():
-            make_own(target := copy.mirrored(file), copy.folder, content=False)
+            copy.make_own(target := copy.mirrored(file), content=False)
             target.unlink(missing_ok=True)
-            if content or _may_be_empty(file):
+            # A pickle is better missing: its owner may then make it again, from the trimmed list.
+            if content or file.suffix not in PICKLES:
                 target.parent.mkdir(parents=True, exist_ok=True)
                 target.write_bytes(content)
         given = copy.mirrored(submission.folder / TEMPLATES_LIST)
@@ -281,35 +268,17 @@ class Isolation:
             given.write_text("".join(f"{word}\n" for word in self.secrets.known), "utf-8")
         return copy
 
-    def _clean(self, file: Path) -> bytes | None:
-        if file not in self._cleaned:
-            self._cleaned[file] = self.secrets.cleaned(file)
-        return self._cleaned[file]
-
-    def _others(self, submission: Submission) -> set[Path]:
+    def _others(self, submission: Submission) -> Iterator[Path]:
         """The other entrants' folders, or their files where the folder serves this one too."""
-        needed = [submission.home, Path(sys.prefix), Path(sys.base_prefix), Path.home()]
-        needed += [self._root, *(Path(folder).resolve() for folder in search_path())]
-        hidden = set()
+        needed = [submission.home, Path(sys.prefix), Path(sys.base_prefix), Path.home(), self.root]
+        needed += [Path(folder).resolve() for folder in search_path()]
         for other in self.everyone:
             is_inside = other.home.is_relative_to(submission.home) and not other.by_pattern
+            is_rival = other.defines and other.file != submission.file  # a helper may match too
             if not (is_inside or any(path.is_relative_to(other.home) for path in needed)):
-                hidden.add(other.home)
-            elif other.file and other.file != submission.file and _is_its_own(other, other.file):
-                hidden.add(other.file.resolve())
-        return hidden
-
-
-def _is_its_own(entrant: Submission, file: Path) -> bool:
-    """Not a helper that a pattern also matched, and not a library."""
-    return (
-        entrant.defines and file.is_relative_to(entrant.home) and "site-packages" not in file.parts
-    )
-
-
-def _may_be_empty(file: Path) -> bool:
-    """A pickle is better missing: its owner may then make it again, from the trimmed list."""
-    return file.suffix not in PICKLES
+                yield other.home
+            elif is_rival and other.file and not is_library(str(other.file)):
+                yield other.file.resolve()
 
 
 def _survey(home: Path, hidden: set[Path], lists: set[Path]) -> tuple[list[Path], dict[Path, int]]:
@@ -326,29 +295,25 @@ def _survey(home: Path, hidden: set[Path], lists: set[Path]) -> tuple[list[Path]
             folders.append(folder)
             for entry in sorted(entries, key=lambda entry: entry.name)[:SURVEYED_ENTRIES]:
                 path = Path(entry)
-                real = Path(os.path.realpath(path)) if entry.is_symlink() else path
-                if path in hidden or (real != path and _is_in(real, hidden)):
+                target = real(path) if entry.is_symlink() else path
+                if path in hidden or (target != path and is_in(target, hidden)):
                     continue
                 if entry.is_file():
                     sizes[path] = entry.stat().st_size
                 elif entry.is_dir() and not entry.name.startswith("."):
-                    is_followed = real == path or any(real in file.parents for file in lists)
+                    is_followed = target == path or any(target in file.parents for file in lists)
                     waiting += [path] * is_followed
     return folders, sizes
 
 
-def _is_in(path: Path, hidden: set[Path]) -> bool:
-    return not hidden.isdisjoint([path, *path.parents])
+def _searched(sizes: dict[Path, int]) -> list[Path]:
+    """The files that are searched for secrets, smallest first."""
+    files = sorted(filter(_may_hold_words, sizes), key=sizes.__getitem__)
+    return files[: bisect(list(accumulate(sizes[file] for file in files)), SEARCHED_BYTES)]
 
 
-def _smallest(sizes: dict[Path, int], room: int) -> list[Path]:
-    return [
-        file for file in sorted(sizes, key=sizes.__getitem__) if (room := room - sizes[file]) >= 0
-    ]
-
-
-def _mirror(copy: Copy, home: Path, own: Iterable[Path], hidden: set[Path]) -> None:
-    """Links everything, so that `..` and `~` lead where they did, and then copies `own`."""
+def _mirror(copy: Copy, home: Path, own: set[Path], hidden: set[Path]) -> None:
+    """Links everything, and then copies `own`."""
     user = Path.home().resolve()
     try:
         for root in {Path(home.anchor), Path(user.anchor)}:
@@ -360,7 +325,6 @@ def _mirror(copy: Copy, home: Path, own: Iterable[Path], hidden: set[Path]) -> N
 
         shutil.copytree(home, copy.mirrored(home), ignore=left_out)
         copy.mirrored(user).mkdir(parents=True, exist_ok=True)
-        return
-    for path in [user, *own]:
+    for path in {user, *own}:
         with suppress(OSError):  # what the user cannot read, the entrant cannot either
-            make_own(copy.mirrored(path), copy.folder)
+            copy.make_own(copy.mirrored(path))

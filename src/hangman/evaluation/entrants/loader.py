@@ -30,7 +30,7 @@ BARE_MAGIC = re.compile(
 HELPERS = "_notebook"  # the name under which a rewritten line finds the loader
 TRIM = f"{HELPERS}.trim()"
 FUTURES = __future__.annotations.compiler_flag
-HOSTS = ("google", "google.colab", "IPython")  # what a notebook finds there, and may not here
+HOSTS = re.compile(r"google|(google\.colab|IPython)(\..+)?")  # what a notebook may not find here
 FOLLOWING_A_GAME = (NameError, ZeroDivisionError)  # what comes of a score that was never made
 
 
@@ -91,6 +91,10 @@ class Absent(ModuleType):
     """Stands in for Colab's module, or for Jupyter's shell. All that is asked of it is ignored."""
 
     __path__: list[str] = []
+    version_info = (9, 0)  # matplotlib asks IPython for these two
+
+    def get_ipython(self) -> None:
+        return None
 
     def __getattr__(self, name: str) -> "Absent":
         if name.startswith("__"):
@@ -166,7 +170,7 @@ class Loader:
     def _attempt(self, statement: ast.stmt, place: str) -> None:
         calls, line = self.server.refused, f"{place}, line {statement.lineno}"
         try:
-            self._execute(statement, place)
+            self._execute(_Trimming().visit(ast.Module([statement], [])), place)
         except BaseException as error:  # exit() is a statement's failure too
             follows = self.passed_over and isinstance(error, FOLLOWING_A_GAME)
             if not (isinstance(error, PassedOver) or follows):
@@ -176,22 +180,25 @@ class Loader:
             self.passed_over.append(line)
         self.trim()
 
-    def _execute(self, statement: ast.stmt, place: str) -> None:
-        module = ast.fix_missing_locations(_Trimming().visit(ast.Module([statement], [])))
+    def _execute(self, module: ast.Module, place: str) -> None:
         code = compile(module, place, "exec", self._flags, dont_inherit=True)
         self._flags |= code.co_flags & FUTURES
         try:
             result = eval(code, self.names)
         except ModuleNotFoundError as error:
             # Not sooner: a notebook may try the import to learn whether it is in Colab.
-            if not (self._lenient and error.name in HOSTS and _imitate_hosts(statement)):
+            name = error.name or ""
+            is_host = HOSTS.fullmatch(name) and name in ast.unparse(module)
+            if not (self._lenient and is_host) or name in sys.modules:
                 raise
-            result = eval(code, self.names)
+            sys.modules[name] = Absent(name)
+            return self._execute(module, place)
         if inspect.iscoroutine(result):
             import asyncio  # slow to import, and seldom needed
 
             self._loop = self._loop or asyncio.new_event_loop()
             self._loop.run_until_complete(result)
+        return None
 
     def _fail(self, code: str, error: BaseException, place: str) -> None:
         if not self._lenient:
@@ -223,17 +230,3 @@ def _only(words: Any, keep: list[bool]) -> Any:
             del words[word]
         return words
     return type(words)(kept) if isinstance(words, tuple | set | frozenset) else kept
-
-
-def _imitate_hosts(statement: ast.stmt) -> bool:
-    """Whether it imports anything from Colab or from IPython."""
-    nodes = list(ast.walk(statement))
-    names = [node.module or "" for node in nodes if isinstance(node, ast.ImportFrom)]
-    names += [each.name for node in nodes if isinstance(node, ast.Import) for each in node.names]
-    names = [name for name in names if re.match(r"(google\.colab|IPython)\b", name)]
-    for parts in (name.split(".") for name in names):
-        for name in (".".join(parts[:depth]) for depth in range(1, len(parts) + 1)):
-            module = sys.modules.setdefault(name, Absent(name))
-            if name == "IPython" and isinstance(module, Absent):  # matplotlib looks for a shell
-                vars(module).update(get_ipython=lambda: None, version_info=(9, 0))
-    return bool(names)

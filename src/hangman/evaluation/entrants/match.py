@@ -1,32 +1,41 @@
-"""Plays one entrant against the secrets. Whatever it does, every game gets a result."""
+"""Plays the entrants, several at once. Whatever one of them does, every game gets a result."""
 
-import json
+import logging
+import os
 import random
 import re
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
 
 import numpy as np
+from rich.progress import Progress, TaskID
 
-from hangman.evaluation.entrants.isolation import Isolation, Secrets
-from hangman.evaluation.entrants.names import Submission, printable
+from hangman.evaluation.entrants.isolation import Isolation, Secrets, environment
+from hangman.evaluation.entrants.names import Submission, printable, search_path
 from hangman.evaluation.entrants.process import EntrantProcess, Fault, Message
 from hangman.game import Results
 from hangman.runtime.errors import HangmanError
 from hangman.words.alphabet import PAD, Alphabet, is_letter, normalise
 
+LOGS = "logs"  # in the report's folder
+NOT_HANDED_IN, NOT_LOADED = "was not handed in", "could not be loaded"
 FATAL_IN_A_ROW = 5  # timeouts or crashes, after which the remaining games are forfeited
 BATCH = 1024  # games that a batched entrant plays at once
-NOT_HANDED_IN = "was not handed in"
+USUAL_WORKERS = 8  # at most, since each holds an entrant's tables
 TRIAL_GAMES = 4  # that an extra process replays, to show that it plays the same
+WORTH_A_PROCESS = 1  # second
+REFRESH_SECONDS = 0.1
+MOST_BARS = 10  # in a larger class, a student's bar goes once it is full
+NOTICE_SECONDS = 30  # between lines of progress, where no bar can move
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -42,10 +51,6 @@ class Terms:
     load_timeout: float
     withheld: Secrets | None = None  # None turns isolation off
 
-    @cached_property
-    def training_set(self) -> bytes:
-        return json.dumps(self.known).encode()
-
     def order(self) -> list[int]:
         """Shuffled with the secrets as the key, so that a game's turn says nothing of its word."""
         games = list(range(len(self.secrets)))
@@ -58,41 +63,46 @@ class Terms:
         return min(self.lives, len(self.alphabet))
 
 
-@dataclass(frozen=True)
-class Forfeit:
-    cause: str  # completes "it lost because it ..."
-    place: str | None  # the file and the line
-    error: str  # what happened, and where
-
-
-class Game:
+class EntrantGame:
     """On strings, since `Games.step` takes as long for one board as for hundreds."""
 
-    def __init__(self, secret: str, lives: int, turn: int) -> None:
-        self.secret, self.lives, self.turn = secret, lives, turn
-        self.guesses, self.hidden = "", set(filter(is_letter, secret))
-        self.forfeit: Forfeit | None = None
-        self.seconds = 0.0
+    def __init__(self, terms: Terms, row: int, turn: int) -> None:
+        self.secret, self.alphabet, self.lives = terms.secrets[row], terms.alphabet, terms.lives
+        self.turn, self.guesses, self.seconds = turn, "", 0.0
+        self.hidden = set(filter(is_letter, self.secret))
+        self.forfeit: Fault | None = None
 
     def board(self) -> tuple[str, str, int]:
         mask = "".join("_" if each in self.hidden else each for each in self.secret)
         return mask, self.guesses, 0 if self.forfeit else self.lives
 
-    def play(self, letter: str) -> None:
-        self.guesses += letter
-        self.lives -= letter not in self.hidden
-        self.hidden.discard(letter)
-
-    def give_up(self, fault: Fault) -> None:
-        if self.is_open():
-            self.forfeit = Forfeit(printable(fault.cause), fault.place, printable(str(fault)))
-
     def is_open(self) -> bool:
         return bool(self.hidden and self.lives and not self.forfeit)
 
+    def play(self, answer: str | Message, place: str) -> None:
+        letter = normalise(answer) if isinstance(answer, str) else ""
+        if letter in self.alphabet and letter not in self.guesses:
+            self.guesses += letter
+            self.lives -= letter not in self.hidden
+            self.hidden.discard(letter)
+            return
+        shown = repr(answer) if isinstance(answer, str) else answer["repr"]
+        error = f"it returned {shown} for the board {self.board()[0]} ({place})"
+        if letter in self.alphabet:
+            self.give_up(Fault("repeated a letter", f"Repeated letter: {error}", place))
+        else:
+            self.give_up(Fault("returned no letter", f"No letter: {error}", place))
+
+    def give_up(self, fault: Fault) -> None:
+        if self.is_open():
+            self.forfeit = Fault(printable(fault.cause), printable(fault.error), fault.place)
+
 
 class Match:
-    """One process plays the games in turn. Extra ones may take games from the far end."""
+    """One process plays the games in turn. Extra ones may play games from the far end.
+
+    The first never waits for them. It stops early if they have proved all the games that are left.
+    """
 
     def __init__(
         self,
@@ -100,30 +110,31 @@ class Match:
         terms: Terms,
         log: Path,
         interrupted: threading.Event,
-        isolation: Isolation | None = None,
+        isolation: Isolation | None,
     ) -> None:
         self.submission, self.terms, self.log = submission, terms, log
         self.interrupted, self.isolation = interrupted, isolation
         self.rows = terms.order()
         self.games = [self._deal(turn) for turn in range(len(self.rows))]  # by turn
-        self.facts: dict[str, Any] = {}  # how it ran, for the report
+        # How it ran, for the report. Its processes add to this.
+        self.facts: Message = {"processes": 1, "not_played": list(submission.not_played)}
         self.is_over = False
         self.extras = 0  # processes that were started to help
+        self._played = self._played_by_extras = self._fatal_in_a_row = 0
         self._load_seconds = 0.0
-        self._turns = threading.Condition()
-        self._played, self._front, self._back = 0, 0, len(self.games)
-        self._shared: list[Game] = []  # what the extra processes have played
-        self._unproven = 0  # extra processes whose games may yet be thrown away
+        self._from_the_end = reversed(range(len(self.games)))  # the extras share it
+        self._proved: list[list[EntrantGame]] = []  # by each extra
         # Unconfined, it may have effects that a second process would repeat.
         self._alone = submission.batched or isolation is None
 
     @property
     def finished(self) -> int:
         """How many games, for a progress bar."""
-        return len(self.games) if self.is_over else self._played + len(self._shared)
+        played = self._played + (0 if self._alone else self._played_by_extras)
+        return len(self.games) if self.is_over else min(played, len(self.games) - 1)
 
     @property
-    def forfeits(self) -> dict[Game, Forfeit]:
+    def forfeits(self) -> dict[EntrantGame, Fault]:
         """In the order of play."""
         return {game: game.forfeit for game in self.games if game.forfeit}
 
@@ -146,7 +157,10 @@ class Match:
         try:
             if missing := self.submission.missing:
                 raise Fault(NOT_HANDED_IN, "{} has no {}".format(*missing))
-            self._play_in_turn()
+            while self._played < len(self.games):  # it starts again after a timeout or a crash
+                with self._started() as process:
+                    while process.is_alive and self._played < len(self.games):
+                        self._play_next(process)
         except Fault as fault:
             for game in self.games:
                 game.give_up(fault)
@@ -157,7 +171,7 @@ class Match:
         if self._alone or self.is_over or self._played < 2:
             return 0
         per_game = sum(game.seconds for game in self.games[: self._played]) / self._played
-        left = (self._back - self._front) * per_game / (1 + self.extras)
+        left = (len(self.games) - self.finished) * per_game / (1 + self.extras)
         return left / 2 - self._load_seconds - TRIAL_GAMES * per_game
 
     def help(self) -> None:
@@ -166,115 +180,41 @@ class Match:
         It must replay some games as the first process played them. And after a given game it must
         be in the same state, whichever games came before: at the start, and again at the end.
         """
-        try:
-            with self._started(lambda: self.is_over or self._alone) as process:
-                state = self._state_after(process, [1])
-                if self._state_after(process, [0, 1]) == state:
-                    return self._play_from_the_end(process, state)
-        except (Fault, CancelledError):
-            pass
-        except BaseException:
-            self._play_alone()  # or the first process would wait for this one for ever
-            raise
-        return self._play_alone()
-
-    def _play_in_turn(self) -> None:
-        """Starts the entrant again after a timeout or a crash. A Fault from here ends the match."""
-        batches, in_a_row = self._batches(), 0
-        batch = next(batches)
-        while batch:
-            with self._started(lambda: False) as process:
-                while batch:
-                    is_alive = self._play_out(process, batch)
-                    self._played += len(batch)
-                    in_a_row = 0 if is_alive else in_a_row + 1
-                    if in_a_row == FATAL_IN_A_ROW:
-                        cause = f"was stopped after {FATAL_IN_A_ROW} timeouts or crashes in a row"
-                        raise Fault(cause, f"It {cause}")
-                    batch = next(batches, [])
-                    if not is_alive:
-                        break
-
-    def _batches(self) -> Iterator[list[Game]]:
-        """The first process's games, until it meets those that the extra ones have played."""
-        size = BATCH if self.submission.batched else 1
-        for start in range(0, len(self.games), size):
-            with self._turns:
-                if start >= self._back:
-                    self._turns.wait_for(lambda: self._alone or not self._unproven)
-                    if not self._alone:
-                        self.games[start:] = sorted(self._shared, key=lambda game: game.turn)
-                        return
-                self._front = start + size
-            yield self.games[start : start + size]
-
-    def _play_from_the_end(self, process: EntrantProcess, state: int) -> None:
-        with self._turns:
-            self._unproven += 1
-        while game := self._take_last():
-            if not self._play_out(process, [game]):
-                return self._play_alone()
-            with self._turns:
-                self._shared += [] if self._alone else [game]
-        if self._state_after(process, [1]) != state:
-            return self._play_alone()
-        with self._turns:
-            self._unproven -= 1
-            self.facts["processes"] += 1
-            return self._turns.notify_all()
-
-    def _take_last(self) -> Game | None:
-        with self._turns:
-            if self._alone or self._back <= self._front:
-                return None
-            self._back -= 1
-            return self._deal(self._back)
-
-    def _play_alone(self) -> None:
-        """Throws away all that the extra processes played, unless the match is over already."""
-        with self._turns:
-            if not self.is_over:
-                self._alone, self._shared, self.facts["processes"] = True, [], 1
-                self._turns.notify_all()
+        with suppress(Fault, CancelledError), self._started(is_extra=True) as process:
+            state, games = self._state_after(process, [1]), []
+            if self._state_after(process, [0, 1]) == state:
+                while process.is_alive and (turn := next(self._from_the_end, 0)) > self._played:
+                    games.append(self._deal(turn))
+                    self._play_out(process, games[-1:])
+                    self._played_by_extras += 1
+                if self._state_after(process, [1]) == state:
+                    self._proved.append(games)
+                    return
+        self._alone = True
 
     def _state_after(self, process: EntrantProcess, turns: list[int]) -> int:
         for game in map(self._deal, turns):
-            first = self.games[game.turn]
-            if not self._play_out(process, [game]) or game.board() != first.board():
+            self._play_out(process, [game])
+            if not process.is_alive or game.board() != self.games[game.turn].board():
                 raise CancelledError
         return process.ask({"fingerprint": True}, self.terms.load_timeout)["fingerprint"]
 
-    @contextmanager
-    def _started(self, is_unwanted: Callable[[], bool]) -> Iterator[EntrantProcess]:
-        """A process that has loaded the entrant, in a fresh copy of its folder."""
-        submission, terms, started = self.submission, self.terms, time.perf_counter()
-        copy = self.isolation.copy_for(submission) if self.isolation else None
-        process = EntrantProcess(
-            submission,
-            copy,
-            terms.seed,
-            self.log,
-            lambda: self.interrupted.is_set() or is_unwanted(),
-        )
-        try:
-            loaded: Message = {}
-            try:
-                loaded = process.load(terms.training_set, terms.load_timeout)
-            finally:
-                self._load_seconds = time.perf_counter() - started
-                self.facts = self.facts or _facts(process, loaded)
-            if loaded["unfit"] is not None:
-                # One student's slip must not stop the class.
-                refusal = submission.unfit(loaded["unfit"])
-                if submission.by_pattern:
-                    raise Fault("could not be loaded", refusal)
-                raise HangmanError(refusal)
-            yield process
-        finally:
-            process.close()
+    def _play_next(self, process: EntrantProcess) -> None:
+        size = BATCH if self.submission.batched else 1
+        batch = self.games[self._played : self._played + size]
+        self._play_out(process, batch)
+        self._played += len(batch)
+        self._fatal_in_a_row = 0 if process.is_alive else self._fatal_in_a_row + 1
+        if self._fatal_in_a_row == FATAL_IN_A_ROW:
+            cause = f"was stopped after {FATAL_IN_A_ROW} timeouts or crashes in a row"
+            raise Fault(cause, f"It {cause}")
+        if self._proved and not self._alone:
+            rest = [game for games in self._proved for game in games if game.turn >= self._played]
+            if self._played + len(rest) == len(self.games):
+                self.games[self._played :] = sorted(rest, key=lambda game: game.turn)
+                self._played, self.facts["processes"] = len(self.games), 1 + len(self._proved)
 
-    def _play_out(self, process: EntrantProcess, batch: list[Game]) -> bool:
-        """Whether the process is still of use."""
+    def _play_out(self, process: EntrantProcess, batch: list[EntrantGame]) -> None:
         started, games = time.perf_counter(), batch
         request: Message = {"seed": (self.terms.seed * len(self.games) + batch[0].turn) % 2**63}
         try:
@@ -282,43 +222,105 @@ class Match:
                 request["boards"] = [game.board() for game in games]
                 answers = process.ask(request, self.terms.timeout)["answers"]
                 for game, answer in zip(games, answers, strict=True):
-                    self._move(game, answer, process.place)
+                    game.play(answer, process.place)
                 request = {}
-            if process.is_solution:
-                process.tell({"last_board": batch[0].board()})
+            process.tell({"last_board": batch[0].board()})  # a solution's own loop waits for it
         except Fault as fault:
             for game in games:
                 game.give_up(fault)
-            return not fault.fatal
-        finally:
-            batch[0].seconds = time.perf_counter() - started
-        return True
+        batch[0].seconds = time.perf_counter() - started
 
-    def _move(self, game: Game, answer: str | Message, place: str) -> None:
-        letter = normalise(answer) if isinstance(answer, str) else ""
-        if letter not in self.terms.alphabet:
-            cause, kind = "returned no letter", "No letter"
-        elif letter in game.guesses:
-            cause, kind = "repeated a letter", "Repeated letter"
-        else:
-            return game.play(letter)
-        shown = repr(answer) if isinstance(answer, str) else answer["repr"]
-        error = f"{kind}: it returned {shown} for the board {game.board()[0]} ({place})"
-        return game.give_up(Fault(cause, error, place))
+    @contextmanager
+    def _started(self, is_extra: bool = False) -> Iterator[EntrantProcess]:
+        """A process that has loaded the entrant, in a fresh copy of its folder."""
+        submission, terms, started = self.submission, self.terms, time.perf_counter()
+        copy = self.isolation.copy_for(submission) if self.isolation else None
+        process = EntrantProcess(
+            submission.name.removesuffix(f":{submission.attribute}"),
+            environment(copy, terms.seed),
+            copy.folder if copy else None,
+            self.log,
+            lambda: self.interrupted.is_set() or (is_extra and (self.is_over or self._alone)),
+        )
+        orders: Message = {"submission": submission, "copy": copy, "seed": terms.seed}
+        orders |= {"search_path": search_path(), "training_set": list(terms.known)}
+        with closing(process):
+            try:
+                loaded = process.ask(orders, terms.load_timeout, "load_timeout")
+            except Fault as fault:
+                raise Fault(NOT_LOADED, fault.error) from None
+            finally:
+                self.facts = process.facts | self.facts
+            if loaded["refusal"] and submission.by_pattern:  # a student's slip stops no class
+                raise Fault(NOT_LOADED, loaded["refusal"])
+            if loaded["refusal"]:
+                raise HangmanError(loaded["refusal"])
+            process.place, self._load_seconds = loaded["place"], time.perf_counter() - started
+            yield process
 
-    def _deal(self, turn: int) -> Game:
-        return Game(self.terms.secrets[self.rows[turn]], self.terms.lives, turn)
+    def _deal(self, turn: int) -> EntrantGame:
+        return EntrantGame(self.terms, self.rows[turn], turn)
 
 
-def _facts(process: EntrantProcess, loaded: Message) -> dict[str, Any]:
-    submission, trimmed = process.submission, process.copy.trimmed if process.copy else []
-    return {
-        "isolation": process.isolation,
-        "trimmed_files": [printable(f.relative_to(submission.home).as_posix()) for f in trimmed],
-        "names_trimmed_file": any(submission.has(re.escape(file.name)) for file in trimmed),
-        "training_set_removed": loaded.get("training_set_removed", 0),
-        "passed_over": list(map(printable, loaded.get("passed_over", []))),
-        "failed_statements": list(map(printable, loaded.get("failed_statements", []))),
-        "not_played": list(submission.not_played),
-        "processes": 1,
-    }
+def play_all(
+    submissions: list[Submission], terms: Terms, workers: int | None, folder: Path, bar: Progress
+) -> dict[str, Match]:
+    """The matches that were played to their end: after Ctrl-C, that is not all of them."""
+    (folder / LOGS).mkdir()
+    interrupted, workers = threading.Event(), workers or _usual_workers()
+    matches: list[Match] = []
+    with ExitStack() as stack, suppress(KeyboardInterrupt):
+        copies = TemporaryDirectory(prefix="hangman-", ignore_cleanup_errors=True)
+        root = Path(stack.enter_context(copies)).resolve()
+        isolation = Isolation(terms.withheld, submissions, folder, root) if terms.withheld else None
+        matches = [
+            Match(each, terms, folder / LOGS / _log_name(number, each), interrupted, isolation)
+            for number, each in enumerate(submissions, 1)
+        ]
+        pool = ThreadPoolExecutor(workers)
+        stack.callback(pool.shutdown, cancel_futures=True)
+        stack.callback(interrupted.set)
+        running, bars = {pool.submit(match.play) for match in matches}, _Bars(bar, matches)
+        while running:
+            done, running = wait(running, REFRESH_SECONDS, FIRST_EXCEPTION)
+            for future in done:
+                future.result()  # raises a refusal or a fault of ours; an entrant's is in its match
+            slowest = max(matches, key=Match.seconds_to_gain)
+            if len(running) < workers and slowest.seconds_to_gain() > WORTH_A_PROCESS:
+                slowest.extras += 1
+                running.add(pool.submit(slowest.help))
+            bars.update()
+    return {match.submission.name: match for match in matches if match.is_over}
+
+
+class _Bars:
+    """A bar for each entrant that has started."""
+
+    def __init__(self, bar: Progress, matches: list[Match]) -> None:
+        self.bar, self.matches, self.told = bar, matches, time.monotonic()
+        self.tasks: dict[Match, TaskID] = {}
+
+    def update(self) -> None:
+        for match in self.matches:
+            if match not in self.tasks and match.log.exists():
+                self.tasks[match] = self.bar.add_task(match.submission.name, total=len(match.games))
+        for match, task in self.tasks.items():
+            is_shown = not match.is_over or len(self.matches) <= MOST_BARS
+            self.bar.update(task, completed=match.finished, visible=is_shown)
+        if not self.bar.console.is_interactive and time.monotonic() > self.told + NOTICE_SECONDS:
+            self.told = time.monotonic()
+            for each in self.bar.tasks:
+                if not each.finished:
+                    left = f", {each.time_remaining:,.0f} s left" if each.time_remaining else ""
+                    log.info(f"{each.description}: {each.completed} of {each.total} games{left}")
+
+
+def _usual_workers() -> int:
+    """One for each core, so that a time limit means the same in a class as alone."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(max(2, cores or 2), USUAL_WORKERS)
+
+
+def _log_name(number: int, submission: Submission) -> str:
+    """The number keeps apart names that differ only in case or punctuation."""
+    return f"{number:02}_{re.sub(r'[^A-Za-z0-9]+', '_', submission.name)[-100:].strip('_')}.log"

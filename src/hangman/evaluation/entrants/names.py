@@ -21,6 +21,7 @@ from hangman.runtime.errors import HangmanError
 
 BATCHED = "guess_many"  # a function of this name takes a list of boards, as Guesser's does
 SUFFIXES = (".py", ".ipynb")
+LIBRARIES = (Path(os.__file__).parent, Path(__file__).parents[2])  # Python's, and this one
 UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 FORMS = (
     "The forms that we take are function(mask, guessed), guess_many(boards), and a file that "
@@ -62,7 +63,7 @@ class Submission:
     def holds_template(self) -> bool:
         return self.has(TEMPLATE.pattern)
 
-    @property
+    @cached_property
     def defines(self) -> bool:
         if not self.attribute:
             return self.has(r"def\s+start_game\b|^class\s.*\bHangmanAPI\b")
@@ -91,7 +92,8 @@ def find_submissions(typed: Sequence[str]) -> dict[str, list[Submission]]:
     for name, matched in found.items():
         source, attribute = _parted(name)
         chosen = [best for each in matched if (best := _best(each, everyone)).name == each.name]
-        for folder, wanted in _students_folders(source) if matched[0].by_pattern else []:
+        folders = list(_students_folders(source)) if matched[0].by_pattern else []
+        for folder, wanted in reversed(folders):  # the deepest first, or its parent gets a row too
             home = Path(folder).resolve()
             if not any(s.attribute == attribute and s.home.is_relative_to(home) for s in everyone):
                 path = f"{folder}/{wanted}"
@@ -211,6 +213,12 @@ def _could_be_a_students(folder: str) -> bool:
 
 def is_report(folder: Path) -> bool:
     return os.path.isfile(folder / "ranking.csv")  # noqa: PTH113 (a folder that is closed to us)
+
+
+def is_library(file: str) -> bool:
+    path = Path(file)
+    is_installed = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+    return is_installed or any(map(path.is_relative_to, LIBRARIES))
 
 
 def search_path() -> list[str]:

@@ -1,77 +1,73 @@
-"""The evaluation's end of the pipes to one entrant: starting it, asking it, and ending it."""
+"""One entrant's processes: starting them, asking them, and ending them.
 
+Run as a script, this file is the keeper, the parent of the worker. It runs no user's code, so it
+can clean up when the worker is stuck or the evaluation has been killed.
+"""
+
+import ctypes
 import json
+import math
 import os
-import select
+import pickle
+import shutil
 import signal
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
-from queue import Empty, SimpleQueue
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 import psutil
-
-from hangman.evaluation.entrants import keeper, worker
-from hangman.evaluation.entrants.names import Submission, search_path
-
-if TYPE_CHECKING:
-    from hangman.evaluation.entrants.isolation import Copy
 
 Message = dict[str, Any]
 
 # -P keeps our folders off the import path, and -B keeps __pycache__ out of the user's.
 PYTHON = [sys.executable, "-P", "-B", "-u"]
-PACKAGES = str(Path(__file__).parents[__name__.count(".")])
-WORKER = f"import sys; sys.path[:0] = [{PACKAGES!r}]; from {worker.__name__} import main; main()"
-POLL_SECONDS = 0.1  # between looks at whether it is still wanted
+PACKAGES = str(Path(__file__).parents[3])
+WORKER = f"import sys; sys.path[:0] = [{PACKAGES!r}]; import {__package__}.worker as w; w.main()"
+POLL_SECONDS = 0.05
+POLLS_PER_CHILD_SCAN = 20
 GRACE_SECONDS = 2  # for an entrant that has finished to flush its files
-CHUNK = 2**16
+LOG_BYTES = 1_000_000
+LOG_IS_FULL = b"\n[The log is full. The rest was dropped.]\n"
+SET_CHILD_SUBREAPER = 36  # an option of prctl
 
 
 class Fault(Exception):
     """What cost an entrant its game."""
 
-    def __init__(self, cause: str, error: str, place: str | None = None, fatal: bool = False):
-        super().__init__(error)
+    def __init__(self, cause: str, error: str, place: str | None = None) -> None:
         self.cause = cause  # completes "it lost because it ..."
+        self.error = error  # what happened, and where
         self.place = place  # such as "ada/main.py, line 3"
-        self.fatal = fatal  # whether the process is of no more use
 
 
 class EntrantProcess:
-    """A fresh interpreter, never a fork of this one, whose memory holds the secrets."""
+    """A fresh interpreter, never a fork of this one, whose memory holds the secrets.
+
+    Requests are pickled. Replies are lines of JSON, since to unpickle could run an entrant's code.
+    """
 
     def __init__(
         self,
-        submission: Submission,
-        copy: "Copy | None",
-        seed: int,
+        place: str,
+        environment: dict[str, str],
+        private: Path | None,
         log: Path,
         is_cancelled: Callable[[], bool],
     ) -> None:
-        """Without a `copy` it runs in its own folder, unconfined."""
-        self.submission, self.copy, self.seed = submission, copy, seed
-        self.is_cancelled = is_cancelled
-        # For a fault that has no place of its own: the file, and once it has loaded, the function.
-        self.place = submission.name.removesuffix(f":{submission.attribute}")
-        self.isolation: str | None = None  # what holds it
-        self.is_solution = False  # to the challenge
-        self.is_idle = False  # it has answered all that it was asked
-        environment = (copy.environment() if copy else dict(os.environ)) | {
-            "PYTHONHASHSEED": str(seed % 2**32),  # or the order of a set differs from run to run
-            "PYTHONIOENCODING": "utf-8:backslashreplace",
-            "MPLBACKEND": "agg",  # a notebook's plt.show() would wait for its window to be closed
-        }
-        private = str(copy.folder) if copy else ""
+        """`place` is for a fault that has none of its own. `private` is removed at the end."""
+        self.place, self.is_cancelled = place, is_cancelled
+        self.facts: Message = {}  # what the worker tells of how it runs
+        self.is_alive, self.deadline = True, math.inf
         with log.open("ab") as file:
             self.keeper = subprocess.Popen(
-                [*PYTHON, keeper.__file__, str(os.getpid()), private, *PYTHON, "-c", WORKER],
+                [*PYTHON, __file__, str(os.getpid()), private or "", *PYTHON, "-c", WORKER],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=file,
@@ -81,159 +77,134 @@ class EntrantProcess:
                 creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
             )
         assert self.keeper.stdin and self.keeper.stdout
-        self.requests, self.replies = self.keeper.stdin, _Lines(self.keeper.stdout)
+        self.requests, self.replies = self.keeper.stdin, self.keeper.stdout
+        threading.Thread(target=self._watch, daemon=True).start()
 
-    def load(self, training_set: bytes, seconds: float) -> Message:
-        # Too long for a pipe to hold: writing it would block for ever if the worker never started.
-        request = b"\n".join([json.dumps(self._orders()).encode(), training_set])
-        threading.Thread(target=self._write, args=[request], daemon=True).start()
-        try:
-            loaded = self._receive(seconds, "load_timeout")
-        except Fault as fault:
-            raise Fault("could not be loaded", str(fault), fatal=True) from None
-        self.place, self.is_solution = loaded["place"], loaded["is_solution"]
-        return loaded
-
-    def ask(self, request: Message, seconds: float) -> Message:
+    def ask(self, request: Message, seconds: float, key: str = "timeout") -> Message:
+        """`key` is the setting that `seconds` came from."""
+        self.deadline = deadline = time.monotonic() + seconds
         self.tell(request)
-        return self._receive(seconds, "timeout")
+        running = self.place
+        while "running" in (reply := self._read()) or "facts" in reply:
+            running = reply.get("running", running)
+            self.facts |= reply.get("facts", {})
+        self.deadline = math.inf
+        is_late = time.monotonic() > deadline
+        self.is_alive = not is_late and "ended" not in reply
+        if self.is_cancelled():
+            raise CancelledError
+        if is_late:
+            error = f"Timeout: still running after {key}={seconds:g} seconds ({running})"
+            raise Fault("timed out", error, running)
+        if "ended" in reply:
+            error = f"Crash: its process {_ending(reply['ended'])} ({self.place})"
+            raise Fault("crashed", error, self.place)
+        if "raised" in reply:
+            raise Fault(f"raised {reply['raised']}", reply["error"], reply["place"])
+        return reply
 
-    def tell(self, message: Message) -> None:
-        self._write(json.dumps(message).encode())
-
-    def close(self) -> None:
-        family = []
-        with suppress(psutil.Error):
-            family = psutil.Process(self.keeper.pid).children(recursive=True)
-        if self.is_idle:
-            self._hang_up(GRACE_SECONDS)
-        for process in family:
-            with suppress(psutil.Error):
-                process.kill()
-        self._hang_up(GRACE_SECONDS)  # once the worker has gone, the keeper ends what is left
-        if hasattr(os, "killpg"):  # in case the keeper itself was killed
-            with suppress(OSError):
-                os.killpg(self.keeper.pid, signal.SIGKILL)
-        self.keeper.kill()
-        self.keeper.wait()
-        self.replies.close()
-
-    def _orders(self) -> Message:
-        submission, copy = self.submission, self.copy
-
-        def own(path: Path) -> str:
-            return str(copy.mirrored(path) if copy else path)
-
-        folder, source = submission.folder, submission.module or own(submission.file or Path())
-        # A file's own helpers come first, as they do under `python FILE` and in Jupyter.
-        first = [] if submission.module else [own(folder), *[""] * source.endswith(".ipynb")]
-        others = [own(folder) if Path(each) == folder else each for each in search_path()]
-        root = Path(folder.anchor)
-        return {
-            "source": source,
-            "is_file": not submission.module,
-            "attribute": submission.attribute,
-            "batched": submission.batched,
-            "holds_template": submission.holds_template,
-            "home": own(submission.home),
-            "folder": own(folder),
-            "search_path": [*first, *others],
-            "seed": self.seed,
-            "private": copy and str(copy.folder),
-            "hidden": list(map(str, copy.hidden)) if copy else [],
-            "mirrors": {own(root): str(root)} if copy else {},
-            "english": copy.english() if copy else {},
-        }
-
-    def _hang_up(self, seconds: float) -> None:
-        with suppress(OSError):
-            self.requests.close()
-        with suppress(subprocess.TimeoutExpired):
-            self.keeper.wait(seconds)
-
-    def _write(self, line: bytes) -> None:
-        with suppress(OSError, ValueError):  # it has ended, and _receive will say how
-            self.requests.write(line + b"\n")
+    def tell(self, request: Message) -> None:
+        with suppress(OSError):  # it has ended, and the next reply will say how
+            pickle.dump(request, self.requests)
             self.requests.flush()
 
-    def _receive(self, seconds: float, key: str) -> Message:
-        deadline, running, self.is_idle = time.monotonic() + seconds, self.place, False
-        while (left := deadline - time.monotonic()) > 0:
-            if self.is_cancelled():
-                raise CancelledError
-            if (line := self.replies.next(min(left, POLL_SECONDS))) is None:
-                continue
-            reply = _parsed(line)
-            if "running" in reply:
-                running = reply["running"]
-            elif "isolation" in reply:
-                self.isolation = self.isolation or reply["isolation"]
-            elif "ended" in reply:
-                error = f"{_ending(reply['ended'])} ({self.place})"
-                raise Fault("crashed", error, self.place, fatal=True)
-            else:
-                self.is_idle = True
-                if "raised" in reply:
-                    raise Fault(f"raised {reply['raised']}", reply["error"], reply["place"])
+    def close(self) -> None:
+        family = _descendants(self.keeper.pid)  # while they can still be traced
+        self.deadline = time.monotonic() + (GRACE_SECONDS if self.is_alive else 0)
+        with suppress(OSError):
+            self.requests.close()  # on which the worker exits
+        self.keeper.wait()
+        _kill(family)
+        self.replies.close()
+
+    def _read(self) -> Message:
+        with suppress(ValueError):
+            if isinstance(reply := json.loads(self.replies.readline().decode()), dict):
                 return reply
-        error = f"Timeout: still running after {key}={seconds:g} seconds ({running})"
-        raise Fault("timed out", error, running, fatal=True)
+        return {"ended": None}
 
-
-def _parsed(line: bytes) -> Message:
-    with suppress(ValueError):
-        if isinstance(reply := json.loads(line.decode()), dict):
-            return reply
-    return {"ended": None}
+    def _watch(self) -> None:
+        """Kills a worker that is late or unwanted, which also ends any wait on its pipes."""
+        while self.keeper.poll() is None:
+            if time.monotonic() > self.deadline or self.is_cancelled():
+                _kill(_descendants(self.keeper.pid))
+            time.sleep(POLL_SECONDS)
+        _kill_group(self.keeper.pid)  # in case the keeper itself was killed
 
 
 def _ending(status: int | None) -> str:
     if status is None:
-        return "Crash: its process stopped answering"
+        return "stopped answering"
     if status < 0:
-        return f"Crash: its process was ended by signal {-status}, {signal.strsignal(-status)}"
-    return f"Crash: its process exited with status {status}"
+        return f"was ended by signal {-status}, {signal.strsignal(-status)}"
+    return f"exited with status {status}"
 
 
-class _Lines:
-    """A pipe's lines, read with a time limit, which Windows allows only by way of a thread."""
+def keep(evaluation: psutil.Process, private: str, command: list[str]) -> None:
+    """Runs the worker. Once it or the evaluation has ended, leaves no process and no copy."""
+    # On Linux the entrant's orphans become ours, even those that left for a session of their own.
+    adopts = sys.platform == "linux" and not ctypes.CDLL(None).prctl(
+        SET_CHILD_SUBREAPER, 1, 0, 0, 0
+    )
+    worker = subprocess.Popen(command, stdin=0, stdout=1, stderr=subprocess.PIPE, bufsize=0)
+    copier = threading.Thread(target=_copy_to_log, args=[worker.stderr], daemon=True)
+    copier.start()
 
-    def __init__(self, pipe: IO[bytes]) -> None:
-        self.pipe, self.unread = pipe, b""
-        self.chunks: SimpleQueue[bytes] = SimpleQueue()
-        self.poller = select.poll() if hasattr(select, "poll") else None
-        if self.poller:  # quicker than the thread, which every guess would have to wake
-            self.poller.register(pipe, select.POLLIN)
-        else:
-            threading.Thread(target=self._listen, daemon=True).start()
+    me, family = os.getpid(), set[psutil.Process]()
+    for poll in count(1):
+        time.sleep(POLL_SECONDS)
+        if worker.poll() is not None or not is_running(evaluation):
+            break
+        if not adopts and poll % POLLS_PER_CHILD_SCAN == 0:  # an orphan cannot be traced later
+            family = {*filter(is_running, family), *_descendants(me)}
 
-    def next(self, seconds: float) -> bytes | None:
-        """None if no whole line has come, and an empty line once the pipe is closed."""
-        if b"\n" not in self.unread:
-            chunk = self._chunk(seconds)
-            if not chunk:
-                return chunk
-            self.unread += chunk
-        line, whole, rest = self.unread.partition(b"\n")
-        if not whole:
-            return None
-        self.unread = rest
-        return line
+    while family := {*filter(is_running, family), *_descendants(me)}:
+        _kill(family)
+        gone, _ = psutil.wait_procs(family, timeout=1)
+        if not gone:
+            break
+    copier.join(1)
+    with suppress(OSError):
+        os.write(1, json.dumps({"ended": worker.returncode}).encode() + b"\n")
+    if private:
+        shutil.rmtree(private, ignore_errors=True)
+        if not is_running(evaluation):
+            with suppress(OSError):  # the last keeper finds it empty
+                Path(private).parent.rmdir()
+    _kill_group(me)
 
-    def close(self) -> None:
-        if self.poller:  # or else the thread does, once it has stopped reading
-            self.pipe.close()
 
-    def _chunk(self, seconds: float) -> bytes | None:
-        if self.poller:
-            return os.read(self.pipe.fileno(), CHUNK) if self.poller.poll(1000 * seconds) else None
-        try:
-            return self.chunks.get(timeout=seconds)
-        except Empty:
-            return None
+def _copy_to_log(printed: IO[bytes]) -> None:
+    room = LOG_BYTES - len(LOG_IS_FULL) - os.fstat(2).st_size  # a restart adds to the same log
+    while chunk := printed.read(2**16):
+        if room >= 0:
+            with suppress(OSError):  # a full disk must not stall the entrant
+                os.write(2, chunk if len(chunk) <= room else chunk[:room] + LOG_IS_FULL)
+        room -= len(chunk)
 
-    def _listen(self) -> None:
-        with self.pipe:
-            while chunk := os.read(self.pipe.fileno(), CHUNK):
-                self.chunks.put(chunk)
-        self.chunks.put(b"")
+
+def is_running(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def _descendants(pid: int) -> list[psutil.Process]:
+    with suppress(psutil.Error):
+        return psutil.Process(pid).children(recursive=True)
+    return []
+
+
+def _kill(processes: Iterable[psutil.Process]) -> None:
+    for process in processes:
+        with suppress(psutil.Error):
+            process.kill()
+
+
+def _kill_group(leader: int) -> None:
+    with suppress(OSError, AttributeError):  # Windows has no groups
+        os.killpg(leader, signal.SIGKILL)
+
+
+if __name__ == "__main__":
+    keep(psutil.Process(int(sys.argv[1])), sys.argv[2], sys.argv[3:])

@@ -1,15 +1,17 @@
 """The process that runs one entrant.
 
-Each line that it reads or writes is JSON. It reads its orders, the training set, and then one
-request at a time: `boards` to answer with letters, or a wish for the `fingerprint` of its state.
+It reads its orders, and then one request at a time: `boards` to answer with letters, or a wish for
+the `fingerprint` of its state.
 """
 
 import builtins
 import faulthandler
+import gc
 import importlib.util
 import inspect
 import json
 import os
+import pickle
 import random
 import re
 import sys
@@ -22,16 +24,16 @@ from importlib.machinery import ModuleSpec, PathFinder
 from operator import attrgetter
 from pathlib import Path
 from time import sleep
-from types import FrameType, ModuleType
-from typing import Any
+from types import FrameType, FunctionType, ModuleType
+from typing import IO, Any
 
-from hangman.evaluation.entrants import challenge, confinement
-from hangman.evaluation.entrants.fingerprint import fingerprint, is_library
+from hangman.evaluation.entrants import challenge
+from hangman.evaluation.entrants.confinement import Copy, Denied, forbid_network
 from hangman.evaluation.entrants.loader import Loader
-
-Message = dict[str, Any]
+from hangman.evaluation.entrants.names import Submission, is_library, printable
 
 HERE = Path(__file__).parent
+SHIPPED = "hangman.runtime.shipped"  # the module that names our own list
 LONGEST_TEXT = 200
 FORKS_TO_A_SWEEP = 100
 POLL_SECONDS = 0.1
@@ -90,55 +92,65 @@ class Forks:
 class Worker:
     def __init__(self) -> None:
         # The pipes move out of the entrant's way: it prints to the log, and reads nothing.
-        self.requests = map(json.loads, os.fdopen(os.dup(0), "rb"))
+        self.requests = _unpickled(os.fdopen(os.dup(0), "rb"))
         self.replies, self.sending = os.fdopen(os.dup(1), "wb"), threading.Lock()
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
         self.orders = next(self.requests)
+        self.submission: Submission = self.orders["submission"]
+        self.copy: Copy | None = self.orders["copy"]  # without one it runs in its own folder
+        self.own: Callable[[Path], Path] = self.copy.mirrored if self.copy else Path
+        self.source = self.submission.module or str(self.own(self.submission.file or Path()))
         self.start = Path.cwd()  # file names in messages are relative to it
-        self.place = self._shown(self.orders["source"])  # and once it has loaded, the function
+        self.place = self._shown(self.source)  # and once it has loaded, the function
         self.seed, self.forks = self.orders["seed"], Forks()
-        self.server = challenge.StandIn(takes_all=self.orders["holds_template"])
+        self.server = challenge.StandIn(takes_all=self.submission.holds_template)
         self.function: Any = None
         self.solution: Any = None  # to the challenge, which plays in place of a function
         self.logged: set[tuple] = set()
 
     def serve(self) -> None:
-        self._send({"isolation": self._confine()})
+        self._confine()
         threading.Thread(target=self._tell_where, daemon=True).start()
-        self._attempt(self._load, next(self.requests))
+        self._attempt(self._load, self.orders["training_set"])
         for request in self.requests:
             if "fingerprint" in request:
-                self._attempt(self._fingerprint, request)
+                self._attempt(lambda player: {"fingerprint": fingerprint(player)}, self.solution)
             elif "boards" in request:
                 self._attempt(self._play if self.solution else self._answer, request)
 
-    def _confine(self) -> str:
+    def _confine(self) -> None:
+        trimmed = self.copy.trimmed if self.copy else []
+        is_named = any(self.submission.has(re.escape(Path(file).name)) for file in trimmed)
         if self.server.takes_all:
-            confinement.forbid_network(challenge.NOTHING_IS_SENT)
-        if not (private := self.orders["private"]):
-            return "none"
-        return confinement.confine(Path(private), set(map(Path, self.orders["hidden"])))
+            forbid_network(challenge.NOTHING_IS_SENT)
+            self.server.skip_pauses()
+        facts = {
+            "isolation": self.copy.confine() if self.copy else "none",
+            "trimmed_files": list(map(printable, trimmed)),
+            "names_trimmed_file": is_named,
+        }
+        self._send({"facts": facts})
 
     def _prepare(self, training_set: list[str]) -> None:
         """Sets up the interpreter as the entrant expects to find it."""
-        orders = self.orders
-        os.chdir(orders["folder"])
-        sys.path[:], sys.argv[:] = orders["search_path"], [orders["source"]]
+        original, folder = str(self.submission.folder), str(self.own(self.submission.folder))
+        os.chdir(folder)
+        sys.argv[:] = [self.source]
+        sys.path[:] = [folder if each == original else each for each in self.orders["search_path"]]
+        if not self.submission.module:  # its helpers come first, as under Python and in Jupyter
+            sys.path[:0] = [folder, ""] if self.source.endswith(".ipynb") else [folder]
         vars(builtins).update(training_set=training_set, input=_no_input)
-        if self.server.takes_all:
-            self.server.skip_pauses()
         adjustments: dict[str, Callable[[ModuleType], object]] = {
             "numpy.random": lambda module: SEEDERS["numpy.random"](module, self.seed),
             "torch": self._adjust_torch,
             "requests": self.server.take_over,
         }
-        adjustments |= dict.fromkeys(orders["english"], self._point_to_english)
+        if self.copy and self.copy.english:
+            english = self.own(self.copy.english)
+            adjustments[SHIPPED] = lambda module: setattr(module, "ENGLISH_WORDS", english)
         AfterImport(adjustments)
         random.seed(self.seed)
-
-    def _point_to_english(self, module: Any) -> None:
-        module.ENGLISH_WORDS = Path(self.orders["english"][module.__name__])
 
     def _adjust_torch(self, torch: Any) -> None:
         torch.manual_seed(self.seed)
@@ -151,11 +163,11 @@ class Worker:
 
         torch.save = save
 
-    def _load(self, training_set: list[str]) -> None:
+    def _load(self, training_set: list[str]) -> object:
         self._prepare(training_set)
-        module, path = _new_module(self.orders["source"], self.orders["is_file"])
+        module, path = _new_module(self.source, is_file=not self.submission.module)
         vars(module).setdefault("training_set", training_set)
-        known = set(training_set) if self.orders["private"] else None
+        known = set(training_set) if self.copy else None
         loader = Loader(module, known, self.server, lambda *at: self._describe(*at)["error"])
         if path:
             loader.run(path)
@@ -165,25 +177,33 @@ class Worker:
             if not loader.failed:
                 raise
             # What kept it from being defined says more than its absence does.
-            name = self.orders["attribute"].partition(".")[0] or "start_game"
+            name = self.submission.attribute.partition(".")[0] or "start_game"
             _, error = min(loader.failed, key=lambda failure: name not in failure[0])
-            return self._send({"raised": "AttributeError", "error": error, "place": None})
+            return {"raised": "AttributeError", "error": error, "place": None}
+        facts = {
+            "failed_statements": list(dict.fromkeys(printable(each) for _, each in loader.failed)),
+            "passed_over": [printable(self._shown(place)) for place in loader.passed_over],
+            "training_set_removed": loader.removed,
+        }
+        self._send({"facts": facts})
         player = getattr(self.solution, "guess", self.function)
         code = getattr(inspect.unwrap(player), "__code__", None)
         self.place = code and self._place([(code.co_filename, code.co_firstlineno)]) or self.place
-        arguments = 1 if self.orders["batched"] else 2
-        loaded = {
-            "place": self.place,
-            "is_solution": bool(self.solution),
-            "unfit": None if self.solution else _unfit(self.function, arguments),
-            "failed_statements": list(dict.fromkeys(error for _, error in loader.failed)),
-            "passed_over": list(map(self._shown, loader.passed_over)),
-            "training_set_removed": loader.removed,
-        }
-        return self._send(loaded)
+        return {"place": self.place, "refusal": self._refusal()}
+
+    def _refusal(self) -> str | None:
+        """Why the function cannot be called as we call it."""
+        try:
+            signature = inspect.signature(self.function, follow_wrapped=False)
+        except (TypeError, ValueError):  # it is a solution, or is written in C
+            return None
+        with suppress(TypeError):
+            signature.bind(*range(1 if self.submission.batched else 2))
+            return None
+        return self.submission.unfit(", ".join(signature.parameters))
 
     def _find_player(self, module: ModuleType) -> None:
-        attribute = self.orders["attribute"]
+        attribute = self.submission.attribute
         owner = re.sub(r"\.(guess|start_game)$", "", attribute)
         named = None
         with suppress(AttributeError):
@@ -195,18 +215,18 @@ class Worker:
             if not callable(self.function):
                 raise TypeError(f"{attribute} is not a function")
 
-    def _answer(self, request: Message) -> None:
+    def _answer(self, request: dict[str, Any]) -> object:
         self._reseed(request)
         shown = [(list(mask), set(guessed), lives) for mask, guessed, lives in request["boards"]]
-        if self.orders["batched"]:
+        if self.submission.batched:
             answers = list(self.function(shown))
             if len(answers) != len(shown):
                 raise ValueError(f"it gave {len(answers)} answers for {len(shown)} boards")
         else:
             answers = [self.function(mask, guessed) for mask, guessed, _ in shown]
-        self._send({"answers": list(map(_portable, answers))})
+        return {"answers": list(map(_portable, answers))}
 
-    def _play(self, request: Message) -> None:
+    def _play(self, request: dict[str, Any]) -> None:
         """A solution runs its own loop, so the requests of one game are read from inside it."""
 
         def move(letter: object) -> challenge.Board:
@@ -221,25 +241,22 @@ class Worker:
             if self.server.board:
                 raise
             self._describe(error)  # for the log alone: the game has its result
-        self.forks.end_copies()
 
-    def _reseed(self, request: Message) -> None:
+    def _reseed(self, request: dict[str, Any]) -> None:
         """Each game has its own seed, so that chance does not depend on the games before it."""
         if "seed" in request:
             self.seed = request["seed"]
             for name in SEEDERS.keys() & sys.modules.keys():
                 SEEDERS[name](sys.modules[name], self.seed)
 
-    def _fingerprint(self, request: Message) -> None:
-        self._send({"fingerprint": fingerprint(self.solution)})
-
-    def _attempt(self, task: Callable[[Any], None], argument: Any) -> None:
+    def _attempt(self, task: Callable[[Any], object], argument: object) -> None:
         try:
-            task(argument)
+            reply = task(argument)
         except BaseException as error:  # exit() and KeyboardInterrupt are the entrant's faults too
-            self._send(self._describe(error))
+            reply = self._describe(error)
+        self._send(reply)
 
-    def _describe(self, error: BaseException, statement: str = "") -> Message:
+    def _describe(self, error: BaseException, statement: str = "") -> dict[str, Any]:
         """Logs it too, once for each path to it, and without the frames of our own code."""
         self.forks.end_copies(error.code if isinstance(error, SystemExit) else 1)
         steps = _lines(traceback.walk_tb(error.__traceback__))
@@ -251,7 +268,7 @@ class Worker:
             shown.stack[:] = [frame for frame in shown.stack if _is_users(frame.filename)]
             os.write(2, self._shown("".join(shown.format())).encode(errors="backslashreplace"))
         kind, text = type(error).__name__, error.msg if isinstance(error, SyntaxError) else error
-        if denied := next((e for e in _causes(error) if isinstance(e, confinement.Denied)), None):
+        if denied := next((e for e in _causes(error) if isinstance(e, Denied)), None):
             kind, text = "PermissionError", str(denied).partition("] ")[2]
         brief = " ".join(self._shown(str(text)).split())[:LONGEST_TEXT]
         place = self._shown(statement) or self._place(steps) or self.place
@@ -267,28 +284,27 @@ class Worker:
             if frame and (place := self._place(_lines(traceback.walk_stack(frame))[::-1])):
                 self._write({"running": place})
 
-    def _is_own(self, file: str) -> bool:
-        return Path(file).is_relative_to(self.orders["home"]) and not is_library(file)
-
     def _place(self, steps: list[tuple[str, int]]) -> str | None:
-        """The innermost step in the entrant's own code, or else in any other."""
+        """The innermost step in the user's own code, or else in a library."""
         steps = [(file, line) for file, line in steps if _is_users(file)]
         if not steps:
             return None
-        file, line = ([step for step in steps if self._is_own(step[0])] or steps)[-1]
+        file, line = ([step for step in steps if not is_library(step[0])] or steps)[-1]
         return f"{self._shown(file).replace(os.sep, '/')}, line {line}"
 
     def _shown(self, text: str) -> str:
         """With its paths as the user knows them: not in the copy, and from where they ran us."""
-        for copy, original in self.orders["mirrors"].items():
-            text = text.replace(copy + os.sep, original)
+        if self.copy:
+            root = self.submission.folder.anchor
+            text = text.replace(f"{self.own(Path(root))}{os.sep}", root)
         return re.sub(rf"(?<![\w.]){re.escape(f'{self.start}{os.sep}')}", "", text)
 
-    def _send(self, message: Message) -> None:
+    def _send(self, message: object) -> None:
         self.forks.end_copies()
-        self._write(message)
+        if message:
+            self._write(message)
 
-    def _write(self, message: Message) -> None:
+    def _write(self, message: object) -> None:
         with self.sending:
             self.replies.write(json.dumps(message).encode() + b"\n")
             self.replies.flush()
@@ -318,16 +334,10 @@ def _new_module(source: str, is_file: bool) -> tuple[ModuleType, str | None]:
     return module, module.__file__
 
 
-def _unfit(function: Callable[..., Any], arguments: int) -> str | None:
-    """Its parameters, if it cannot be called with so many arguments."""
-    try:
-        signature = inspect.signature(function, follow_wrapped=False)
-    except (TypeError, ValueError):  # it is written in C
-        return None
-    with suppress(TypeError):
-        signature.bind(*range(arguments))
-        return None
-    return ", ".join(signature.parameters)
+def _unpickled(pipe: IO[bytes]) -> Iterator[Any]:
+    with suppress(EOFError):
+        while True:
+            yield pickle.load(pipe)
 
 
 def _no_input(prompt: object = "") -> str:
@@ -351,15 +361,61 @@ def _lines(frames: Iterable[tuple[FrameType, int]]) -> list[tuple[str, int]]:
     return [(frame.f_code.co_filename, line) for frame, line in frames]
 
 
-def _portable(answer: object) -> str | Message:
+def _portable(answer: object) -> str | dict[str, Any]:
     if isinstance(answer, str):
         return answer[:LONGEST_TEXT]
     return {"repr": repr(answer)[:LONGEST_TEXT]}
 
 
+def fingerprint(player: object) -> int:
+    """A hash of `player` and of all that the entrant's modules reach: all of its state."""
+    return _hash([player, {n: m for n, m in sys.modules.copy().items() if _is_own(m)}], {})
+
+
+def _is_own(module: object) -> bool:
+    file = getattr(module, "__dict__", {}).get("__file__")
+    return isinstance(file, str) and Path(file).is_absolute() and not is_library(file)
+
+
+def _hash(value: Any, seen: dict[int, list]) -> int:
+    """What is empty or zero counts as absent, since merely to read a defaultdict adds it."""
+    if value is None or isinstance(value, str | bytes | int | float | complex):
+        return hash(value) * 2 + 1 if value else 0
+    if id(value) not in seen:
+        entry = seen[id(value)] = [0, value]  # holding the value keeps its id from being reused
+        hashes = ((key, _hash(part, seen)) for key, part in _parts(value))
+        entry[0] = sum(hash(pair) for pair in hashes if pair[1])
+    return seen[id(value)][0]
+
+
+def _parts(value: Any) -> Iterable[tuple[Any, Any]]:
+    if isinstance(value, dict):
+        return [*value.items(), (dict, getattr(value, "__dict__", None))]
+    if isinstance(value, list | tuple):
+        return [*enumerate(value), (list, len(value))]
+    if isinstance(value, set | frozenset):
+        return ((each, 1) for each in value)
+    if isinstance(value, ModuleType | type | FunctionType):
+        module = value if isinstance(value, ModuleType) else sys.modules.get(value.__module__)
+        if not _is_own(module):
+            return []
+        kept = ("__closure__", "__defaults__", "__kwdefaults__") * isinstance(value, FunctionType)
+        names = [(name, part) for name, part in vars(value).items() if not name.startswith("__")]
+        return [*names, *((name, getattr(value, name)) for name in kept)]
+    try:
+        # What pickle would store, which includes the state of arrays and random generators.
+        reduced = value.__reduce_ex__(4)
+        parts = [type(value), *reduced[1:3], *(list(items or ()) for items in reduced[3:5])]
+    except Exception:
+        frame = getattr(value, "gi_frame", None)  # a generator's place is its state
+        parts = [frame.f_lasti, dict(frame.f_locals)] if frame else gc.get_referents(value)
+    return enumerate(parts)
+
+
 def main() -> None:
+    worker = Worker()
     # Many a student's own file is called hangman.py.
     for name in [name for name in sys.modules if name.partition(".")[0] == "hangman"]:
         del sys.modules[name]
     faulthandler.enable()  # a segmentation fault leaves its traceback in the log
-    Worker().serve()
+    worker.serve()
