@@ -171,9 +171,9 @@ def test_the_report_says_which_networks_played(evaluate):
 
 def test_each_of_several_models_loses_the_parts_that_it_has(run, plain):
     players = players_of(f"ckpt=[{plain},{run}]", "ablate=true", "guessers=[neural]")
-    assert players.names == [f"neural:{plain}", *(f"{n}:{run}" for n in ["neural", *ABLATIONS])]
-    assert {ablation.of for ablation in players.ablations.values()} == {f"neural:{run}"}
-    assert list(players.lacking) == [f"neural:{plain}"] and players.main_ckpt == str(run)
+    assert list(players) == [f"neural:{plain}", *(f"{n}:{run}" for n in ["neural", *ABLATIONS])]
+    assert {each.whole for each in players.values() if each.without} == {f"neural:{run}"}
+    assert players.main_ckpt == str(run)
 
 
 @pytest.mark.parametrize(
@@ -198,7 +198,7 @@ def test_the_pairs_are_those_that_a_reader_asks_about(run, tmp_path, monkeypatch
         (folder / "m.py").touch()
 
     players = players_of(f"ckpt={run}", *keys.split())
-    pairs = pairs_to_compare(players, {name: rank for rank, name in enumerate(players.names)})
+    pairs = pairs_to_compare(players, {name: rank for rank, name in enumerate(players)})
     shown = ["-".join(re.sub("neural:|/.*", "", name) for name in pair) for pair in pairs]
     assert shown == expected.split()
 

@@ -82,6 +82,15 @@ def test_a_network_plays_as_its_file_does_and_as_any_module_would(words, tmp_pat
     assert [model["sha256"] is None for model in report["models"].values()] == [True, False]
 
 
+def test_a_new_network_is_not_suspected_of_knowing_the_test_words(words):
+    network, secrets = BiLSTM(words.alphabet, width=16, blocks=1), words.part("train").words[:3]
+    report = evaluate({"mine": network}, test=secrets)
+    assert report["warnings"] == [] and report["models"]["mine"]["test_words_trained_on"] is None
+    network.words_sha256 = "0" * 64
+    (warning,) = evaluate({"mine": network}, test=secrets)["warnings"]
+    assert "may have been trained on test words" in warning
+
+
 def test_a_module_plays_in_eval_mode_with_its_own_alphabet_and_keeps_its_modes(words):
     listed, own = Steady(words.alphabet.letters), Steady(ORDER)
     own.alphabet = ORDER
@@ -148,7 +157,7 @@ def test_a_function_that_hides_such_a_guesser_is_a_likely_leak(words):
         ({"a": lambda mask, guessed: None}, {}, "returned None"),
         ("ngram", {"lives": 0}, "lives must be"),
         ("ngram", {"games": 2.5}, "games must be"),
-        ("ngram", {"test": 7}, "test must be a file's path"),
+        ("ngram", {"test": 7}, "must be a file's path or some words, not 7"),
         ("ngram", {"out": True}, "out must be"),
     ],
 )

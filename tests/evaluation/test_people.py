@@ -6,14 +6,14 @@ from pathlib import Path
 
 import pytest
 import torch
-from reports import evaluated, guesser, players_of
+from conftest import evaluate_config
+from reports import evaluated, guesser
 
 from hangman import Guesser
 from hangman.api import sentence_model
 from hangman.api.board_text import as_played
-from hangman.evaluation.adapters import WordByWord
-from hangman.evaluation.built_in import built_in_of, network_of
-from hangman.evaluation.testset import TestSet
+from hangman.evaluation.evaluator import Evaluator
+from hangman.evaluation.players import WordByWord
 from hangman.game import Board
 from hangman.words.alphabet import Alphabet
 from hangman.words.languages.vocabulary import Vocabulary
@@ -106,11 +106,9 @@ def test_only_the_default_guesser_among_people_knows_wordfreq(
     monkeypatch.delattr(Vocabulary, "key")  # nor its words from the cache
     (tmp_path / "test.txt").write_text("zxqvish")
     given = [key.format(words=list_file) for key in keys.split()]
-    players = players_of(*given, f"data.test={tmp_path / 'test.txt'}")
-    test_set = TestSet.of(players)
-    assert test_set.known.words == (words if "path" in keys else english).words
-    build = network_of if players.networks else built_in_of
-    assert build(players.names[0], players, test_set).engine
+    evaluator = Evaluator(evaluate_config([*given, f"data.test={tmp_path / 'test.txt'}"]))
+    assert evaluator.test_set.known.words == (words if "path" in keys else english).words
+    assert evaluator.policy_of(next(iter(evaluator.players.values())))
 
 
 @pytest.mark.parametrize(

@@ -17,8 +17,8 @@ from playwright.sync_api import sync_playwright
 from reports import ALPHABET, NO_CHARTS, ORDER, Evaluation, guesser, players_of
 
 from hangman.evaluation import charts, outputs
-from hangman.evaluation.report import assemble
-from hangman.evaluation.summary import distinct, feedback_files, shortened, summary_of
+from hangman.evaluation.measures import summary_of
+from hangman.evaluation.report import assemble, distinct, feedback_files, shortened
 from hangman.evaluation.testset import TestSet
 from hangman.game import play
 

@@ -15,7 +15,7 @@ LABELS = {"a": "a", "b": "b"}
 
 def by_wins(gained, lost, same):
     first, second = (np.repeat(row, [gained, lost, same]) > 0 for row in ([1, 0, 1], [0, 1, 1]))
-    return Comparison.by_wins("a", first, "b", second)
+    return Comparison.of("a", "b", first.astype(int) - second, "win_rate", 6)
 
 
 def test_wilson_matches_a_published_interval():
@@ -65,8 +65,8 @@ def test_an_interval_of_wins_and_its_p_agree_at_the_edge_of_significance(same):
 @settings(max_examples=50)
 @given(st.lists(st.integers(-2, 4), min_size=1, max_size=12))
 def test_an_interval_of_misses_and_its_p_agree(extra):
-    assert_agrees(Comparison.by_misses("a", "b", np.array(extra), 26))
+    assert_agrees(Comparison.of("a", "b", np.array(extra), "mean_misses", 26))
 
 
 def test_one_game_or_two_equal_ones_prove_nothing():
-    assert not any(Comparison.by_misses("a", "b", np.full(n, 3), 26).real for n in (1, 2))
+    assert not any(Comparison.of("a", "b", np.full(n, 3), "mean_misses", 26).real for n in (1, 2))

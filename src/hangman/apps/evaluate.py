@@ -21,10 +21,10 @@ def evaluate(keys: Any) -> None:
 
 def run(config: "EvaluateConfig") -> None:
     """Evaluate, write the report, and print its gist."""
-    from hangman.evaluation.descriptions import settings_text
     from hangman.evaluation.entrants.notices import isolation_lines
     from hangman.evaluation.evaluator import Evaluator
     from hangman.evaluation.outputs import written_logs
+    from hangman.evaluation.report import settings_text
     from hangman.runtime.files import claim_folder
 
     evaluator = Evaluator(config)
@@ -66,7 +66,8 @@ def _verdicts(report: dict[str, Any]) -> list[str]:
 
 
 def _show_ranking(report: dict[str, Any]) -> None:
-    from hangman.evaluation.summary import best_first, forfeited, is_entrant, measure_of
+    from hangman.evaluation.measures import forfeited, is_entrant
+    from hangman.evaluation.report import best_first, measure_of
 
     ranked, measure = best_first(report), measure_of(report)
     # An entrant is timed with its pipes, and what its owner wants to know is the forfeits.

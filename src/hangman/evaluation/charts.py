@@ -4,31 +4,22 @@ import io
 import math
 import re
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import cycle
 from typing import Any
 
 import matplotlib
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import findfont, fontManager, get_font
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from hangman.evaluation.measures import WIN_RATE
-from hangman.evaluation.summary import (
-    Report,
-    Summary,
-    best_first,
-    common_turns,
-    featured,
-    has_class,
-    is_entrant,
-    measure_of,
-)
+from hangman.evaluation.measures import WIN_RATE, Summary, common_turns, is_entrant
+from hangman.evaluation.report import Report, best_first, has_class, measure_of
 
 COLOURS = ("#0072B2", "#D55E00", "#222222", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 MARKERS = "osD^vPX"
+LEADERS = 3  # entrants that are featured however many built-in guessers play
 DASHES = ("-", "--", "-.", ":")
 BAR, BUILT_IN_BAR, GREY = "#8ab8d8", "#b9bfc7", "#c9cdd3"
 WIDTH = 4.4  # inches: at this size a phone shows the text 12 pixels high
@@ -54,7 +45,7 @@ def draw(report: Report) -> dict[str, bytes]:
     wrapped = sum(labels[name].count("\n") for name in featured(report))
     legend = 0.25 * rows + LINE_HEIGHT * wrapped
     bar = 0.08 + LINE_HEIGHT * max(label.count("\n") + 1 for label in labels.values())
-    charts: dict[str, tuple[Callable[[Figure, Report], None], float]] = {
+    charts = {  # each with its height
         "win_rate": (_scores, 1.1 + bar * len(labels)),
         "by_length": (_by_length, 4.2 + legend),
         "by_turn": (_by_turn, 3.2 + legend),
@@ -72,6 +63,15 @@ def draw(report: Report) -> dict[str, bytes]:
             figure.savefig(image, format="png", dpi=200)
             images[name] = image.getvalue()
     return images
+
+
+def featured(report: Report) -> list[str]:
+    """The baseline, the best entrants, the built-in guessers, and the next best if room is left."""
+    ranked = best_first(report)
+    entrants = [name for name, summary in ranked.items() if is_entrant(summary)]
+    built_in = [name for name in ranked if name not in entrants]
+    wanted = [report["baseline"], *entrants[:LEADERS], *built_in, *entrants]
+    return [name for name in ranked if name in list(dict.fromkeys(wanted))[: len(COLOURS)]]
 
 
 def _fonts_for(text: str) -> list[str]:
@@ -119,13 +119,10 @@ def _by_length(figure: Figure, report: Report) -> None:
         if measure == WIN_RATE and len(report["guessers"]) <= MOST_WITH_INTERVALS:
             low, high = np.transpose([tally["interval"] for tally in tallies])
             axes.vlines(lengths, low, high, style["color"], linewidth=1, alpha=0.35)
-    if measure == WIN_RATE:
-        _as_percentages(axes)
-    _finish(figure, report, f"{measure.title} by word length", measure.title)
+    _finish(figure, report, f"{measure.title} by word length", measure.title, measure == WIN_RATE)
     # Every length is drawn, so show how few games stand behind the shortest and the longest.
     counts.bar(lengths, [tally["games"] for tally in tallies], color=GREY)
     counts.set(xlabel="Letters in the secret", ylabel="Games")
-    counts.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
     counts.yaxis.set_major_locator(MaxNLocator(2, integer=True))
 
 
@@ -134,8 +131,6 @@ def _by_turn(figure: Figure, report: Report) -> None:
     for summary, style in _series(report):
         turns = common_turns(summary)
         axes.plot([each["turn"] for each in turns], [each["accuracy"] for each in turns], **style)
-    axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
-    _as_percentages(axes)
     _finish(figure, report, "Accuracy by turn", "Guesses that hit")
 
 
@@ -143,21 +138,18 @@ def _misses(figure: Figure, report: Report) -> None:
     axes = figure.subplots(subplot_kw={"xlabel": "Misses, at most"})
     for summary, style in _series(report):
         axes.plot(summary["won_within_misses"], **style)
-    axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
-    _as_percentages(axes)
     _finish(figure, report, "Games won within each number of misses", "Games won")
 
 
 def _calibration(figure: Figure, report: Report) -> None:
-    axes = figure.subplots(subplot_kw={"xlabel": "Chance given to a letter"})
+    axes = figure.subplots(subplot_kw={"xlabel": "Chance given to a letter", "xlim": (-0.02, 1.02)})
     axes.plot([0, 1], [0, 1], color="#999999", linewidth=1, label="perfect")
     for summary, style in _series(report):
         if "calibration" in summary:
             bins = summary["calibration"]["bins"]
             axes.plot([each["said"] for each in bins], [each["seen"] for each in bins], **style)
-    axes.xaxis.set_major_formatter(PercentFormatter(1, 0))
-    _as_percentages(axes)
     _finish(figure, report, "Calibration", "Share that were in the word")
+    axes.set_xticks([0, 0.25, 0.5, 0.75, 1], ["0%", "25%", "50%", "75%", "100%"])
 
 
 def _series(report: Report) -> Iterator[tuple[Summary, dict[str, Any]]]:
@@ -173,16 +165,16 @@ def _series(report: Report) -> Iterator[tuple[Summary, dict[str, Any]]]:
         yield report["guessers"][name], style | {"label": label if name == others[0] else None}
 
 
-def _as_percentages(axes: Axes) -> None:
-    axes.set_ylim(-0.02, 1.03)
-    axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
-
-
-def _finish(figure: Figure, report: Report, title: str, up: str) -> None:
-    """The legend goes below the lines, since a phone has no room beside them."""
+def _finish(figure: Figure, report: Report, title: str, up: str, shares: bool = True) -> None:
+    axes = figure.axes[0]
     figure.suptitle(title, fontsize=12)
-    figure.axes[0].set_ylabel(up)
-    figure.axes[0].grid()
+    axes.set_ylabel(up)
+    axes.grid()
+    axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
+    if shares:
+        axes.set_ylim(-0.02, 1.03)
+        axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
+    # The legend goes below the lines, since a phone has no room beside them.
     columns = _legend_columns(report)
     figure.legend(loc="outside lower center", ncols=columns, columnspacing=1, handletextpad=0.4)
 

@@ -2,37 +2,57 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from rich.console import Console
 from rich.progress import Progress
-from torch import nn
+from torch import Tensor, nn
 
 from hangman.api.board_text import as_played
 from hangman.api.guesser import Guesser, Words
-from hangman.evaluation.adapters import ModulePolicy, play_function
-from hangman.evaluation.built_in import Entrant, built_in_of, network_of
-from hangman.evaluation.entrants.match import play_all
+from hangman.engine import Engine, build_engine
+from hangman.evaluation.entrants.match import Match
 from hangman.evaluation.entrants.names import printable
-from hangman.evaluation.leaks import likely_leaks
+from hangman.evaluation.entrants.pool import play_all
+from hangman.evaluation.measures import Summary, calibration, summary_of
 from hangman.evaluation.options import EvaluateConfig
-from hangman.evaluation.players import AnyGuesser, Players
-from hangman.evaluation.report import assemble, summarise, summarise_match
-from hangman.evaluation.summary import Report, Summary, summary_of
+from hangman.evaluation.players import (
+    GIVE_WORDS,
+    AnyGuesser,
+    ModulePolicy,
+    Player,
+    Players,
+    WordByWord,
+    brings_no_list,
+    play_function,
+)
+from hangman.evaluation.report import Report, assemble
+from hangman.evaluation.statistics import t_test
 from hangman.evaluation.testset import TestSet
-from hangman.game import Results, play
+from hangman.game import Policy, Results, play
+from hangman.ngram.baselines import Length, Ngram, Pattern, Random, Unigram
+from hangman.ngram.tables import QUICK, Tables
 from hangman.runtime import limits
 from hangman.runtime.errors import HangmanError, whole_number
 from hangman.runtime.files import claim_folder
-from hangman.runtime.limits import MANY, SEEDS
-from hangman.words.files.reader import load_words, words_from
+from hangman.words.alphabet import Alphabet
+from hangman.words.files.reader import load_words
 from hangman.words.wordlist import WordList
 
+COUNTING = {
+    "unigram": Unigram,
+    "length": Length,
+    "pattern": Pattern,
+    "ngram": Ngram,
+}
 WARM_UP_GAMES = 4
+LEAK_SHARE = 0.9  # of search's misses. A list that holds the secrets makes 0.8 to 0.86 of them.
+LEAK_SIGNIFICANCE = 0.01
 
 
 def evaluate(
@@ -59,12 +79,13 @@ def evaluate(
         ckpt=None,
         guessers=list(named),
         lives=whole_number("lives", lives, 1, limits.LIVES),
-        games=None if games is None else whole_number("games", games, 1, MANY),
-        seed=whole_number("seed", seed, *SEEDS),
+        games=None if games is None else whole_number("games", games, 1, limits.MANY),
+        seed=whole_number("seed", seed, *limits.SEEDS),
         out=None if out is None else os.fspath(out),
         data={"path": _title(words, "the given list"), "test": _title(test, "the given test set")},
     )
-    evaluator = Evaluator(config, named, _read("words", words), _read("test", test))
+    lists = (None if given is None else load_words(given) for given in (words, test))
+    evaluator = Evaluator(config, named, *lists)
     folder = None if out is None else claim_folder(config.out, "reports")
     return evaluator.run(folder, Progress(console=Console(quiet=True), disable=True))
 
@@ -83,53 +104,107 @@ class Evaluator:
         test: WordList | None = None,
     ) -> None:
         self.players = Players(config, guessers, words)
+        self.config = self.players.config
         self.test_set = TestSet.of(self.players, test)
-        self.results: dict[str, Results] = {}
-        self.summaries: dict[str, Summary] = {}
 
     def run(self, folder: Path | None, bar: Progress) -> Report:
         """Entrants need a folder, for their logs."""
-        players = self.players
+        players, test_set = self.players, self.test_set
+        results: dict[str, Results] = {}
+        summaries: dict[str, Summary] = {}
         with bar:
             # These go first and alone: they use every core, which would slow a timed entrant.
-            for name in players.names:
+            for name, player in players.items():
                 if name not in players.submissions:
-                    self._play_here(name, bar)
-            if players.submissions and folder:
-                self._play_entrants(folder, bar)
-            self._mark_leaks(bar)
-        results = {name: self.results[name] for name in players.names if name in self.results}
-        report = json.loads(json.dumps(assemble(players, self.test_set, results, self.summaries)))
+                    results[name], summaries[name] = self.play(player, bar)
+            if (entrants := list(players.submissions.values())) and folder:
+                matches = play_all(entrants, test_set.terms(), self.config.workers, folder, bar)
+                for name, match in matches.items():
+                    results[name] = match.results()
+                    summaries[name] = _summary_of_match(match, results[name], folder)
+            if not results:  # it was stopped before anybody had finished
+                raise KeyboardInterrupt
+            self._mark_leaks(results, summaries, bar)
+        results = {name: results[name] for name in players if name in results}
+        report = json.loads(json.dumps(assemble(players, test_set, results, summaries)))
         if folder:
             from hangman.evaluation.outputs import write_outputs  # matplotlib is slow to import
 
-            write_outputs(folder, report, self.test_set, results)
+            write_outputs(folder, report, test_set, results)
         return report
 
-    def _play_here(self, name: str, bar: Progress) -> None:
-        """Each guesser's tables are freed before the next one's are read."""
-        players, test_set, config = self.players, self.test_set, self.players.config
-        match players.callables.get(name):
-            case None if name in players.built_in:
-                ready = built_in_of(players.built_in[name], players, test_set)
-            case None:
-                ready = network_of(name, players, test_set)
-            case Guesser(_policy=policy, _spec=knowledge):
-                ready = Entrant(policy, knowledge.alphabet, policy.engine, knowledge.model)
-            case nn.Module() as module:
-                own = ModulePolicy(name, module)
-                ready = Entrant(own, own.alphabet(test_set.alphabet), device=own.device)
-            case function:
-                terms = test_set.spelt, test_set.answers, config.lives, config.seed
-                self.results[name] = play_function(name, function, *terms)
-                self.summaries[name] = summary_of(self.results[name], config.lives, "function")
-                return
-        self.results[name] = self._play(ready, name, bar)
-        self.summaries[name] = summarise(ready, self.results[name], config.lives)
+    def play(self, player: Player, bar: Progress) -> tuple[Results, Summary]:
+        """Its games, in this process. Its tables are freed before the next one's are read."""
+        test_set, lives = self.test_set, self.config.lives
+        if callable(player.guesser) and not isinstance(player.guesser, Guesser | nn.Module):
+            terms = test_set.spelt, test_set.answers, lives, self.config.seed
+            results = play_function(player.name, player.guesser, *terms)
+            return results, summary_of(results, lives, "function")
 
-    def _play(self, ready: Entrant, label: str, bar: Progress) -> Results:
-        words, lives = self.test_set.spelt, self.players.config.lives
-        policy, alphabet, clues = ready.policy, ready.alphabet, ready.clues
+        policy, alphabet, clues = self.policy_of(player)
+        results = self._games(policy, alphabet, clues, player.name, bar)
+        summary = summary_of(results, lives, "built_in") | {"used_clues": clues is not None}
+        if isinstance(policy, ModulePolicy):
+            summary |= {"kind": "module", "device": policy.device.type}
+        elif player.guesser == "neural" and not test_set.spec:
+            summary["device"] = self.players.device.type
+        if engine := policy if isinstance(policy, Engine) else getattr(policy, "engine", None):
+            summary["settings"] = settings = asdict(engine.settings)
+            summary["network_alone"] = engine.network_decides
+            if not player.model:  # a switch is shown only where there is a network to turn off
+                del settings["network"]
+            if not (player.model and player.model.speller):
+                del settings["speller"], settings["least_weight"]
+            if calibrated := calibration(engine, results, lives, clues):
+                summary["calibration"] = calibrated
+        return results, summary
+
+    def policy_of(self, player: Player) -> tuple[Policy, Alphabet, Tensor | None]:
+        """What plays its boards, in which letters, and the secrets' clues if it can use them."""
+        players, test_set, guesser, model = (
+            self.players,
+            self.test_set,
+            player.guesser,
+            player.model,
+        )
+        known, alphabet = test_set.known, model.alphabet if model else test_set.alphabet
+        if isinstance(guesser, Guesser):
+            return guesser._policy, guesser._spec.alphabet, None
+        if isinstance(guesser, nn.Module):
+            module = ModulePolicy(player.name, guesser)
+            return module, module.alphabet(alphabet), None
+        if guesser == "random":
+            return Random(self.config.seed), alphabet, None
+        if guesser in COUNTING:
+            baseline: Any = COUNTING[str(guesser)](known, alphabet)
+            return WordByWord(baseline) if test_set.spec else baseline, alphabet, None
+
+        if spec := test_set.spec:  # people's secrets, which are played as for a player
+            if not model:
+                spec = replace(spec, model=None)
+            elif player.ckpt != players.main_ckpt:
+                spec = players.spec_of(player.ckpt)
+            spec = replace(spec, settings=players.settings(spec.settings, player.without))
+            return spec.policy(), spec.alphabet, None if spec.why_no_clues else test_set.clues
+
+        unseen = self.config.secrets == "unseen"
+        if not model:
+            # Beside a model, search takes its settings, so that the networks are all that differs.
+            beside = (each.model for each in players.values() if each.guesser == "neural")
+            settings = players.settings(next((each.settings for each in beside if each), QUICK))
+            return build_engine(Tables(known, alphabet), settings, unseen=unseen), alphabet, None
+        if not player.without and (self.config.data.path or not brings_no_list(model)):
+            # This warns if the list is not the model's.
+            model.words_to_play(test_set.words, player.ckpt or player.name, GIVE_WORDS)
+        tables = None if players.plays_alone(model) else Tables(known, alphabet)
+        settings = players.settings(model.settings, player.without)
+        engine = build_engine(tables, settings, model, unseen=unseen, device=players.device)
+        return engine, alphabet, None
+
+    def _games(
+        self, policy: Policy, alphabet: Alphabet, clues: Tensor | None, label: str, bar: Progress
+    ) -> Results:
+        words, lives = self.test_set.spelt, self.config.lives
         advance = partial(bar.advance, bar.add_task(label, total=len(words)))
         played = [word if word.isalpha() else as_played(word, alphabet) for word in words]
         # A few games first, so that compiling is not timed as play.
@@ -138,44 +213,72 @@ class Evaluator:
         results = play(policy, played, alphabet, lives, advance=advance, clues=clues)
         return replace(results, words=words)
 
-    def _play_entrants(self, folder: Path, bar: Progress) -> None:
-        submissions, workers = list(self.players.submissions.values()), self.players.config.workers
-        matches = play_all(submissions, self.test_set.terms(), workers, folder, bar)
-        if not (matches or self.results):  # it was stopped before anybody had finished
-            raise KeyboardInterrupt
-        for name, match in matches.items():
-            self.results[name] = match.results()
-            self.summaries[name] = summarise_match(match, self.results[name], folder)
+    def _mark_leaks(
+        self, results: dict[str, Results], summaries: dict[str, Summary], bar: Progress
+    ) -> None:
+        """Users' functions that did too well to have learnt from the list alone."""
 
-    def _mark_leaks(self, bar: Progress) -> None:
-        """Of users' functions, since nobody can tell what those have read."""
-        players = self.players
+        def results_of(ours: str) -> Results:
+            if named := self.players.named(ours):
+                return results[named[0]]
+            label = f"{ours}, to look for leaks"
+            return self._games(*self.policy_of(Player(ours, ours)), label, bar)
 
-        def results_of(built_in: str) -> Results:
-            if name := players.named(built_in):
-                return self.results[name]
-            ready = built_in_of(built_in, players, self.test_set)
-            return self._play(ready, f"{built_in}, to look for leaks", bar)
-
-        users = {
-            name: self.results[name]
-            for name, summary in self.summaries.items()
-            if summary["kind"] in ("function", "entrant")
-        }
-        can_leak = self.test_set.is_unseen and players.has_list
-        leaks = likely_leaks(users, results_of) if can_leak else set()
+        kinds = "function", "entrant"
+        users = {name: results[name] for name in results if summaries[name]["kind"] in kinds}
+        can_leak = self.test_set.is_unseen and self.players.has_list
+        leaks = likely_leaks(users if can_leak else {}, results_of)
         for name in users:
-            self.summaries[name]["likely_leak"] = name in leaks
+            summaries[name]["likely_leak"] = name in leaks
+
+
+def likely_leaks(users: dict[str, Results], results_of: Callable[[str], Results]) -> set[str]:
+    """`results_of` plays one of our guessers. search is slow to build, so unigram sifts first."""
+    for ours in ("unigram", "search"):
+        if users:
+            reference = results_of(ours)
+            users = {name: r for name, r in users.items() if _far_above(r, reference)}
+    return set(users)
+
+
+def _far_above(played: Results, reference: Results) -> bool:
+    # A word that our alphabet cannot spell costs us every life, and shows nothing.
+    fair = np.array([not reference.alphabet.lacks(word) for word in reference.words])
+    ours, theirs = reference.misses[fair].astype(int), played.misses[fair].astype(int)
+    if theirs.sum() >= LEAK_SHARE * ours.sum():
+        return False
+    _, p_value = t_test(theirs - ours, -limits.LIVES, limits.LIVES)
+    return p_value < LEAK_SIGNIFICANCE
+
+
+def _summary_of_match(match: Match, results: Results, folder: Path) -> Summary:
+    """The figures of an entrant, with the first error of each cause and line."""
+    errors: dict[tuple[str, str | None], Report] = {}
+    for forfeit in match.forfeits.values():
+        first = {"cause": forfeit.cause, "error": forfeit.error, "games": 0}
+        errors.setdefault((forfeit.cause, forfeit.place), first)["games"] += 1
+    terms = match.terms
+    return {
+        **summary_of(results, terms.lives, "entrant"),
+        "limits": {"timeout": terms.timeout, "load_timeout": terms.load_timeout},
+        "forfeits": dict(match.causes()),
+        "forfeit_misses": terms.forfeit_misses,
+        "first_error": next((each["error"] for each in errors.values()), None),
+        "errors": list(errors.values()),
+        "log": match.log.relative_to(folder).as_posix(),
+        **match.facts,
+    }
 
 
 def _named(guessers: Any) -> dict[str, AnyGuesser]:
     """A guesser that comes without a name goes by its own."""
     if isinstance(guessers, Mapping):
-        pairs = [(str(name), each) for name, each in guessers.items()]
+        pairs = list(guessers.items())
     else:
         is_one = isinstance(guessers, str | nn.Module) or not isinstance(guessers, Iterable)
-        pairs = [(_own_name(each), each) for each in ([guessers] if is_one else guessers)]
-    named = {printable(name): each for name, each in pairs if name}
+        listed = [guessers] if is_one else guessers
+        pairs = [(_title(x, getattr(x, "__name__", type(x).__name__)), x) for x in listed]
+    named = {printable(str(name)): each for name, each in pairs if name not in ("", None)}
     if not named or len(named) < len(pairs):
         raise HangmanError(
             'Give each guesser a name of its own, as in {"mine": network, "old": "ngram"}.'
@@ -183,22 +286,8 @@ def _named(guessers: Any) -> dict[str, AnyGuesser]:
     return named
 
 
-def _own_name(guesser: object) -> str:
-    return _title(guesser, getattr(guesser, "__name__", type(guesser).__name__)) or ""
-
-
 def _title(given: object, otherwise: str) -> str | None:
     """A path as text, or `otherwise` for what is in memory."""
     if given is None:
         return None
     return os.fspath(given) if isinstance(given, str | os.PathLike) else otherwise
-
-
-def _read(argument: str, words: Words | None) -> WordList | None:
-    if words is None or isinstance(words, WordList):
-        return words
-    if isinstance(words, str | os.PathLike):
-        return load_words(words)
-    if not isinstance(words, Iterable):
-        raise HangmanError(f"{argument} must be a file's path or some words, not {words!r:.40}.")
-    return words_from(words)

@@ -1,7 +1,7 @@
-"""What is measured of one guesser's games."""
+"""What is measured of one guesser's games: its entry in report.json."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, TypedDict
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,39 +9,28 @@ import torch
 from hangman.engine import Engine
 from hangman.evaluation.statistics import t_test, wilson
 from hangman.game import Games, Results
+from hangman.words.alphabet import is_letter, is_word
+
+Summary = dict[str, Any]  # `guessers.NAME` of report.json, whose keys docs/evaluating.md lists
 
 CALIBRATION_GAMES = 1000
 CALIBRATION_BINS = 10
-
-
-class Tally(TypedDict):
-    games: int
-    wins: int
-    win_rate: float
-    interval: list[float]
-    mean_misses: float
-    misses_interval: list[float]
-
-
-class Turn(TypedDict):
-    turn: int  # from 1
-    games: int  # that made so many guesses
-    accuracy: float
+RARE_TURN = 0.05  # a turn that a smaller share of the games reach is too noisy to show
 
 
 @dataclass(frozen=True)
 class Measure:
     """A way to score. One report ranks, compares and judges by one of them."""
 
-    key: Literal["win_rate", "mean_misses"]  # in the config, and in a tally
-    interval_key: Literal["interval", "misses_interval"]
+    key: str  # in the config, and in a summary
+    interval_key: str
     title: str
     style: str  # of a figure
 
-    def score(self, tally: Tally) -> str:
+    def score(self, tally: Summary) -> str:
         return format(tally[self.key], self.style)
 
-    def interval(self, tally: Tally) -> str:
+    def interval(self, tally: Summary) -> str:
         return " to ".join(format(limit, self.style) for limit in tally[self.interval_key])
 
     @property
@@ -53,7 +42,44 @@ WIN_RATE = Measure("win_rate", "interval", "Win rate", ".1%")
 MEAN_MISSES = Measure("mean_misses", "misses_interval", "Mean misses", ".2f")
 
 
-def tally_of(won: np.ndarray, misses: np.ndarray, lives: int) -> Tally:
+def summary_of(results: Results, lives: int, kind: str) -> Summary:
+    """The figures that follow from the games alone.
+
+    `kind` is built_in; module or function, as given to `evaluate`; or entrant, for a user's file.
+    """
+    won, misses = results.won, results.misses
+    lengths = np.array([sum(map(is_letter, word)) for word in results.words])
+    by_misses = np.bincount(misses[won], minlength=min(lives, len(results.alphabet)))
+    return {
+        "kind": kind,
+        **_tally(won, misses, lives),
+        "accuracy": float(hits(results).sum() / max(1, (results.letters >= 0).sum())),
+        "by_length": {
+            str(n): _tally(won[lengths == n], misses[lengths == n], lives)
+            for n in np.unique(lengths)
+        },
+        "by_turn": accuracy_by_turn(results),
+        "won_within_misses": (by_misses.cumsum() / len(won)).tolist(),
+        "seconds": results.seconds,
+        "unspellable": sum(bool(results.alphabet.lacks(word)) for word in results.words),
+        "device": "cpu",
+        "used_clues": False,
+    }
+
+
+def common_turns(summary: Summary) -> list[dict[str, Any]]:
+    return [turn for turn in summary["by_turn"] if turn["games"] >= RARE_TURN * summary["games"]]
+
+
+def is_entrant(summary: Summary) -> bool:
+    return summary["kind"] == "entrant"
+
+
+def forfeited(summary: Summary) -> int:
+    return sum(summary.get("forfeits", {}).values())
+
+
+def _tally(won: np.ndarray, misses: np.ndarray, lives: int) -> Summary:
     games, wins = len(won), int(won.sum())
     return {
         "games": games,
@@ -74,7 +100,7 @@ def hits(results: Results) -> np.ndarray:
     return found & (results.letters >= 0)
 
 
-def accuracy_by_turn(results: Results) -> list[Turn]:
+def accuracy_by_turn(results: Results) -> list[dict[str, Any]]:
     """The share of each turn's guesses that hit, among the games that reached it."""
     guesses, hit = (results.letters >= 0).sum(0).tolist(), hits(results).sum(0).tolist()
     return [
@@ -85,12 +111,14 @@ def accuracy_by_turn(results: Results) -> list[Turn]:
 
 
 def calibration(
-    engine: Engine, results: Results, rows: list[int], lives: int, clues: torch.Tensor | None
-) -> dict[str, Any]:
+    engine: Engine, results: Results, lives: int, clues: torch.Tensor | None
+) -> dict[str, Any] | None:
     """Whether a letter that is given a chance of 70% is in the word 70% of the time.
 
-    It counts every unguessed letter of every board, in an even sample of the games in `rows`.
+    It counts every unguessed letter of every board, in an even sample of the single words.
     """
+    if not (rows := [row for row, word in enumerate(results.words) if is_word(word)]):
+        return None
     alphabet, size = results.alphabet, min(CALIBRATION_GAMES, len(rows))
     sample = np.array(rows)[np.linspace(0, len(rows) - 1, size).astype(int)]
     secrets = torch.from_numpy(alphabet.encode([results.words[row] for row in sample]))

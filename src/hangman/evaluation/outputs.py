@@ -12,19 +12,9 @@ import jinja2
 import numpy as np
 
 from hangman.api.board_text import replay
-from hangman.evaluation.charts import draw
-from hangman.evaluation.descriptions import settings_text
-from hangman.evaluation.measures import hits
-from hangman.evaluation.summary import (
-    Report,
-    best_first,
-    common_turns,
-    featured,
-    forfeited,
-    has_class,
-    is_entrant,
-    measure_of,
-)
+from hangman.evaluation.charts import draw, featured
+from hangman.evaluation.measures import common_turns, forfeited, hits, is_entrant
+from hangman.evaluation.report import Report, best_first, has_class, measure_of, settings_text
 from hangman.evaluation.testset import TestSet
 from hangman.game import Results
 from hangman.runtime.files import write_atomically

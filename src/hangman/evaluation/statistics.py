@@ -16,8 +16,6 @@ from scipy.special import betainc, betaincinv
 from scipy.stats import binomtest
 from scipy.stats import t as student
 
-from hangman.game import Results
-
 SIGNIFICANCE = 0.05
 TAIL = SIGNIFICANCE / 2
 # Evenly spaced quantiles. The mean over them stands in for an integral over a distribution.
@@ -86,27 +84,14 @@ class Comparison:
 
     @classmethod
     def of(
-        cls, guesser: str, against: str, played: dict[str, Results], measure: str, lives: int
+        cls, guesser: str, against: str, gaps: np.ndarray, measure: str, lives: int
     ) -> "Comparison":
-        first, second = played[guesser], played[against]
+        """`gaps` holds the guesser's wins or misses on each word, less the other's."""
+        more, fewer, mean = int((gaps > 0).sum()), int((gaps < 0).sum()), float(gaps.mean())
         if measure == "win_rate":
-            return cls.by_wins(guesser, first.won, against, second.won)
-        return cls.by_misses(guesser, against, first.misses - second.misses, lives)
-
-    @classmethod
-    def by_wins(
-        cls, guesser: str, won: np.ndarray, against: str, other: np.ndarray
-    ) -> "Comparison":
-        gained, lost = int((won & ~other).sum()), int((~won & other).sum())
-        test = mcnemar_test(gained, lost, len(won))
-        return cls(guesser, against, "win_rate", gained, lost, (gained - lost) / len(won), *test)
-
-    @classmethod
-    def by_misses(cls, guesser: str, against: str, extra: np.ndarray, lives: int) -> "Comparison":
-        """`extra` holds the guesser's misses on each word, less the other's."""
-        better, worse = int((extra < 0).sum()), int((extra > 0).sum())
-        test = t_test(extra, -lives, lives)
-        return cls(guesser, against, "mean_misses", better, worse, float(extra.mean()), *test)
+            test = mcnemar_test(more, fewer, len(gaps))
+            return cls(guesser, against, measure, more, fewer, mean, *test)
+        return cls(guesser, against, measure, fewer, more, mean, *t_test(gaps, -lives, lives))
 
     @property
     def real(self) -> bool:

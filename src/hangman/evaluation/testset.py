@@ -15,7 +15,6 @@ from hangman.api.guesser import Guesser
 from hangman.api.spec import GuesserSpec
 from hangman.evaluation.entrants.isolation import Secrets
 from hangman.evaluation.entrants.match import Terms
-from hangman.evaluation.measures import MEAN_MISSES, WIN_RATE
 from hangman.evaluation.options import EvaluateConfig
 from hangman.evaluation.players import GIVE_WORDS, Players, brings_no_list
 from hangman.models.modelfile import ModelFile
@@ -41,7 +40,7 @@ class TestSet:
     known: WordList  # what the baselines and the search's tables are made from
     test: WordList  # the list's split, or the test file
     alphabet: Alphabet
-    knowledge: GuesserSpec | None = None  # for people's secrets, that of the first model
+    spec: GuesserSpec | None = None  # for people's secrets, that of the first model
     clues: Tensor | None = None  # a row for each secret, as `Board.clues` has
 
     @classmethod
@@ -56,9 +55,9 @@ class TestSet:
         if test is not None and not len(test):
             raise HangmanError(f"{data.test} holds phrases alone. secrets=people plays those.")
         test_set = cls._of_words(players, test)
-        for name, guesser in players.callables.items():
-            if isinstance(guesser, Guesser):
-                test_set._require_unseen(name, guesser._spec)
+        for name, player in players.items():
+            if isinstance(player.guesser, Guesser):
+                test_set._require_unseen(name, player.guesser._spec)
         return test_set
 
     @classmethod
@@ -86,36 +85,36 @@ class TestSet:
     @classmethod
     def _of_people(cls, players: Players, given: WordList) -> "TestSet":
         """The secrets are neither added to the list nor taken out of it."""
-        config, knowledge = players.config, players.knowledge_of(players.main_ckpt)
-        alphabet = knowledge.alphabet
+        config, spec = players.config, players.spec_of(players.main_ckpt)
+        alphabet = spec.alphabet
         test = WordList.of(map(alphabet.lower, [*given.words, *given.phrases]))
         if not players.has_list:
-            return cls(config, "people's", None, NO_WORDS, NO_WORDS, test, alphabet, knowledge)
-        words = WordList.of({w: n for w, n in knowledge.entries().items() if is_word(w)})
-        words = words or knowledge.words.with_phrase_words()
+            return cls(config, "people's", None, NO_WORDS, NO_WORDS, test, alphabet, spec)
+        words = WordList.of({w: n for w, n in spec.entries().items() if is_word(w)})
+        words = words or spec.words.with_phrase_words()
         name = config.data.path or f"the list of {players.main_ckpt}"
-        if vocabulary := knowledge.vocabulary:
+        if vocabulary := spec.vocabulary:
             own = f"wordfreq's {vocabulary.language.name} list"
             name = "the English list and wordfreq" if vocabulary.dictionary else own
-        return cls(config, "people's", name, words, words, test, alphabet, knowledge)
+        return cls(config, "people's", name, words, words, test, alphabet, spec)
 
     def _with_clues(self, players: Players) -> "TestSet":
         """Refuses clues that nobody would use, before anything is played."""
         data = self.config.data
-        assert self.knowledge and data.test
-        if not (players.networks or players.named("search")):
+        assert self.spec and data.test
+        if not (players.named("neural") or players.named("search")):
             raise HangmanError("Only neural and search use data.clues=: add one to guessers=.")
         written = read_words(data.test, data.encoding, data.column, "none", data.clues).clues
         by_secret = {self.alphabet.lower(secret): clue for secret, clue in written.items()}
-        clues = self.knowledge.embed_clues(list(map(by_secret.get, self.secrets.words)))
+        clues = self.spec.embed_clues(list(map(by_secret.get, self.secrets.words)))
         if clues is None:
             raise HangmanError(f"The column {data.clues} has no clue for any secret played.")
         return replace(self, clues=clues)
 
-    def _require_unseen(self, name: str, knowledge: GuesserSpec) -> None:
+    def _require_unseen(self, name: str, spec: GuesserSpec) -> None:
         """With `unseen=True` too: its letter models were still made from its whole list."""
-        known = {*knowledge.words.with_phrase_words().words}
-        known.update(knowledge.entries() if known else ())
+        known = {*spec.words.with_phrase_words().words}
+        known.update(spec.entries() if known else ())
         if seen := [secret for secret in self.secrets.words if secret in known]:
             raise HangmanError(
                 f"{name} knows {len(seen):,} of the {len(self.secrets):,} secrets, "
@@ -136,7 +135,7 @@ class TestSet:
     @property
     def folding(self) -> Alphabet:
         """The letters that reveal their accented forms too: among people, e shows an é."""
-        return self.alphabet if self.knowledge else Alphabet("")
+        return self.alphabet if self.spec else Alphabet("")
 
     @cached_property
     def spelt(self) -> list[str]:
@@ -155,8 +154,8 @@ class TestSet:
         """Unless the config sets it, mean misses where no secret leaves room to lose every life."""
         letters = set(self.alphabet.letters)
         most_misses = max(len(letters.difference(secret)) for secret in self.spelt)
-        usual = MEAN_MISSES if most_misses < self.config.lives else WIN_RATE
-        return self.config.measure or usual.key
+        usual = "mean_misses" if most_misses < self.config.lives else "win_rate"
+        return self.config.measure or usual
 
     def terms(self) -> Terms:
         """The same games, for the entrants."""
@@ -219,18 +218,26 @@ class TestSet:
         """Whether it has seen the secrets: it should not have, except on the train split."""
         trained, count = self.trained_on(model), len(self.test)
         if self.config.data.split == "train":
-            if trained is None:
+            if trained is None and model.digest:  # a new network names no list to doubt
                 yield f"{name} may not have been trained on these words: its list is not at hand."
-            elif trained < count:
+            elif trained is not None and trained < count:
                 yield f"{name} was trained on only {trained:,} of the split's {count:,} words."
             return
         if self.kind != "people's":  # where nothing is claimed to be unseen
-            if trained is None:
+            if trained is None and model.digest:
                 yield f"{name} may have been trained on test words: its list is not at hand."
             elif trained:
                 yield f"{name} was trained on {trained:,} of the test words."
-        if model.origin:
-            yield _about_an_origin(name, model.origin, model.digest)
+        ancestors, origin = [], model.origin
+        while origin:
+            ancestors.append(origin)
+            origin = origin.get("origin")
+        names = ", and that from ".join(str(each["name"]) for each in ancestors)
+        tuned = f"{name} was fine-tuned from {names}"
+        if any(each["words_sha256"] != model.digest for each in ancestors):
+            yield f"{tuned}, so it has seen another word list, which may hold test words."
+        elif ancestors:
+            yield f"{tuned}, on the same word list."
 
 
 def _word_list(players: Players) -> tuple[WordList, str]:
@@ -242,15 +249,3 @@ def _word_list(players: Players) -> tuple[WordList, str]:
     else:
         words, name = load_words(None), "the English list"
     return WordList.of(words.words) if data.weights == "none" else words, name
-
-
-def _about_an_origin(name: str, origin: dict[str, Any] | None, digest: str) -> str:
-    ancestors, digests = [], set()
-    while origin:
-        ancestors.append(str(origin["name"]))
-        digests.add(origin["words_sha256"])
-        origin = origin.get("origin")
-    tuned = f"{name} was fine-tuned from {', and that from '.join(ancestors)}"
-    if digests == {digest}:
-        return f"{tuned}, on the same word list."
-    return f"{tuned}, so it has seen another word list, which may hold test words."

@@ -14,8 +14,8 @@ from reports import ALPHABET, ORDER, STEADY, evaluated, guesser, players_of, ter
 
 from hangman.evaluation.entrants import process
 from hangman.evaluation.entrants.names import find_submissions
-from hangman.evaluation.leaks import likely_leaks
-from hangman.evaluation.summary import rank
+from hangman.evaluation.evaluator import likely_leaks
+from hangman.evaluation.report import rank
 from hangman.game import Results
 
 GAMES = 30

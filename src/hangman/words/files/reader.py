@@ -61,13 +61,15 @@ HUNSPELL_ENTRY = re.compile(r"(?P<stem>[^/\t]*?)(/(?P<flags>\S*).*|\t.*| \w\w:.*
 
 
 def read_words(
-    path: File,
+    path: File | None,
     encoding: str | None = None,
     column: Key = None,
     weights: Key = None,
     clues: Key = None,
 ) -> Reading:
     """All that the file gives, and what there is to say of it, which the caller must show."""
+    if path is None:
+        return read_words(ENGLISH_WORDS, weights=weights)
     name = expand(path)
     bare = name.with_suffix("") if name.suffix.lower() == ".gz" else name
     options = column, weights, clues
@@ -97,27 +99,25 @@ def read_words(
         raise HangmanError(f"The word list {name} {error}") from None
 
 
-def load_list(
-    path: File | None,
-    encoding: str | None = None,
-    column: Key = None,
-    weights: Key = None,
-    clues: Key = None,
-) -> Reading:
-    """A file, or the English list, with a warning of what may be misread."""
-    if path is None:
-        return read_words(ENGLISH_WORDS, weights=weights)
-    reading = read_words(path, encoding, column, weights, clues)
+def load_list(path: File | None, *options: Any, **named: Any) -> Reading:
+    """As `read_words`, with a warning of what may be misread."""
+    reading = read_words(path, *options, **named)
     reading.warn(str(path))
     return reading
 
 
-def load_words(path: File | None, *options: Any, **named: Any) -> WordList:
-    return load_list(path, *options, **named).words
+def load_words(
+    words: File | WordList | Iterable[str] | None, *options: Any, **named: Any
+) -> WordList:
+    """The words of a file, as `load_list` reads it, or of a collection in memory."""
+    if isinstance(words, str | os.PathLike | None):
+        return load_list(words, *options, **named).words
+    return words if isinstance(words, WordList) else words_from(words)
 
 
 def words_from(items: Iterable[str] | Mapping[str, float]) -> WordList:
-    """As `load_words`, for words that are already in memory."""
+    if not isinstance(items, Iterable):
+        raise HangmanError(f"A word list must be a file's path or some words, not {items!r:.40}.")
     texts = [item if isinstance(item, str) else f"<{item!r}>" for item in items]
     try:
         counts = list(map(float, items.values())) if isinstance(items, Mapping) else []
