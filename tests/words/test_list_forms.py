@@ -225,6 +225,8 @@ CLUED = {
     "records.yaml": rows("- word: {w}\n  hint: a kind of {w}"),
     "pairs.yaml": rows("- {w}: a kind of {w}"),
     "records.toml": rows("[[words]]\nword = '{w}'\nclue = 'a kind of {w}'"),
+    "glossary.html": rows("<dt>{w}</dt><dd>a kind of {w}</dd>", "<dl>") + "</dl>",
+    "deck.json": json.dumps({"cards": [{"front": w, "back": f"a kind of {w}"} for w in WORDS]}),
     "cards.kvtml": rows("<e><o>{w}</o><t>a kind of {w}</t></e>", "<kvtml>") + "</kvtml>",
     "attributes.xml": rows('<item word="{w}" clue="a kind of {w}"/>', "<quiz>") + "</quiz>",
 }
@@ -274,8 +276,11 @@ def test_an_unquoted_comma_cuts_no_clue_short(read):
         read("clue,word\na fruit,fig\nbig, old,elm", "a.csv")
 
 
-def test_a_worksheet_gives_its_numbered_entries(read):
-    sheet = read("Name: ______  Date: ____\n\nWeek 3\n\n" + rows("{i}. {w} ______"))
+@pytest.mark.parametrize(
+    ("top", "blank"), [("Name: ______  Date: ____", "______"), ("Name ........", "_ _ _ _")]
+)
+def test_a_worksheet_gives_its_numbered_entries(read, top, blank):
+    sheet = read(f"{top}\n\nWeek 3\n\n" + rows("{i}. {w} " + blank))
     assert (sheet.words.words, sheet.words.phrases, sheet.skipped) == (WORDS, {}, 2)
     bee = read("1. ad hoc 2. fjord 3. El Salvador").words
     assert (bee.words, list(bee.phrases)) == (["fjord"], ["ad hoc", "el salvador"])

@@ -28,6 +28,7 @@ from hangman.words.files.reader import load_words
 from hangman.words.wordlist import WordList
 
 AnyGuesser = str | os.PathLike[str] | Callable[..., Any]
+Function = Callable[[list[str], set[str]], str]  # (mask, guessed) to a letter
 
 BUILT_IN = {
     "random": "Any letter that it has not tried.",
@@ -43,8 +44,6 @@ BUILT_IN = {
 GIVE_WORDS = "data.path= (words= in Python)"
 # Each part that ablate=true takes out: its key in SearchConfig, and the value that turns it off.
 PARTS = {"speller": False, "network": False, "lookahead": 0}
-Function = Callable[[list[str], set[str]], str]  # (mask, guessed) to a letter
-
 BOARDS_AT_ONCE = 1024  # for a module, whose use of memory is unknown
 
 

@@ -57,6 +57,8 @@ STARTS = {
     "XML": rb"\s*<\?xml",
     "unread": rb"PK\x03\x04|\xd0\xcf\x11\xe0|%PDF|\{\\rtf",
 }
+# What each tag of HTML begins in a table, or in a list of definitions.
+CELL_BREAKS = {"tr": "\n", "td": "\t", "th": "\t", "dt": "\n\t", "dd": "\t", "br": " "}
 HUNSPELL_ENTRY = re.compile(r"(?P<stem>[^/\t]*?)(/(?P<flags>\S*).*|\t.*| \w\w:.*)?")
 
 
@@ -225,13 +227,14 @@ class _Page(HTMLParser):
         self.open = Counter({"": 1})
 
     def handle_starttag(self, tag: str, attrs: object) -> None:
-        self.open[tag] += 1
-        self.texts["table"].append({"tr": "\n", "td": "\t", "th": "\t", "br": " "}.get(tag, ""))
+        self.open["table" if tag == "dl" else tag] += 1
+        self.texts["table"].append(CELL_BREAKS.get(tag, ""))
         if re.fullmatch(r"li|p|div|br|h\d", tag):
             self.texts["li"].append("\n" if tag == "li" else " ")
             self.texts[""].append("\n")
 
     def handle_endtag(self, tag: str) -> None:
+        tag = "table" if tag == "dl" else tag
         self.open[tag] = max(0, self.open[tag] - 1)
         if tag in ("ul", "ol"):  # </li> may be left out
             self.open["li"] = self.open["ul"] + self.open["ol"]

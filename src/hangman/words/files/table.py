@@ -350,10 +350,14 @@ def _word_column(columns: list[Column]) -> Column:
 
 def _clue_columns(columns: list[Column], words: Column) -> list[Column]:
     texts = [column for column in columns if not column.is_numeric]
+    longer = [c for c in texts if c.is_longer_than(words) and not NAMES.within(c.heading)]
+    if varied := [column for column in longer if len(set(column.some)) > 1]:
+        # Beside those, a topic that every secret shares says nothing.
+        texts, longer = [column for column in texts if len(set(column.some)) > 1], varied
     for kind in HINTS, MEANINGS, TOPICS:
         if headed := [c for c in texts if kind.within(c.heading)]:
             return [max(headed, key=lambda column: column.heading in kind)]
-    return [c for c in texts if c.is_longer_than(words) and not NAMES.within(c.heading)]
+    return longer
 
 
 def _count_column(columns: list[Column], words: Column, doubts: list[str]) -> Column | None:

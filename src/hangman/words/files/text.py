@@ -37,7 +37,7 @@ COMMENT = re.compile(r'#(?!(\d*|[A-Z/0]+[!?]|N/A)[,;\t]"?\w|\d+ \w+$)|//')
 NO_ENTRY = re.compile(r"\[[\w ]+\]$|```|[-=|:+*_ ]+$")  # sections, code fences and rules
 PROGRAM = re.compile(r"[\w :\[\]<>.]{1,80}=\s*[\[{(]")
 TOPIC = re.compile(r"^([^:,\r\n]{1,80}:)(?=.*,)", re.MULTILINE)  # Fruit: fig, pear
-BLANK = re.compile(r"_{3,}|\.{4,}|…{2,}")  # on a worksheet, for the pupil to fill in
+BLANK = re.compile(r"_{3,}|\.{4,}|…{2,}|( _){3,}$")  # on a worksheet, for the pupil to fill in
 NUMBERING = re.compile(r"(?<!\S)\(?(\d{1,4})[.)](?!\d)")
 QUOTES = ('""', "''", "“”")
 
@@ -115,8 +115,9 @@ def _listed(lines: list[str]) -> tuple[list[str], list[str]]:
     unmarked = [line for line, bare in pairs if line == bare]
     if len(unmarked) >= len(lines) / 2:
         unmarked = []
-    headings = {x for x in unmarked if all(map(is_heading, re.findall(r"\w+", x)))}
-    dropped = {line for line in unmarked if " " in line.strip()} - headings
+    spaced = [line for line in unmarked if " " in line.strip()]
+    headings = {x for x in spaced if all(map(is_heading, re.findall(r"\w+", x)))}
+    dropped = {line for line in spaced if line not in headings or BLANK.search(line)}
     kept = [bare for line, bare in pairs if line not in dropped]
     return [BLANK.sub("", x).strip() if BLANK.search(x) else x for x in kept], unmarked
 
