@@ -16,9 +16,8 @@ from torch import Tensor, nn
 from hangman.api.board_text import as_played
 from hangman.api.guesser import Guesser, Words
 from hangman.engine import Engine, build_engine
-from hangman.evaluation.entrants.match import Match
+from hangman.evaluation.entrants.match import Match, play_all
 from hangman.evaluation.entrants.names import printable
-from hangman.evaluation.entrants.pool import play_all
 from hangman.evaluation.measures import Summary, calibration, summary_of
 from hangman.evaluation.options import EvaluateConfig
 from hangman.evaluation.players import (
