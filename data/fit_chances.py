@@ -93,7 +93,8 @@ def players(challenge_list: str) -> Iterator[tuple[Guesser, list[str]]]:
     )
     german = Guesser.from_language("de")
     yield german, picked(german, 3000)
-    for model, words, count in ("challenge", challenge_list, 3000), ("english", None, 1500):
+    # The challenge's own secrets are easier than its list's holdout, and harder than ours.
+    for model, words, count in ("challenge", challenge_list, 3000), ("english", None, 4000):
         listed = load_words(words)
         unseen = Guesser.load(model, listed.part("train"), unseen=True)
         yield unseen, listed.part("validation").sample(count, 0).words
@@ -105,6 +106,16 @@ def players(challenge_list: str) -> Iterator[tuple[Guesser, list[str]]]:
     for size in (50, 1000):
         own = draw.sample(everyday, size)
         yield Guesser.from_words(own), draw.choices(own, k=570) + draw.sample(everyday, 30)
+    for guesser in map(Guesser.from_language, ("es", "it")):
+        yield guesser, picked(guesser, 3000)
+    yield from look_alikes(everyday)
+
+
+def look_alikes(everyday: list[str]) -> Iterator[tuple[Guesser, list[str]]]:
+    """Short lists whose entries are hard to tell apart. There the playout is the truth."""
+    draw, short = random.Random(0), [word for word in everyday if len(word) == 3]
+    for entries, count in (short[::4], 900), ([f"{word} {word}" for word in short[::8]], 360):
+        yield Guesser.from_words(entries, beam=64), draw.choices(entries, k=count)
 
 
 def fit(rows: Tensor, won: Tensor) -> Layers:
