@@ -70,7 +70,7 @@ class Tuning:
 
     # The kinds that a clue means.
     # The share of a true clue's chance that goes to their members. Likeness has the rest.
-    kind_share: float = 0.65
+    kind_share: float = 0.85
     # That share is scaled by n / (n + this) for n members of the board's length, each counted by
     # how surely it belongs. So a doubtful kind counts for little.
     few_members: float = 0.3
