@@ -14,6 +14,7 @@ from hangman.runtime import limits
 from hangman.runtime.errors import HangmanError
 from hangman.words.alphabet import normalise, words_in
 from hangman.words.files.entries import (
+    Choice,
     Entries,
     commonest,
     examples,
@@ -36,15 +37,6 @@ WEIGHTS_OPTION = "--weights (data.weights= in train and evaluate)"
 MISSING = re.compile(r"|[-?~]+|#?n/?a|nan|<?null>?|none", re.IGNORECASE)
 ITEMS = re.compile(r"([A-ZÀ-Þ]\S* )+[A-ZÀ-Þ]\S*|\w+( \w+)?([,;] \w+( \w+)?)+")
 TOTAL = re.compile(r"(grand )?totals?:?|sum|summe|gesamt", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Choice:
-    """The user's --column, --weights and --clues: a heading, a number from 1, or a keyword."""
-
-    column: str | None
-    weights: str | None
-    clues: str | None
 
 
 class Headings:
