@@ -13,16 +13,8 @@ from xml.etree import ElementTree
 from hangman.runtime import limits
 from hangman.runtime.errors import HangmanError
 from hangman.words.files import table
-from hangman.words.files.entries import (
-    Choice,
-    Entries,
-    examples,
-    is_number,
-    require_at_most,
-    sample,
-    share,
-)
-from hangman.words.files.table import COLUMN_OPTION, TOPICS, WORDS, is_heading, is_named
+from hangman.words.files.entries import Entries, examples, is_number, require_at_most, sample, share
+from hangman.words.files.table import COLUMN_OPTION, TOPICS, WORDS, Choice, is_heading, is_named
 
 Topics = tuple[str, ...]  # the keys and labels that an item is filed under, outermost first
 

@@ -46,15 +46,6 @@ REMARK = re.compile(r"\(.{1,7}\)$| (noun|verb|adjective|adverb)$|[\t\n]")
 SIGN = re.compile(r'(?<![A-Z\d])\d|[.,:;!?()"“”„«»$%+]| [-/]+ |  |/[a-z]|[a-z]/[A-Z]+$| [Ww]ords$')
 
 
-@dataclass(frozen=True)
-class Choice:
-    """The user's --column, --weights and --clues: a heading, a number from 1, or a keyword."""
-
-    column: str | None
-    weights: str | None
-    clues: str | None
-
-
 @dataclass
 class Entries:
     """What a file offers as secrets, as written."""

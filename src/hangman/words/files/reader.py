@@ -23,15 +23,8 @@ from hangman.runtime.files import expand
 from hangman.runtime.shipped import ENGLISH_WORDS
 from hangman.words.alphabet import normalise
 from hangman.words.files.documents import as_cell, entries_in_document
-from hangman.words.files.entries import (
-    Choice,
-    Entries,
-    Reading,
-    examples,
-    reading_of,
-    require_at_most,
-)
-from hangman.words.files.table import COLUMN_OPTION, entries_in_rows, is_named
+from hangman.words.files.entries import Entries, Reading, examples, reading_of, require_at_most
+from hangman.words.files.table import COLUMN_OPTION, Choice, entries_in_rows, is_named
 from hangman.words.files.text import entries_in_csv, entries_in_text
 from hangman.words.wordlist import WordList
 

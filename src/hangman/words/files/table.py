@@ -5,8 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import takewhile
-from operator import contains
+from itertools import accumulate, takewhile
 
 import numpy as np
 
@@ -14,7 +13,6 @@ from hangman.runtime import limits
 from hangman.runtime.errors import HangmanError
 from hangman.words.alphabet import normalise, words_in
 from hangman.words.files.entries import (
-    Choice,
     Entries,
     commonest,
     examples,
@@ -37,6 +35,15 @@ WEIGHTS_OPTION = "--weights (data.weights= in train and evaluate)"
 MISSING = re.compile(r"|[-?~]+|#?n/?a|nan|<?null>?|none", re.IGNORECASE)
 ITEMS = re.compile(r"([A-ZÀ-Þ]\S* )+[A-ZÀ-Þ]\S*|\w+( \w+)?([,;] \w+( \w+)?)+")
 TOTAL = re.compile(r"(grand )?totals?:?|sum|summe|gesamt", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The user's --column, --weights and --clues: a heading, a number from 1, or a keyword."""
+
+    column: str | None
+    weights: str | None
+    clues: str | None
 
 
 class Headings:
@@ -168,8 +175,7 @@ def entries_in_rows(
     headings = [headings[0] or "index", *headings[1:]]
     entries = entries_in_table(_rejoined(body, headings, delimiter), headings, choice)
     if TOPICS.within(entries.clues_from):  # a merged cell has its text in its first row alone
-        above = ""
-        entries.clues = [above := cell or above for cell in entries.clues]
+        entries.clues = list(accumulate(entries.clues, lambda above, cell: cell or above))
     # A lone heading could be a word, so its loss is reported unless it was to be expected.
     lone = _filled(headings) == 1 and not is_named(headings[0], choice.column)
     unexpected = lone and not (spreadsheet and (WORDS.within(headings[0]) or headings[0] == "x"))
@@ -343,8 +349,7 @@ def _word_column(columns: list[Column]) -> Column:
 def _clue_columns(columns: list[Column], words: Column) -> list[Column]:
     texts = [column for column in columns if not column.is_numeric]
     longer = [c for c in texts if c.is_longer_than(words) and not NAMES.within(c.heading)]
-    if varied := [column for column in longer if len(set(column.some)) > 1]:
-        # Beside those, a topic that every secret shares says nothing.
+    if varied := [c for c in longer if len(set(c.some)) > 1]:  # these beat a topic that all share
         texts, longer = [column for column in texts if len(set(column.some)) > 1], varied
     for kind in HINTS, MEANINGS, TOPICS:
         if headed := [c for c in texts if kind.within(c.heading)]:
@@ -377,7 +382,7 @@ def _count_column(columns: list[Column], words: Column, doubts: list[str]) -> Co
 def _are_sizes(column: Column, texts: Row) -> bool:
     """Whether it gives each entry's number of words or letters, as a game's wordCount does."""
     sizes = ((len(x.split()), len(words_in(x)), len(x), len("".join(words_in(x)))) for x in texts)
-    return all(map(contains, sizes, column.values))
+    return all(value in size for value, size in zip(column.values, sizes, strict=True))
 
 
 def _are_ranks(numbers: np.ndarray) -> bool:

@@ -13,7 +13,6 @@ from hangman.runtime import limits
 from hangman.runtime.errors import HangmanError
 from hangman.words.files.entries import (
     SENTENCE,
-    Choice,
     Entries,
     commonest,
     is_number,
@@ -24,7 +23,7 @@ from hangman.words.files.entries import (
     without_markers,
     without_markup,
 )
-from hangman.words.files.table import COLUMN_OPTION, Row, entries_in_rows, is_heading
+from hangman.words.files.table import COLUMN_OPTION, Choice, Row, entries_in_rows, is_heading
 
 Splitter = Callable[[str], Row]
 
