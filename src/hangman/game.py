@@ -2,8 +2,8 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Protocol, runtime_checkable
+from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 import torch
@@ -76,20 +76,11 @@ class Board:
 
 class Policy(Protocol):
     def __call__(self, board: Board) -> Tensor:
-        """One letter for each board, as [B] int64."""
+        """One letter for each board, as [B] int64.
 
-
-@runtime_checkable
-class Remembers(Protocol):
-    """A policy that can reuse one turn's work in the next."""
-
-    def with_memory(self) -> Policy:
-        """A copy for one batch of games. It guesses the same, but sooner."""
-
-
-def with_lives_offset(policy: Policy, spare: int) -> Policy:
-    """For games that go on after they are lost: it plays as if it had `spare` fewer lives."""
-    return lambda board: policy(replace(board, lives=(board.lives - spare).clamp(min=1)))
+        A policy that can reuse one turn's work in the next also has `with_memory()`. That gives a
+        copy for one batch of games, which guesses the same, but sooner.
+        """
 
 
 @dataclass(frozen=True)
@@ -161,7 +152,7 @@ def rollout(
     policy: Policy, games: Games, watch: Callable[[Games], None] = lambda games: None
 ) -> Outcome:
     """Play every game to its end. `watch` sees the unfinished games before each turn."""
-    policy = policy.with_memory() if isinstance(policy, Remembers) else policy
+    policy = policy.with_memory() if hasattr(policy, "with_memory") else policy
     start = games.board
     won, lives = games.won(), start.lives.clone()
     guesses = torch.full_like(start.guessed, PAD, dtype=torch.int16)

@@ -16,7 +16,7 @@ from hangman.words.languages.catalogue import LANGUAGES, language_of
 def abridged(monkeypatch):
     """Languages of a few thousand words, which start at once."""
     monkeypatch.setattr(vocabulary, "version", lambda package: "abridged")
-    monkeypatch.setattr(vocabulary, "familiar_things", list)
+    monkeypatch.setattr(vocabulary, "book_words", set)
     monkeypatch.setattr(vocabulary, "MOST_WORDS", 5000)
     monkeypatch.setattr(vocabulary, "base_forms", lambda language: [])
     lists = wordfreq.available_languages("small")

@@ -59,9 +59,7 @@ def read_board(mask: Mask) -> str:
         board = re.sub(rf"(?!(?<=\d)\.)[{OTHER_BLANKS}]", "_", board.replace("…", "..."))
     if note and not _counts_the_slots(note[0], board):
         board = f"{board} {note[0]}".strip()  # part of the secret, as in "Alien (1979)"
-    if len(board) > limits.BOARD_SLOTS:
-        raise HangmanError(f"The board has {len(board)} slots; the limit is {limits.BOARD_SLOTS}.")
-    require_printable("The board", board)
+    require_showable("The board", board)
     return board
 
 
@@ -106,7 +104,15 @@ def doubts_about(board: str, tried: Set[str]) -> Iterator[str]:
         yield f"{sign!r} was read as a sign that the secret shows. If it is a blank, write it as _."
 
 
-def require_printable(what: str, text: str) -> None:
+def optional_text(name: str, value: object) -> str | None:
+    if not isinstance(value, str | None):
+        raise HangmanError(f"{name} must be text or None, not {type(value).__name__}.")
+    return value
+
+
+def require_showable(what: str, text: str) -> None:
+    if len(text) > limits.BOARD_SLOTS:
+        raise HangmanError(f"{what} has {len(text)} slots; the limit is {limits.BOARD_SLOTS}.")
     for character in text:
         if unicodedata.category(character)[0] == "C":
             raise HangmanError(f"{what} holds the unprintable character {character!r}.")
@@ -136,9 +142,8 @@ def _slot(item: object) -> str:
 
 
 def _not_text(value: object) -> HangmanError:
-    return HangmanError(
-        f"A board (mask) must be text, or a list of characters; not {type(value).__name__}."
-    )
+    kind = type(value).__name__
+    return HangmanError(f"A board (mask) must be text, or a list of characters; not {kind}.")
 
 
 def _unwrapped(text: str) -> str:
@@ -148,9 +153,13 @@ def _unwrapped(text: str) -> str:
     return "".join(wrapped.groups("")).strip() if wrapped else text
 
 
+def _is_slot(text: str) -> bool:
+    """Whether it is a letter or a blank, and not something that is shown from the start."""
+    return text == "_" or (len(text) == 1 and is_letter(text))
+
+
 def _counts_the_slots(note: str, board: str) -> bool:
-    letters = sum(slot == "_" or is_letter(slot) for slot in board)
-    return sum(map(int, re.findall(r"\d+", note))) in (letters, len(board))
+    return sum(map(int, re.findall(r"\d+", note))) in (sum(map(_is_slot, board)), len(board))
 
 
 def _words(text: str) -> list[str]:
@@ -183,8 +192,7 @@ def _is_spaced(text: str) -> bool:
 
 
 def _mostly_lone_slots(words: list[str]) -> bool:
-    lone = [word for word in words if len(word) == 1 and (word == "_" or is_letter(word))]
-    return len(words) > len(lone) > max(2, len(words) / 2)
+    return len(words) > sum(map(_is_slot, words)) > max(2, len(words) / 2)
 
 
 def _spaced_words(parts: list[str]) -> list[str]:
@@ -228,7 +236,7 @@ def read_guessed(guessed: Letters, pattern: str, alphabet: Alphabet) -> Guessed:
 
 def same_shape(text: str, pattern: str) -> bool:
     """Whether `text` has its letters where the board has its letters and blanks."""
-    return [*map(is_letter, text)] == [slot == "_" or is_letter(slot) for slot in pattern]
+    return [*map(is_letter, text)] == [*map(_is_slot, pattern)]
 
 
 def tidy(text: str, alphabet: Alphabet) -> str:
@@ -241,9 +249,8 @@ def texts_in(given: Any, what: str) -> list[str]:
     many = isinstance(given, Iterable) and not isinstance(given, str)
     texts = list(islice(given, LONGEST_TEXT + 1)) if many else [given]
     # A mapping's keys could be the letters tried, or all the letters with a flag each.
-    if isinstance(given, Mapping) and not all(given.values()):
-        raise HangmanError(f"{what} must be text, or a list of characters; not a mapping.")
-    if not all(isinstance(text, str) for text in texts):
+    flagged = isinstance(given, Mapping) and not all(given.values())
+    if flagged or not all(isinstance(text, str) for text in texts):
         raise HangmanError(f"{what} must be text, or a list of characters.")
     if max(len(texts), sum(map(len, texts))) > LONGEST_TEXT:
         raise HangmanError(f"{what} may not pass {limits.BOARD_SLOTS} characters.")
@@ -375,15 +382,13 @@ def _notes_on_letters(pattern: str, alphabet: Alphabet, fold_accents: bool) -> I
         yield f"The guesser knows no word with {', '.join(unknown)}. {advice}"
 
 
-def with_gaps(text: str) -> str:
-    """`text` with a space for everything that is shown from the start."""
-    return text if text.isalpha() else "".join(c if c == "_" or is_letter(c) else " " for c in text)
-
-
 def as_played(text: str, alphabet: Alphabet) -> str:
     """A board or a secret in the characters that `Alphabet.encode` knows."""
+    if text.isalpha():
+        return alphabet.fold(text)
     parts = re.split(r"(?<=[^\W\d])['·](?=[^\W\d])", text)  # any other ' is a quotation mark
-    return alphabet.fold("'".join(map(with_gaps, parts)))
+    gapped = ("".join(c if _is_slot(c) else " " for c in part) for part in parts)
+    return alphabet.fold("'".join(gapped))
 
 
 def blank(secret: str) -> str:

@@ -21,7 +21,7 @@ from hangman.api.sentence_model import DIMENSIONS, meaning_of, meanings_of
 from hangman.game import Board
 from hangman.ngram.belief import NO_MASS, Belief, Source, mix, tally
 from hangman.tuning import TUNING
-from hangman.words.alphabet import APOSTROPHE, GAP, HIDDEN, PAD, Alphabet
+from hangman.words.alphabet import GAP, HIDDEN, PAD, Alphabet
 from hangman.words.languages.vocabulary import INFLECTED, WORDNET
 
 Shape = tuple[int, ...]  # a board's slots before any guess: a word's length, or a phrase's lengths
@@ -30,7 +30,6 @@ Value = TypeVar("Value")
 KINDS = WORDNET.with_name("kinds.txt")  # data/build_wordnet.py writes it, and gives its form
 KINDS_OF_A_CLUE = 24
 SHAPES_KEPT = 256  # in memory
-SIGNS = {GAP: " ", APOSTROPHE: "'"}
 PLURALS = {"s": "", "es": "", "ies": "y", "men": "man"}  # the file names the irregular ones
 
 
@@ -185,7 +184,7 @@ class CandidatesByShape:
         if not (filled := found.weights[0] > 0).any():
             return None
         spellings, weights = found.spellings[0, filled].long(), found.weights[0, filled]
-        texts = [self._text(shape, spelling) for spelling in spellings.tolist()]
+        texts = [self._alphabet.spell(shape, spelling) for spelling in spellings.tolist()]
         familiar, members = texts[: TUNING.embedded_words], kinds().words
         kept = [row for row, text in enumerate(texts) if row < len(familiar) or text in members]
         # WordNet lists base forms, such as "herring" and "italy".
@@ -198,10 +197,6 @@ class CandidatesByShape:
             meanings_of(familiar, f"the meanings of the {len(shape)}-letter words"),
             found.log_mass[0],
         )
-
-    def _text(self, shape: Shape, spelling: list[int]) -> str:
-        slots = zip(shape, spelling, strict=True)
-        return "".join(SIGNS.get(slot) or self._alphabet.letters[code] for slot, code in slots)
 
 
 @dataclass(frozen=True)

@@ -2,23 +2,27 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Iterable, Mapping, Set, Sized
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import Any
 
-from hangman.api.board_text import Letters, Mask, Position, as_played
-from hangman.api.hint import Adviser, Hint, Ranking, board_of, offensive_in
+from torch import Tensor
+
+from hangman.api.board_text import Letters, Mask, Position, as_played, optional_text
+from hangman.api.hint import Adviser, Hint, Ranking, board_of
 from hangman.api.pick import Pick, pick_secrets
-from hangman.api.round import read_secret
+from hangman.api.round import read_lives, read_secret
 from hangman.api.spec import GIVE_WORDS, GuesserSpec, is_challenge_list
-from hangman.game import GAMES_AT_ONCE, play, with_lives_offset
+from hangman.game import Board, Policy, play
 from hangman.models.modelfile import load_model
 from hangman.ngram.tables import SearchConfig
 from hangman.runtime import limits
 from hangman.runtime.errors import HangmanError, HangmanWarning, flag, whole_number
 from hangman.words.files.reader import load_words, words_from
-from hangman.words.languages.catalogue import LANGUAGES, language_of
+from hangman.words.languages.catalogue import ENGLISH, LANGUAGES, language_of
+from hangman.words.languages.classroom import is_offensive
+from hangman.words.languages.vocabulary import Vocabulary
 from hangman.words.wordlist import WordList
 
 Words = str | os.PathLike[str] | Iterable[str] | Mapping[str, float] | WordList
@@ -84,9 +88,8 @@ class Guesser:
         if model is None:
             model = "challenge" if is_challenge_list(given) else "english"
         loaded = load_model(model, flag("trust_code", trust_code, False))
-        changes = _search_settings(beam, lookahead)
         spec = GuesserSpec.of_model(model, loaded, given, added, unseen)
-        return cls(spec.with_settings(**changes, speller=speller), clean)
+        return cls(spec.with_settings(beam=beam, lookahead=lookahead, speller=speller), clean)
 
     @classmethod
     def from_language(
@@ -108,9 +111,14 @@ class Guesser:
         """
         language, fold_accents = language_of(code), flag("fold_accents", fold_accents, False)
         _, added = _read_lists(None, extra, encoding, column, weights)
-        changes = _search_settings(beam, lookahead)
-        spec = GuesserSpec.of_language(language, added, fold_accents)
-        return cls(spec.with_settings(**changes), clean)
+        if language == ENGLISH:
+            spec = GuesserSpec.of_model("english", load_model("english"), None, added, unseen=False)
+        else:
+            vocabulary = Vocabulary(language.without_accents() if fold_accents else language)
+            words = vocabulary.commonest()
+            spec = GuesserSpec(words, None, SearchConfig(), False, added, language, vocabulary)
+        spec = replace(spec, fold_accents=fold_accents)
+        return cls(spec.with_settings(beam=beam, lookahead=lookahead), clean)
 
     @classmethod
     def from_words(
@@ -134,7 +142,7 @@ class Guesser:
         given, added = _read_lists(words, extra, encoding, column, weights)
         if given is None:
             raise HangmanError("words must be a file's path, or some words; not None.")
-        settings = SearchConfig().changed(**_search_settings(beam, lookahead))
+        settings = SearchConfig().changed(beam=beam, lookahead=lookahead)
         unseen = flag("unseen", unseen, False)
         spoken = None if language is None else language_of(language)
         return cls(GuesserSpec(given, None, settings, unseen, added, spoken), clean)
@@ -162,10 +170,8 @@ class Guesser:
     def words(self) -> dict[str, float]:
         """The listed words and phrases, each with its weight. Each call builds it anew."""
         self._require_words("words")
-        entries = self._spec.entries()
-        for text in self._hidden_entries():
-            del entries[text]
-        return entries
+        hidden = set(self._hidden_entries())
+        return {text: weight for text, weight in self._spec.entries().items() if text not in hidden}
 
     @property
     def word_count(self) -> int:
@@ -195,8 +201,7 @@ class Guesser:
         rows = list(map(_board_items, _collection("boards", boards)))
         positions, clues = [self._read(*row[:3]) for row in rows], [row[3] for row in rows]
         _warn(message for position in positions for message in position.warnings)
-        batches = (slice(at, at + GAMES_AT_ONCE) for at in range(0, len(rows), GAMES_AT_ONCE))
-        return [guess for at in batches for guess in self._guesses(positions[at], clues[at])]
+        return self._guesses(positions, clues)
 
     def rank(
         self, mask: Mask, guessed: Letters = None, lives: int | None = None, *, clue: Clue = None
@@ -207,13 +212,13 @@ class Guesser:
         """
         position = self._read(mask, guessed, lives)
         _warn(position.warnings)
-        return self._adviser(position, clue).hint().letters
+        return self._hint(position, clue).letters
 
     def likeliest_words(
         self, mask: Mask, guessed: Letters = None, count: int = USUAL_COUNT, *, clue: Clue = None
     ) -> Ranking:
         self._require_words("likeliest_words")
-        hint = self._adviser(self._read(mask, guessed, None), clue, count).hint()
+        hint = self._hint(self._read(mask, guessed, None), clue, count)
         _warn(hint.warnings)
         return hint.words
 
@@ -232,7 +237,7 @@ class Guesser:
         With `explain`, its `stages` tell what each stage of the method believed.
         """
         explain = flag("explain", explain, False)
-        hint = self._adviser(self._read(mask, guessed, lives), clue, count).hint(explain)
+        hint = self._hint(self._read(mask, guessed, lives), clue, count, explain)
         _warn(hint.warnings)
         return hint
 
@@ -249,14 +254,18 @@ class Guesser:
         to_the_end: bool = False,
     ) -> list[Game]:
         """With `to_the_end`, a lost game goes on, so that its misses tell how hard it was."""
-        lives = _read_lives(lives)
+        lives = read_lives(lives)
         if isinstance(secrets, str):
             raise HangmanError("solve_many takes a list of secrets; solve takes one.")
         alphabet = self._alphabet
         words = [read_secret(text, alphabet) for text in _collection("secrets", secrets)]
         vectors = self._spec.embed_clues(_clue_for_each(words, clues))
         spare = len(alphabet) if flag("to_the_end", to_the_end, False) else 0
-        policy = with_lives_offset(self._policy, spare) if spare else self._policy
+
+        def as_if_no_spare_lives(board: Board) -> Tensor:
+            return self._policy(replace(board, lives=(board.lives - spare).clamp(min=1)))
+
+        policy: Policy = as_if_no_spare_lives if spare else self._policy
         played = [as_played(word, alphabet) for word in words]
         results = play(policy, played, alphabet, lives + spare, clues=vectors)
         return [
@@ -276,14 +285,12 @@ class Guesser:
     ) -> list[Pick]:
         """Distinct secrets for a class or a bot, each with its `word`, `clue` and `grade`."""
         count = whole_number("count", 1 if count is None else count, 1, limits.PICKED_SECRETS)
+        topic, grade = optional_text("topic", topic), optional_text("grade", grade)
         if length is not None:
             length = whole_number("length", length, 1, limits.BOARD_SLOTS)
-        for name, text in ("topic", topic), ("grade", grade):
-            if not isinstance(text, str | None):
-                raise HangmanError(f"{name} must be text, not {type(text).__name__}.")
         if seed is not None and not isinstance(seed, int):
             seed = whole_number("seed", seed, -(2**53), 2**53)
-        return pick_secrets(self, count, topic, grade, length, seed, _read_lives(lives))
+        return pick_secrets(self, count, topic, grade, length, seed, read_lives(lives))
 
     def _hidden_entries(self) -> list[str]:
         return self._spec.offensive_entries if self._clean else []
@@ -298,12 +305,14 @@ class Guesser:
         fold_accents = self._spec.fold_accents
         return Position.read(mask, guessed, self._alphabet, lives, fold_accents=fold_accents)
 
-    def _adviser(self, position: Position, clue: Clue, count: int | None = 1) -> Adviser:
+    def _hint(self, position: Position, clue: Clue, count: int = 1, explain: bool = False) -> Hint:
         count = whole_number("count", USUAL_COUNT if count is None else count, 1, limits.HINT_WORDS)
-        spec = self._spec
-        unfit = offensive_in(spec.likeliest_language.code) if self._clean else lambda _: False
-        vector = spec.embed_clues([clue])
-        return Adviser(self._policy, position, vector, self._alphabet, count, unfit)
+        vector = self._spec.embed_clues([clue])
+        adviser = Adviser(self._policy, position, vector, self._alphabet, count, self._hides)
+        return adviser.hint(explain)
+
+    def _hides(self, text: str) -> bool:
+        return self._clean and is_offensive(text, self._spec.likeliest_language.code)
 
     def _guesses(self, positions: list[Position], clues: list[Clue]) -> list[str]:
         guesses, pairs = {}, list(zip(positions, clues, strict=True))
@@ -313,17 +322,13 @@ class Guesser:
             letters = self._alphabet.decode(self._policy(board).tolist())
             guesses = dict(zip(rows, letters, strict=True))
         # A Board has no place for wrong calls, so those positions are answered one by one.
-        return [guesses.get(row) or self._adviser(*p).hint().guess for row, p in enumerate(pairs)]
+        return [guesses.get(row) or self._hint(*p).guess for row, p in enumerate(pairs)]
 
 
 def _warn(messages: Iterable[str]) -> None:
     """Each different message once, at the line that called the guesser."""
     for message in dict.fromkeys(messages):
         warnings.warn(message, HangmanWarning, stacklevel=3)
-
-
-def _read_lives(lives: int | None) -> int:
-    return whole_number("lives", limits.USUAL_LIVES if lives is None else lives, 1, limits.LIVES)
 
 
 def _collection(name: str, given: object) -> list[Any]:
@@ -336,32 +341,19 @@ def _board_items(board: Any) -> tuple[Any, ...]:
     """A board of `guess_many` as (mask, guessed, lives, clue), with None for what it leaves out."""
     is_row = isinstance(board, Sized) and not isinstance(board, str | Mapping)
     if not is_row or not 2 <= len(board) <= 4:
-        raise HangmanError(
-            "Each board must be (mask, guessed), (mask, guessed, lives) "
-            "or (mask, guessed, lives, clue)."
-        )
+        raise HangmanError("Each board must be (mask, guessed); lives and then clue may follow.")
     return (*board, None, None)[:4]
 
 
 def _clue_for_each(secrets: Sized, clues: object) -> list[Any]:
-    if clues is None:
-        return [None] * len(secrets)
-    if isinstance(clues, str | Mapping | set | frozenset):
+    if isinstance(clues, str | Mapping | Set):
         raise HangmanError("clues must be a list in the secrets' order, with a clue or None each.")
-    listed = _collection("clues", clues)
+    listed = [None] * len(secrets) if clues is None else _collection("clues", clues)
     if len(listed) != len(secrets):
         raise HangmanError(
             f"clues needs a clue or None for each secret: {len(secrets):,}, not {len(listed):,}."
         )
     return listed
-
-
-def _search_settings(beam: int | None, lookahead: int | None) -> dict[str, Any]:
-    if beam is not None:
-        beam = whole_number("beam", beam, 1, limits.BEAM)
-    if lookahead is not None:
-        lookahead = whole_number("lookahead", lookahead, 0, limits.ALPHABET_LETTERS)
-    return {"beam": beam, "lookahead": lookahead}
 
 
 def _read_lists(
@@ -377,7 +369,6 @@ def _read_lists(
         items = given if isinstance(given, Mapping) else _collection(name, given)
         return words_from(items) if items or name == "words" else None
 
-    if encoding is not None and not isinstance(encoding, str):
-        raise HangmanError(f"encoding must be a name such as 'latin-1', not {encoding!r:.40}.")
+    optional_text("encoding", encoding)
     columns_of_extra = () if isinstance(words, str | os.PathLike | WordList) else (column, weights)
     return read("words", words, column, weights), read("extra", extra, *columns_of_extra)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -17,7 +17,6 @@ from hangman.engine import Engine
 from hangman.game import Board
 from hangman.ngram.belief import Belief, Source
 from hangman.words.alphabet import APOSTROPHE, FOREIGN, GAP, HIDDEN, Alphabet, with_final_sigmas
-from hangman.words.languages.classroom import LONGEST_PHRASE, is_offensive
 
 Ranking = list[tuple[str, float]]
 
@@ -90,7 +89,7 @@ class Adviser:
             slots=[self._unguessed(chances) if shown == "_" else {} for shown, chances in slots],
             wins=_ranked(self._wins(board, played), first=guess),
             listed=[listed for _, _, listed in words],
-            warnings=[*self.position.warnings, *self._overlooked(unclued)],
+            warnings=[*self.position.warnings, *self._slips(unclued)],
             lives=0 if self.position.lost else self.position.lives,
             stages=self._stages(board, likeliest) if explain else [],
         )
@@ -101,16 +100,11 @@ class Adviser:
         if not is_phrase(board).any():
             belief = self._without_calls(policy.engine.believe(board), board)
             return belief, belief
-        (phrase,) = policy.search(board)
+        (phrase,) = policy.search()(board)
         likeliest = phrase.likeliest(self.count + SPARE_PHRASES, policy.engine.expects_listed)
         # A sample could hold nothing but the phrase that was called.
         played = (phrase.likeliest if self.position.calls else phrase.sampled)(policy.samples)
         return self._without_calls(played, board), self._without_calls(likeliest, board)
-
-    def _overlooked(self, board: Board) -> list[str]:
-        if self.position.exact:
-            return []
-        return overlooked(self.policy, board, self.alphabet, self.unfit)
 
     def _wins(self, board: Board, belief: Belief) -> dict[str, float]:
         engine = self.policy.engine
@@ -123,18 +117,16 @@ class Adviser:
 
     def _stages(self, board: Board, final: Belief) -> list[Stage]:
         engine, phrase = self.policy.engine, bool(is_phrase(board))
-        *steps, last = engine.stages(open_words(board) if phrase else board)
         stages, before = [], None
-        for name, belief in (*steps, last):
-            acted, before = (
-                belief is not before and (name != "search" or bool(engine.search)),
-                belief,
-            )
-            if name == last[0]:  # for a phrase, it also weighs which words stand side by side
+        for name, belief in engine.stages(open_words(board) if phrase else board):
+            acted = bool(engine.search) if name == "search" else belief is not before
+            before = belief
+            if name == "listed":  # for a phrase, it also weighs which words stand side by side
                 belief = final
             elif phrase:
                 words = partial(_after_stage, engine, name)
-                (found,) = replace(self.policy.search, words=words, phrases=None, pairs=None)(board)
+                alone = replace(self.policy.search(), words=words, phrases=None, pairs=None)
+                (found,) = alone(board)
                 belief = found.likeliest(self.count + SPARE_PHRASES)
             shown = [(text, chance) for text, chance, _ in self._words(belief, prefer_listed=False)]
             letters = _ranked(self._unguessed(belief.letters[0].tolist()))
@@ -152,19 +144,54 @@ class Adviser:
 
     def _words(self, belief: Belief, prefer_listed: bool) -> list[tuple[str, float, bool]]:
         """The likeliest secrets fit to show, each with its chance and whether it is listed."""
-        belief = trimmed(
-            replace(belief, weights=belief.listed_weights()) if prefer_listed else belief
-        )
+        weights = belief.listed_weights() if prefer_listed else belief.weights
+        belief = trimmed(replace(belief, weights=weights))
         # The board with its blanks filled in, so that its own accents and signs stay.
-        pattern, letters = (
-            np.array(list(t)) for t in (self.position.pattern, self.alphabet.letters)
-        )
+        pattern, letters = np.array([*self.position.pattern]), np.array([*self.alphabet.letters])
         filled = np.where(pattern == "_", letters[belief.spellings[0].numpy()], pattern)
         texts = (with_final_sigmas("".join(row.tolist())) for row in filled)
-        rows = zip(
-            texts, belief.weights[0].clamp(max=1).tolist(), belief.listed[0].tolist(), strict=True
-        )
+        chances = belief.weights[0].clamp(max=1).tolist()
+        rows = zip(texts, chances, belief.listed[0].tolist(), strict=True)
         return list(islice((row for row in rows if not self.unfit(row[0])), self.count))
+
+    def _slips(self, board: Board) -> list[str]:
+        """A warning for each word in which a hit seems to have been left hidden, as in b_n_na."""
+        engine, words = self.policy.engine, open_words(board)
+        if self.position.exact or not engine.listed or not engine.expects_listed:
+            return []
+        words, _ = words.distinct()
+        hits, has_apostrophe = board.shown().any(1), (words.slots == APOSTROPHE).any(1)
+        slips: list[tuple[str, str]] = []
+        if len(plain := words.take((~has_apostrophe).nonzero()[:, 0])):
+            slips += self._meant(plain, hits, engine.listed, engine.believe, WORD_ODDS)
+        if has_apostrophe.any() and (contractions := self.policy.search().contractions):
+            joined = words.take(has_apostrophe.nonzero()[:, 0])
+            slips += self._meant(joined, hits, contractions, contractions, CONTRACTION_ODDS)
+        return [
+            f"Did you fill in every {letter}? "
+            f"If the word is {word!r}, the letter {letter} goes in a blank too."
+            for word, letter in dict.fromkeys(slips)
+            if not self.unfit(word)
+        ]
+
+    def _meant(
+        self, words: Board, hits: Tensor, listed: Source, fitting: Source, odds: float
+    ) -> Iterator[tuple[str, str]]:
+        """Each listed word that would fit if one of the `hits` stood in a blank, with that hit."""
+        meant = listed(replace(words, guessed=words.guessed & ~hits))
+        blanks = words.hidden()[:, None]
+        # [B, W, L]: the blanks in which a spelling has a letter that was already guessed.
+        left_hidden = words.guessed[0][meant.spellings.long()] & blanks
+        slipped, other_blanks = left_hidden.any(2), (blanks & ~left_hidden).sum(2)
+        scores, places = (meant.weights * slipped / (odds * 2.0**other_blanks)).max(1)
+        # The listed words that fit settle most boards, and spare the whole engine a second run.
+        if not (scores > (meant.weights * ~slipped).sum(1)).any():
+            return
+        likelier = scores.log() + meant.log_mass > fitting(words).log_mass
+        for row in likelier.nonzero()[:, 0].tolist():
+            spelling, hidden = meant.spellings[row, places[row]], left_hidden[row, places[row]]
+            word = self.alphabet.spell(words.slots[row].tolist(), spelling.tolist())
+            yield with_final_sigmas(word), self.alphabet.letters[int(spelling[hidden][0])]
 
     def _unguessed(self, chances: list[float]) -> dict[str, float]:
         pairs = zip(self.alphabet.letters, chances, strict=True)
@@ -185,62 +212,3 @@ def _after_stage(engine: Engine, name: str, board: Board) -> Belief:
 
 def _ranked(chances: dict[str, float], first: str | None = None) -> Ranking:
     return sorted(chances.items(), key=lambda pair: (pair[0] != first, -pair[1]))
-
-
-def offensive_in(language: str | None) -> Callable[[str], bool]:
-    """A test for one hint's secrets. Long phrases share most runs of words, so it keeps those."""
-    offends = cache(lambda words: is_offensive(" ".join(words), language))
-
-    def unfit(text: str) -> bool:
-        words = tuple(text.split())
-        starts = range(max(1, len(words) - LONGEST_PHRASE + 1))
-        return any(offends(words[start : start + LONGEST_PHRASE]) for start in starts)
-
-    return unfit
-
-
-def overlooked(
-    policy: PhrasePolicy, board: Board, alphabet: Alphabet, unfit: Callable[[str], bool]
-) -> list[str]:
-    """A warning for each word of one board that looks like such a slip. It names no unfit word."""
-    engine, words = policy.engine, open_words(board)
-    if not engine.listed or not engine.expects_listed or not len(words):
-        return []
-    words, _ = words.distinct()
-    hits = board.shown().any(1)
-    lax = replace(words, guessed=words.guessed & ~hits)  # as if a hit could stand in a blank
-    has_apostrophe = (words.slots == APOSTROPHE).any(1)
-    slips: list[tuple[str, str]] = []
-    for chosen, listed, fitting, odds in (
-        (~has_apostrophe, engine.listed, engine.believe, WORD_ODDS),
-        (has_apostrophe, policy.search.contractions, policy.search.contractions, CONTRACTION_ODDS),
-    ):
-        if listed and fitting and len(rows := chosen.nonzero()[:, 0]):
-            slips += _slips(words.take(rows), lax.take(rows), listed, fitting, odds, alphabet)
-    return [
-        f"Did you fill in every {letter}? "
-        f"If the word is {word!r}, the letter {letter} goes in a blank too."
-        for word, letter in dict.fromkeys(slips)
-        if not unfit(word)
-    ]
-
-
-def _slips(
-    words: Board, lax: Board, listed: Source, fitting: Source, odds: float, alphabet: Alphabet
-) -> Iterator[tuple[str, str]]:
-    """Each listed word that fits `lax` but not `words`, with the hit that was left hidden."""
-    meant, blanks = listed(lax), words.hidden()[:, None]
-    # [B, W, L]: the blanks in which a spelling has a letter that was already guessed.
-    left_hidden = words.guessed[0][meant.spellings.long()] & blanks
-    slipped, other_blanks = left_hidden.any(2), (blanks & ~left_hidden).sum(2)
-    scores, places = (meant.weights * slipped / (odds * 2.0**other_blanks)).max(1)
-    # The listed words that fit settle most boards, and spare the whole engine a second run.
-    if not (scores > (meant.weights * ~slipped).sum(1)).any():
-        return
-    likelier = scores.log() + meant.log_mass > fitting(words).log_mass
-    for row in likelier.nonzero()[:, 0].tolist():
-        spelling, hidden = meant.spellings[row, places[row]], left_hidden[row, places[row]]
-        letters = alphabet.decode(spelling[: words.lengths()[row]].tolist())
-        slots = zip(letters, words.slots[row].tolist(), strict=False)
-        word = "".join("'" if slot == APOSTROPHE else letter for letter, slot in slots)
-        yield with_final_sigmas(word), alphabet.letters[int(spelling[hidden][0])]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -40,7 +41,7 @@ class Entries:
         letters = board.guessed.shape[1]
         slots = board.slots.masked_fill(board.slots == GAP, letters)
         slots = slots.masked_fill(board.slots == APOSTROPHE, letters + 1)
-        guessed = torch.nn.functional.pad(board.guessed, (0, len(SIGNS)), value=True)
+        guessed = pad(board.guessed, (0, len(SIGNS)), value=True)
         found = self.lexicon(Board(slots, guessed, board.lives))
         return replace(
             found,
@@ -50,8 +51,7 @@ class Entries:
         )
 
 
-@dataclass(frozen=True)
-class Links:
+class Links(NamedTuple):
     """The K known pairs between two words' spellings. Each is `1 + lift` times as likely."""
 
     first: ndarray  # [K] a spelling of the first word
@@ -76,9 +76,7 @@ class Pairs:
         column_of = np.full(len(self.keys), -1)
         column_of[followers] = columns
         counts = self.starts[words + 1] - self.starts[words]
-        pairs = np.arange(counts.sum()) + np.repeat(
-            self.starts[words + 1] - counts.cumsum(), counts
-        )
+        pairs = np.arange(counts.sum()) + (self.starts[words + 1] - counts.cumsum()).repeat(counts)
         found = column_of[self.followers[pairs]]
         lifts = self.lifts[pairs[found >= 0]].astype(float)
         return Links(rows.repeat(counts)[found >= 0], found[found >= 0], lifts)
@@ -173,8 +171,8 @@ class Chain:
         chances = self.words[0].weights[0].numpy()[picks[0]]
         for i, options in enumerate(allowed[1:]):
             longer = (chances[:, None] * self._steps(i, picks[-1], options)).ravel()
-            best = np.argpartition(-longer, count)[:count] if len(longer) > count else None
-            best = np.arange(len(longer)) if best is None else best
+            too_many = len(longer) > count
+            best = np.argpartition(-longer, count)[:count] if too_many else np.arange(len(longer))
             parents.append(best // max(1, len(options)))
             picks.append(options[best % max(1, len(options))])
             chances = longer[best]
@@ -239,18 +237,15 @@ class PhraseSearch:
     pairs: Pairs | None = None
 
     def __call__(self, board: Board) -> list[Phrase]:
-        slots, lengths = board.slots.numpy(), board.lengths().tolist()
-        wholes = [(row, 0, length) for row, length in enumerate(lengths)]
+        slots, wholes = board.slots.numpy(), _wholes(board)
         tokens = [_runs(slots, whole, GAP) for whole in wholes]
         parts = {token: _runs(slots, token, APOSTROPHE) for row in tokens for token in row}
         every = [part for token in parts.values() for part in token]
-        open_parts = [(r, low, high) for r, low, high in every if HIDDEN in slots[r, low:high]]
-        found = self._ask(self.words, board, open_parts)
+        found = self._ask(self.words, board, _open(slots, every))
         for row, low, high in set(every) - found.keys():
             found[row, low, high] = shown_word(board.slots[row, low:high], board.guessed.shape[1])
-        found |= self._with_apostrophes(
-            board, {t: p for t, p in parts.items() if len(p) > 1}, found
-        )
+        compound = {token: spans for token, spans in parts.items() if len(spans) > 1}
+        found |= self._with_apostrophes(board, compound, found)
         listed = self._ask(self.phrases, board, wholes)
         return [
             Phrase(listed.get(whole), self._chain(whole, row, found, self.pairs), self.prior)
@@ -298,11 +293,16 @@ class PhraseSearch:
 def open_words(board: Board) -> Board:
     """The words that have a blank, each as a board of its own."""
     slots = board.slots.numpy()
-    wholes = [(row, 0, length) for row, length in enumerate(board.lengths().tolist())]
-    spans = (span for whole in wholes for span in _runs(slots, whole, GAP))
-    return cut(
-        board, [(row, low, high) for row, low, high in spans if HIDDEN in slots[row, low:high]]
-    )
+    spans = (span for whole in _wholes(board) for span in _runs(slots, whole, GAP))
+    return cut(board, _open(slots, spans))
+
+
+def _wholes(board: Board) -> list[Span]:
+    return [(row, 0, length) for row, length in enumerate(board.lengths().tolist())]
+
+
+def _open(slots: ndarray, spans: Iterable[Span]) -> list[Span]:
+    return [(row, low, high) for row, low, high in spans if HIDDEN in slots[row, low:high]]
 
 
 def cut(board: Board, spans: Iterable[Span]) -> Board:
@@ -322,13 +322,7 @@ def _runs(slots: ndarray, within: Span, between: int) -> list[Span]:
 @dataclass(frozen=True)
 class PhrasePolicy:
     engine: Engine
-    prepare: Callable[
-        [], PhraseSearch
-    ]  # cached, and first called at a phrase: many users meet none
-
-    @property
-    def search(self) -> PhraseSearch:
-        return self.prepare()
+    search: Callable[[], PhraseSearch]  # cached, and first called at a phrase: many meet none
 
     @property
     def samples(self) -> int:
@@ -346,11 +340,11 @@ class PhrasePolicy:
         return guesses
 
     def believe_phrases(self, board: Board) -> Belief:
-        beliefs = [phrase.sampled(self.samples) for phrase in self.search(board)]
+        beliefs = [phrase.sampled(self.samples) for phrase in self.search()(board)]
         return join(beliefs, board.slots.shape[1])
 
     def _guess_phrases(self, board: Board) -> Tensor:
-        self.prepare()  # before the threads start, so that it is prepared once
+        self.search()  # before the threads start, so that it is prepared once
 
         def guess(chunk: Board) -> Tensor:
             return self.engine.choose(chunk, self.believe_phrases(chunk))

@@ -30,9 +30,6 @@ DICTIONARY_SHARE = 0.9  # a large list with this much of a classroom list is a w
 BATCH = 128  # games
 MOST_GAMES = 4096  # in search of a grade
 
-if TYPE_CHECKING:
-    from hangman.api.guesser import Game, Guesser
-
 GRADES = ("easy", "medium", "hard", "fiendish")  # each third of the lives, and then a lost game
 
 
@@ -86,7 +83,7 @@ def _rate(guesser: "Guesser", texts: list[str], lives: int) -> dict[str, tuple["
     ratings: dict[str, tuple[Game, str]] = {}
     for judge in _judges(guesser):
         alphabet = Alphabet(judge.alphabet)
-        if playable := [t for t in texts if t not in ratings and _can_play(alphabet, t)]:
+        if playable := [t for t in texts if t not in ratings and not alphabet.unplayable(t)]:
             ratings.update(zip(playable, rate_words(judge, playable, lives)[0], strict=True))
         if len(ratings) == len(texts):
             break
@@ -109,10 +106,6 @@ def _of_language(code: str) -> "Guesser":
     from hangman.api.guesser import Guesser  # which imports this module
 
     return Guesser.from_language(code)
-
-
-def _can_play(alphabet: Alphabet, text: str) -> bool:
-    return not alphabet.lacks(alphabet.fold(text))
 
 
 def deal_secrets(
@@ -141,7 +134,7 @@ def deal_secrets(
     short = []
     for secret in secrets:
         letters = "".join(words_in(secret.text))
-        if length not in (None, len(letters)) or not _can_play(alphabet, letters):
+        if length not in (None, len(letters)) or alphabet.unplayable(letters):
             continue
         if guesser.clean and is_offensive(secret.text, code):
             continue

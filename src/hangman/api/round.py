@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from hangman.api.board_text import (
     CanonicalBoard,
+    optional_text,
     read_board,
     read_shape,
-    require_printable,
+    require_showable,
     same_shape,
     texts_in,
     tidy,
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 VERSION = 1  # of the stored form. Every version that was released must keep opening.
 SHORTEST_CALL = 3  # letters. "ab" for a longer secret is a slip of the finger, and costs no life.
+CONTRADICTS = "That contradicts an earlier answer:"
 
 
 class Round:
@@ -44,21 +46,17 @@ class Round:
         fold_accents: bool = False,
         alphabet: str | None = None,
     ) -> None:
-        if clue is not None and not isinstance(clue, str):
-            raise HangmanError(f"clue must be text, not {type(clue).__name__}.")
         spoken = ENGLISH if language is None else language_of(language)
         if flag("fold_accents", fold_accents, False):
             spoken = spoken.without_accents()
-        own_letters = "".join(filter(is_letter, spoken.letters))
-        self._alphabet = Alphabet(own_letters) if alphabet is None else _read_alphabet(alphabet)
+        self._alphabet = spoken.alphabet if alphabet is None else _read_alphabet(alphabet)
         self._secret = read_secret(secret, self._alphabet)
-        lives = limits.USUAL_LIVES if lives is None else lives
-        self._start = whole_number("lives", lives, 1, limits.LIVES)
+        self._start = read_lives(lives)
         # The secret, with each letter as the guess that shows it.
         self._played = self._alphabet.fold(self._secret)
         self._hidden = set(filter(is_letter, self._played))
         self._hits: dict[str, bool] = {}  # for each guess, in order
-        self.clue = clue
+        self.clue = optional_text("clue", clue)
         self.language = None if language is None else spoken.code
 
     @property
@@ -74,9 +72,7 @@ class Round:
     @property
     def board(self) -> str:
         slots = zip(self._secret, self._played, strict=True)
-        return CanonicalBoard(
-            "".join("_" if letter in self._hidden else shown for shown, letter in slots)
-        )
+        return CanonicalBoard("".join("_" if p in self._hidden else s for s, p in slots))
 
     @property
     def lives(self) -> int:
@@ -153,10 +149,9 @@ class Round:
                 language=fields["language"],
                 alphabet=fields["alphabet"],
             )
-            guesses = fields["guesses"]
-            if not isinstance(guesses, list) or len(guesses) > limits.LIVES + len(game.alphabet):
-                raise HangmanError("guesses must be a list of one game's guesses.")
-            for guess in guesses:
+            if not isinstance(fields["guesses"], list):
+                raise HangmanError("guesses must be a list.")
+            for guess in fields["guesses"]:
                 game._replay(guess)
         except KeyError as error:
             raise HangmanError(f"The stored round is damaged: it lacks {error}.") from None
@@ -185,11 +180,10 @@ class Round:
         A right one was stored as the secret itself.
         """
         self._require_playing()
-        if not isinstance(text, str) or not (
-            len(text) > 1 or text in {self._secret, *self.alphabet}
-        ):
+        playable = {self._secret, *self.alphabet}
+        if not isinstance(text, str) or (len(text) < 2 and text not in playable):
             raise HangmanError(f"{text!r:.40} is neither one of its letters nor a call.")
-        require_printable("A guess", text)
+        require_showable("A guess", text)
         self._play(text)
 
     def _read(self, guess: str) -> str:
@@ -197,7 +191,7 @@ class Round:
         if not isinstance(guess, str):
             raise HangmanError(f"A guess must be text, not {type(guess).__name__}.")
         text = tidy(texts_in(guess, "A guess")[0], self._alphabet)
-        require_printable("The guess", text)
+        require_showable("The guess", text)
         if (folded := self._alphabet.fold(text)) in self._alphabet:
             return folded
         in_capitals = guess.strip() == self._secret.upper()  # a keyboard may lack Turkish İ
@@ -207,21 +201,21 @@ class Round:
             raise HangmanError(f"{foreign[0]!r} is not one of the letters {self.alphabet}.")
         longest_word = max(map(len, words_in(text)), default=0)
         is_call = longest_word >= SHORTEST_CALL or same_shape(text, self._secret)
-        if not is_call or "_" in text or len(text) > limits.BOARD_SLOTS:
+        if not is_call or "_" in text:
             raise HangmanError(f"Guess one letter, or the whole secret; not {guess!r:.40}.")
         return text
 
 
+def read_lives(lives: int | None) -> int:
+    return whole_number("lives", limits.USUAL_LIVES if lives is None else lives, 1, limits.LIVES)
+
+
 def read_secret(text: str, alphabet: Alphabet) -> str:
     secret = tidy("".join(texts_in(text, "A secret")), alphabet)
-    if len(secret) > limits.BOARD_SLOTS:
-        raise HangmanError(
-            f"The secret has {len(secret)} slots; the limit is {limits.BOARD_SLOTS}."
-        )
-    require_printable("The secret", secret)
+    require_showable("The secret", secret)
     if "_" in secret or not any(map(is_letter, secret)):
         raise HangmanError(f"A secret needs letters and no blanks, unlike {secret!r}.")
-    if foreign := alphabet.lacks(alphabet.fold(secret)):
+    if foreign := alphabet.unplayable(secret):
         raise HangmanError(
             f"{secret!r} holds {', '.join(map(repr, foreign))}, which is not in the alphabet "
             f"({alphabet.letters}). Choose the secret's language."
@@ -229,12 +223,9 @@ def read_secret(text: str, alphabet: Alphabet) -> str:
     return secret
 
 
-def _read_alphabet(letters: object) -> Alphabet:
-    if (
-        not isinstance(letters, str)
-        or not 0 < len(letters) <= limits.ALPHABET_LETTERS
-        or not all(map(is_letter, letters))
-    ):
+def _read_alphabet(letters: str) -> Alphabet:
+    spelt = isinstance(letters, str) and all(map(is_letter, letters))
+    if not spelt or not 0 < len(letters) <= limits.ALPHABET_LETTERS:
         raise HangmanError(f"alphabet must be a string of 1 to {limits.ALPHABET_LETTERS} letters.")
     return Alphabet("".join(dict.fromkeys(map(Alphabet(letters).lower, letters))))
 
@@ -251,13 +242,13 @@ def _stored_fields(stored: object) -> Mapping[str, Any]:
             f"The round was stored by a newer release, in version {fields['version']} of the "
             f"form. This one reads up to version {VERSION}: open it with that release."
         )
-    if fields["version"] < 1:
-        raise HangmanError(f"The stored round is damaged: its version is {fields['version']}.")
     return fields
 
 
 @dataclass(frozen=True)
 class Dialogue:
+    """A game whose secret is in a person's head: all that is known of it is their answers."""
+
     board: str
     lives: int  # that are left
     guessed: str = ""
@@ -265,8 +256,7 @@ class Dialogue:
     @classmethod
     def begin(cls, shape: str, lives: int) -> "Dialogue":
         """`shape` is a length (5), a phrase's lengths (4 5, 4-5), or a board of blanks."""
-        require_range("lives", lives, 1, limits.LIVES)
-        return cls(read_shape(shape), lives)
+        return cls(read_shape(shape), read_lives(lives))
 
     @property
     def mask(self) -> str:
@@ -292,10 +282,7 @@ class Dialogue:
         for slot in slots:
             require_range("A position", slot + 1, 1, len(self.board))
             if self.board[slot] != "_":
-                raise HangmanError(
-                    f"That contradicts an earlier answer: position {slot + 1} "
-                    f"holds {self.board[slot]!r}."
-                )
+                raise HangmanError(f"{CONTRADICTS} position {slot + 1} holds {self.board[slot]!r}.")
         known = "".join(letter if i in slots else shown for i, shown in enumerate(self.board))
         return Dialogue(known, self.lives - (not slots), self.guessed + letter)
 
@@ -320,10 +307,8 @@ class Dialogue:
         """Refuse a board or a secret that the answers so far rule out."""
         claim = normalise(claim)
         if len(claim) != len(self.board):
-            raise HangmanError(f"That contradicts an earlier answer: {len(self.board)} slots.")
+            raise HangmanError(f"{CONTRADICTS} {len(self.board)} slots.")
         for position, (known, claimed) in enumerate(zip(self.board, claim, strict=True), 1):
             if claimed != known and (known != "_" or claimed in self.guessed):
                 said = f"does not hold {claimed!r}" if known == "_" else f"holds {known!r}"
-                raise HangmanError(
-                    f"That contradicts an earlier answer: position {position} {said}."
-                )
+                raise HangmanError(f"{CONTRADICTS} position {position} {said}.")

@@ -61,7 +61,17 @@ class SentenceModel:
 
         # The layout that Hugging Face documents for its cache.
         home = Path(constants.HF_HUB_CACHE, f"models--{MODEL.replace('/', '--')}")
-        vocabulary, weights = _fetched(home / "snapshots" / REVISION)
+        folder = home / "snapshots" / REVISION
+        vocabulary, weights = (folder / name for name in FILES)
+        try:
+            if not (vocabulary.is_file() and weights.is_file()):
+                _download(folder)
+        except Exception as error:  # the HTTP library differs between the hub's versions
+            cause = str(error).partition("\n")[0].rstrip(".") or type(error).__name__
+            raise HangmanError(
+                f"A clue needs the model {MODEL} (24 MB), which could not be downloaded: {cause}. "
+                "Connect to the network for the first clue, or leave the clue out."
+            ) from error
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # a pool of its own would not survive a fork
         try:
@@ -146,29 +156,15 @@ def meanings_of(texts: list[str], what: str) -> Tensor:
     return torch.from_numpy(cached(what, inputs, lambda: (load().many(texts, what).numpy(),))[0])
 
 
-def _fetched(folder: Path) -> list[Path]:
-    """The model's files. Those that are in `folder` already cost no request."""
-    if missing := [name for name in FILES if not (folder / name).is_file()]:
-        try:
-            _download(missing, folder)
-        except Exception as error:  # the HTTP library differs between the hub's versions
-            cause = str(error).partition("\n")[0].rstrip(".") or type(error).__name__
-            raise HangmanError(
-                f"A clue needs the model {MODEL} (24 MB), which could not be downloaded: {cause}. "
-                "Connect to the network for the first clue, or leave the clue out."
-            ) from error
-    return [folder / name for name in FILES]
-
-
-def _download(names: list[str], folder: Path) -> None:
+def _download(folder: Path) -> None:
     """Not `hf_hub_download`, which retries for minutes on a network that holds connections."""
     with working_on("the sentence model", total=BYTES) as task:
-        for name in names:
+        for name, checksum in FILES.items():
             content = bytearray()
             for piece in _pieces(name):
                 content += piece
                 task.done += len(piece)
-            if hashlib.sha256(content).hexdigest() != FILES[name]:
+            if hashlib.sha256(content).hexdigest() != checksum:
                 raise ValueError(f"the network sent something else in place of {name}")
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             write_atomically(folder / name, bytes(content))

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from hangman.api.board_text import as_played
+from hangman.api.board_text import as_played, optional_text
 from hangman.api.clues import CandidatesByShape, WithClue, encode_clues
 from hangman.api.phrases import Entries, Pairs, PhrasePolicy, PhraseSearch
 from hangman.engine import Engine, build_engine
-from hangman.models.modelfile import ModelFile, load_model, locate
+from hangman.models.modelfile import ModelFile, locate
 from hangman.ngram.belief import Source
 from hangman.ngram.listed import LazyWordList, Lexicon, WeightedUnion
 from hangman.ngram.tables import SearchConfig, Tables
@@ -86,23 +86,10 @@ class GuesserSpec:
         # A model file holds no words when they are the English list.
         is_english = (model.words is None and not given) or path in shipped.MODELS.values()
         is_default = path.samefile(shipped.MODELS["english"]) and not given and not unseen
-        return replace(
-            cls(words, model, model.settings, unseen, extra),
-            language=ENGLISH if is_english else None,
-            vocabulary=Vocabulary(ENGLISH, words) if is_default else None,
-            for_challenge=for_challenge,
-        )
-
-    @classmethod
-    def of_language(
-        cls, language: Language, extra: WordList | None, fold_accents: bool
-    ) -> "GuesserSpec":
-        if language == ENGLISH:
-            default = cls.of_model("english", load_model("english"), None, extra, unseen=False)
-            return replace(default, fold_accents=fold_accents)
-        vocabulary = Vocabulary(language.without_accents() if fold_accents else language)
-        words = vocabulary.commonest()
-        return cls(words, None, SearchConfig(), False, extra, language, vocabulary, fold_accents)
+        language = ENGLISH if is_english else None
+        vocabulary = Vocabulary(ENGLISH, words) if is_default else None
+        spec = cls(words, model, model.settings, unseen, extra, language, vocabulary)
+        return replace(spec, for_challenge=for_challenge)
 
     def with_settings(self, **changes: Any) -> "GuesserSpec":
         return replace(self, settings=self.settings.changed(**changes))
@@ -128,7 +115,7 @@ class GuesserSpec:
         """Its language, or else the one that its list seems to be in, or else English."""
         if self.language or not self.words:
             return self.language or ENGLISH
-        return likeliest_language([*self.words.words, *self.words.phrases]) or ENGLISH
+        return likeliest_language(self.words.entries()) or ENGLISH
 
     @cached_property
     def offensive_entries(self) -> list[str]:
@@ -153,7 +140,8 @@ class GuesserSpec:
             return "a clue weighs listed words, and an unseen secret is not listed. Drop unseen."
         if self.language and self.language != ENGLISH:
             return f"clues work in English only, not in {self.language.name}. Leave the clue out."
-        if not self.language and _ascii_share(self.words) < ENGLISH_ASCII_SHARE:
+        entries = {} if self.language else self.words.entries()
+        if sum(map(str.isascii, entries)) < ENGLISH_ASCII_SHARE * len(entries):
             return "clues work in English only. If this list is English, give its language as en."
         return None
 
@@ -206,8 +194,8 @@ class GuesserSpec:
         return CandidatesByShape(self._lists_for_clues.lone_words, self.alphabet)
 
     def _warn_of_unplayable_extras(self) -> None:
-        entries = weights_of(self.extra) if self.extra else {}
-        if foreign := [text for text in entries if self.alphabet.lacks(self.alphabet.fold(text))]:
+        entries = self.extra.entries() if self.extra else {}
+        if foreign := [text for text in entries if self.alphabet.unplayable(text)]:
             message = f"Left out {len(foreign):,} of the extra entries, such as {foreign[0]!r}: "
             warnings.warn(f"{message}the alphabet lacks a letter.", HangmanWarning, stacklevel=5)
 
@@ -256,10 +244,10 @@ class Lists:
 
     def weights(self) -> dict[str, float]:
         """Every listed word and phrase, with its weight."""
-        main = weights_of(self._spellable(self.vocabulary) if self.vocabulary else self.own)
+        main = (self._spellable(self.vocabulary) if self.vocabulary else self.own).entries()
         if not self.extra:
             return main
-        extra, odds = weights_of(self.extra), self._extra_share / (1 - self._extra_share)
+        extra, odds = self.extra.entries(), self._extra_share / (1 - self._extra_share)
         scale = odds * sum(main.values()) / sum(extra.values())
         return main | {text: main.get(text, 0) + scale * weight for text, weight in extra.items()}
 
@@ -280,7 +268,7 @@ class Lists:
         return min(TUNING.extra_share * count, TUNING.most_extra_share)
 
     def _with_extra(self, listed: Source) -> Source:
-        played = self._as_played(weights_of(self.extra.with_phrase_words())) if self.extra else {}
+        played = self._as_played(self.extra.with_phrase_words().entries()) if self.extra else {}
         if words := {text: weight for text, weight in played.items() if is_word(text)}:
             return WeightedUnion(self._lexicon(WordList.of(words)), listed, self._extra_share)
         return listed
@@ -315,24 +303,12 @@ def folded(words: WordList, alphabet: Alphabet) -> WordList:
     return WordList.of(weights)
 
 
-def weights_of(words: WordList) -> dict[str, float]:
-    return dict(zip(words.words, words.weights.tolist(), strict=True)) | words.phrases
-
-
 def _read_clue(clue: object) -> str | None:
     """The clue as the sentence model reads it. A blank one, like an empty cell, is no clue."""
-    if clue is None:
-        return None
-    if not isinstance(clue, str):
-        raise HangmanError(f"A clue must be text or None, not {type(clue).__name__}.")
+    clue = optional_text("A clue", clue) or ""
     if len(clue) > limits.CLUE_CHARACTERS:
         raise HangmanError(
             f"The clue has {len(clue):,} characters; the limit is {limits.CLUE_CHARACTERS}."
         )
     # A command line's undecodable bytes arrive as surrogates, which the tokenizer refuses.
     return plain_text(clue.encode(errors="replace").decode()).strip() or None
-
-
-def _ascii_share(words: WordList) -> float:
-    entries = [*words.words, *words.phrases]
-    return sum(map(str.isascii, entries)) / len(entries)

@@ -137,17 +137,19 @@ def _turns(
 ) -> Iterator[dict[str, Any]]:
     """What the guesser believed before each guess of a finished game."""
     from hangman.api.board_text import CanonicalBoard, blank, replay
-    from hangman.api.hint import offensive_in
     from hangman.words.alphabet import Alphabet
+    from hangman.words.languages.classroom import is_offensive
 
-    alphabet, is_offensive = Alphabet(guesser.alphabet), offensive_in(guesser.language)
+    alphabet = Alphabet(guesser.alphabet)
     board, secret = blank(game.word), alphabet.fold(game.word)
     for turn, move in enumerate(replay(game.word, game.guesses, alphabet)):
         position = CanonicalBoard(board), list(game.guesses[:turn]), lives
         # A hint's own words leave the inventions out, and the secret may be one.
         *_, last = guesser.hint(*position, limits.HINT_WORDS, clue=clue, explain=True).stages
         texts = [alphabet.fold(text) for text, _ in last.words]
-        fit = (pair for pair in last.words if not (clean and is_offensive(pair[0])))
+        fit = (
+            pair for pair in last.words if not (clean and is_offensive(pair[0], guesser.language))
+        )
         shown = dict(islice(fit, WORDS_SHOWN))
         yield {
             "board": board,

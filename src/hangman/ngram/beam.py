@@ -4,6 +4,7 @@ A beam reads the slots from one end. At a blank, every spelling so far is extend
 that has not been guessed, and only the likeliest are kept. It is a CPU kernel, with a torch twin.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -32,7 +33,7 @@ from hangman.runtime.cache import Arrays, cached
 from hangman.runtime.compiled import jit, jit_no_alloc, kernel, prefetch
 from hangman.tuning import TUNING
 from hangman.words.alphabet import HIDDEN, PAD, Alphabet
-from hangman.words.keys import buckets_of, find, key_of, keys_of, look_up
+from hangman.words.keys import buckets_of, find, key_of, keys_of
 from hangman.words.wordlist import WordList
 
 ABOVE_ONE = int(np.float32(2).view(np.int32))
@@ -45,11 +46,7 @@ class Search:
     """
 
     def __init__(
-        self,
-        words: WordList,
-        alphabet: Alphabet,
-        models: tuple[LetterModel, LetterModel],
-        folds: int,
+        self, words: WordList, alphabet: Alphabet, models: Sequence[LetterModel], folds: int
     ) -> None:
         self.models, self.full_table = models, folds  # the table after the folds' has every word
         self.frequencies = torch.tensor(models[0].automaton.chances[folds, 0, :-1])  # [A]
@@ -236,10 +233,8 @@ def _extend(
         request_row(model, table, states[w], chances.shape[1] - 2)
     for w in range(len(states)):
         state, weight, first = np.uint32(states[w]), weights[w], np.uint64(w) * count
-        row, backed_off = (
-            np.uint32(model.records[state, ROW]),
-            weight * weight_of(model, table, state, 0),
-        )
+        row = np.uint32(model.records[state, ROW])
+        backed_off = weight * weight_of(model, table, state, 0)
         for option in range(count):
             scores[first + option] = backed_off * chances[row, free[option]]
         for arc in range(ARCS):
@@ -343,8 +338,8 @@ def search_with_torch(
     spellings = (symbols % letters).short()
 
     keys = keys_of(spellings.masked_fill(~inside[:, None], PAD))
-    place, found = look_up(keys, listed_keys)
-    struck = found & (listed_folds[place] != folds[:, None])
+    place = torch.searchsorted(listed_keys, keys).clamp(max=len(listed_keys) - 1)
+    struck = (listed_keys[place] == keys) & (listed_folds[place] != folds[:, None])
     scores = scores.masked_fill(struck, -torch.inf)
 
     log_mass = scores.logsumexp(1).clamp(min=NO_MASS)

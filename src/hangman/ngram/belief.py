@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
 
 import numpy as np
 import torch
@@ -67,10 +66,11 @@ class Belief:
 
     def merged(self) -> "Belief":
         """With the weight of equal spellings gathered in the first. Sources often share some."""
-        first = _first_places(self.spellings, self.weights > 0)
-        return replace(
-            self, weights=torch.zeros_like(self.weights).scatter_add_(1, first, self.weights)
-        )
+        first = torch.from_numpy(np.zeros(self.weights.shape, np.int64))
+        bits = first.shape[1].bit_length() + 1  # of a hash table that is at most half full
+        compiled.run(_find_first, len(first), self.spellings, self.weights > 0, bits, first)
+        weights = torch.zeros_like(self.weights).scatter_add_(1, first, self.weights)
+        return replace(self, weights=weights)
 
     def at(self, places: Tensor) -> "Belief":
         """With only the spellings at `places` [B, C], and the same chances for the letters."""
@@ -114,22 +114,19 @@ class Belief:
         return torch.special.entr(self.weights).sum(1)
 
 
-class Source(Protocol):
-    """Anything that has a belief about boards, such as a word list."""
-
-    def __call__(self, board: Board) -> Belief: ...
+Source = Callable[[Board], Belief]  # anything that has a belief about boards, such as a word list
 
 
 def mix(beliefs: Sequence[Belief], priors: Sequence[float] = (0.5, 0.5)) -> Belief:
-    """Bayes' rule, for a secret that comes from one of these sources with these prior chances."""
+    """Bayes' rule, for a secret that comes from one of two sources with these prior chances."""
     joint = torch.stack([b.log_mass + math.log(p) for b, p in zip(beliefs, priors, strict=True)])
-    shares = list(zip(joint.softmax(0)[..., None], beliefs, strict=True))
+    (first, second), (first_share, second_share) = beliefs, joint.softmax(0)[..., None]
     return Belief(
-        torch.cat([belief.spellings for belief in beliefs], 1),
-        torch.cat([share * belief.weights for share, belief in shares], 1),
-        torch.cat([belief.listed for belief in beliefs], 1),
-        _weighted_sum([(share[..., None], belief.slots) for share, belief in shares]),
-        _weighted_sum([(share, belief.letters) for share, belief in shares]),
+        torch.cat([first.spellings, second.spellings], 1),
+        torch.cat([first_share * first.weights, second_share * second.weights], 1),
+        torch.cat([first.listed, second.listed], 1),
+        (first_share[..., None] * first.slots).addcmul_(second_share[..., None], second.slots),
+        (first_share * first.letters).addcmul_(second_share, second.letters),
         joint.logsumexp(0),
     )
 
@@ -150,25 +147,11 @@ def tally(
     return slots, (weights[..., None] * presence(spellings, inside, letters)).sum(1)
 
 
-def _weighted_sum(parts: list[tuple[Tensor, Tensor]]) -> Tensor:
-    total = torch.mul(*parts[0])
-    for share, chances in parts[1:]:
-        total.addcmul_(share, chances)
-    return total
-
-
-def _first_places(spellings: Tensor, filled: Tensor) -> Tensor:
-    """[B, W]: for each place that is `filled`, the first one that holds the same spelling."""
-    first = np.zeros(filled.shape, np.int64)
-    bits = filled.shape[1].bit_length() + 1  # of a hash table that is at most half full
-    compiled.run(_find_first, len(first), spellings, filled, bits, first)
-    return torch.from_numpy(first)
-
-
 @kernel
 def _find_first(
     start: int, stop: int, spellings: ndarray, filled: ndarray, bits: int, first: ndarray
 ) -> None:
+    """For each place that is `filled`, the first one that holds the same spelling."""
     keys, table = np.empty(first.shape[1], np.int64), np.empty(1 << bits, np.int64)
     for b in range(start, stop):
         for cell in range(len(table)):
@@ -253,9 +236,8 @@ class Shortlist:
     def scores(self, score: Callable[[Tensor], Tensor]) -> Tensor:
         """[R, C, 1 + F]: each spelling's log weight, and then what `score` gives it."""
         filled = self.filled()
-        rows = torch.cat(
-            [self.belief.weights[filled].log()[:, None], score(self.padded[filled])], 1
-        )
+        log_weights = self.belief.weights[filled].log()
+        rows = torch.cat([log_weights[:, None], score(self.padded[filled])], 1)
         return rows.new_zeros((*filled.shape, rows.shape[1])).index_put((filled,), rows)
 
     def reweigh(self, belief: Belief, logits: Tensor, letters_share: float) -> Belief:

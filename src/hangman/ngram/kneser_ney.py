@@ -1,10 +1,10 @@
 """A word list's letter models: interpolated, modified Kneser-Ney (Chen and Goodman, 1998).
 
-Each is a compact automaton, which kernels walk.
-A state is a context seen in the list, and symbol A stands for the end of the word. A context that
-was followed by many symbols has a dense row of chances. Nine in ten were followed by one or two.
-Such a state borrows the row of a shorter context, scaled by its back-off weight, and adds two arcs
-of its own. States with the same symbols and weights share them, as a pattern.
+A model is a compact automaton. A state is a context seen in the list, and symbol A stands for the
+end of the word. A context that was followed by many symbols has a dense row of chances. Nine in ten
+were followed by one or two. Such a state borrows the row of a shorter context, scaled by its
+back-off weight, and adds two arcs of its own. States with the same symbols and weights share them,
+as a pattern.
 """
 
 from collections.abc import Iterator
@@ -127,7 +127,10 @@ class LetterModel:
         symbol A stays in place for certain, and then the log chances of the end [tables, states].
         """
         if device not in self._dense:
-            chances, transitions = all_rows(self.automaton)
+            tables, _, symbols = self.automaton.chances.shape
+            chances = np.empty((tables, len(self.automaton.records), symbols), np.float32)
+            transitions = np.empty(chances.shape[1:], np.int32)
+            compiled.run(_fill_rows, len(transitions), self.automaton, chances, transitions)
             logs, moves = torch.from_numpy(chances).log_(), torch.from_numpy(transitions).long()
             ends, logs[..., -1] = logs[..., -1].clone(), 0
             moves[:, -1] = torch.from_numpy(np.arange(len(moves)))
@@ -135,18 +138,9 @@ class LetterModel:
         return self._dense[device]
 
 
-def all_rows(model: Automaton) -> tuple[np.ndarray, np.ndarray]:
-    """The chances [tables, states, A + 1] and transitions [states, A + 1] of every state."""
-    tables, _, symbols = model.chances.shape
-    chances = np.empty((tables, len(model.records), symbols), np.float32)
-    transitions = np.empty(chances.shape[1:], np.int32)
-    compiled.run(_fill_rows, len(transitions), model, chances, transitions)
-    return chances, transitions
-
-
 @kernel
 def _fill_rows(
-    start: int, stop: int, model: Automaton, chances: np.ndarray, transitions: np.ndarray
+    start: int, stop: int, model: Automaton, chances: ndarray, transitions: ndarray
 ) -> None:
     for state in range(start, stop):
         for symbol in range(transitions.shape[1]):
@@ -165,7 +159,7 @@ def letter_models(
         codes = alphabet.encode(spelt.words)
         word_folds = spelt.folds(folds) if folds else np.zeros(len(codes))
 
-        def model(rows: np.ndarray) -> Automaton:
+        def model(rows: ndarray) -> Automaton:
             return estimate(rows, len(alphabet), order, word_folds, folds + 1)
 
         threads = torch.get_num_threads() if len(codes) < SIDE_BY_SIDE else 1
@@ -185,17 +179,15 @@ def letter_models(
 class _Level:
     """The contexts of one length. An edge is a context with a symbol seen after it."""
 
-    shorter: np.ndarray  # [states] the state, one level down, without the context's first symbol
-    anchored: np.ndarray  # [states] whether the context begins at the start of the word
-    state: np.ndarray  # [edges] in order
-    symbol: np.ndarray  # [edges]
-    shorter_edge: np.ndarray  # [edges]
-    counts: np.ndarray  # [tables, edges]
+    shorter: ndarray  # [states] the state, one level down, without the context's first symbol
+    anchored: ndarray  # [states] whether the context begins at the start of the word
+    state: ndarray  # [edges] in order
+    symbol: ndarray  # [edges]
+    shorter_edge: ndarray  # [edges]
+    counts: ndarray  # [tables, edges]
 
 
-def estimate(
-    words: np.ndarray, letters: int, order: int, folds: np.ndarray, tables: int
-) -> Automaton:
+def estimate(words: ndarray, letters: int, order: int, folds: ndarray, tables: int) -> Automaton:
     """The model of `words` [N, L]. Table f is made without the words whose `folds` [N] is f."""
     levels, symbols = list(_levels(words, letters, order, folds, tables)), letters + 1
     for level, longer in pairwise(levels):
@@ -244,20 +236,25 @@ def estimate(
     return model._replace(patterns=patterns)
 
 
-def reverse(words: np.ndarray) -> np.ndarray:
+def reverse(words: ndarray) -> ndarray:
     """`words` [N, L] from right to left."""
     # Padding stays on the right: a negative index reads it from the end of the row.
     last = (words != PAD).sum(1, dtype=np.int16)[:, None] - 1
     return np.take_along_axis(words, last - np.arange(words.shape[1], dtype=np.int16), 1)
 
 
+def with_ends(words: ndarray, end: int) -> ndarray:
+    """[N, L + 1]: `words`, each followed by the symbol `end`."""
+    ended = np.pad(words, ((0, 0), (0, 1)), constant_values=PAD)
+    ended[np.arange(len(words)), (words != PAD).sum(1)] = end
+    return ended
+
+
 def _levels(
-    words: np.ndarray, letters: int, order: int, folds: np.ndarray, tables: int
+    words: ndarray, letters: int, order: int, folds: ndarray, tables: int
 ) -> Iterator[_Level]:
     """Every context in `words`, of up to `order - 1` symbols, with its raw counts."""
-    symbols, lengths = letters + 1, (words != PAD).sum(1)
-    ended = np.pad(words, ((0, 0), (0, 1)), constant_values=PAD)
-    ended[np.arange(len(words)), lengths] = letters
+    symbols, lengths, ended = letters + 1, (words != PAD).sum(1), with_ends(words, letters)
     symbol, fold = ended[ended != PAD], folds.astype(np.int8).repeat(lengths + 1)
 
     places = np.arange(len(symbol))  # of the symbols that have a context of this length
@@ -265,7 +262,11 @@ def _levels(
     shorter, anchored = np.zeros(1, np.int32), np.zeros(1, bool)
     child, edge_numbers = np.zeros(0, np.int32), np.zeros(symbols, np.int32)
     for length in range(order):
-        _refuse_past_limit(cells := len(shorter) * symbols)
+        if (cells := len(shorter) * symbols) > limits.TABLE_CELLS:
+            raise HangmanError(
+                f"The word list is too varied: its n-gram table would pass "
+                f"{limits.TABLE_CELLS:,} cells. Use fewer words."
+            )
         # The keys are dense, so marking them finds the distinct ones without a sort.
         keys, seen = state.astype(np.intp) * symbols + symbol.take(places), np.zeros(cells, bool)
         seen[keys] = True
@@ -303,9 +304,7 @@ def _count_continuations(level: _Level, longer: _Level) -> None:
         np.copyto(counts, before, where=free)
 
 
-def _add_children(
-    children: np.ndarray, rows: np.ndarray, letters: np.ndarray, targets: np.ndarray
-) -> None:
+def _add_children(children: ndarray, rows: ndarray, letters: ndarray, targets: ndarray) -> None:
     """Give dense rows their edges, which come in the order of their rows and letters."""
     groups = children.reshape(-1, 3)
     group = rows * children.shape[1] + letters // GROUP
@@ -317,11 +316,11 @@ def _add_children(
 
 def _interpolate(
     level: _Level,
-    records: np.ndarray,
-    patterns: np.ndarray,
-    chances: np.ndarray,
-    dense: np.ndarray,
-    targets: np.ndarray,
+    records: ndarray,
+    patterns: ndarray,
+    chances: ndarray,
+    dense: ndarray,
+    targets: ndarray,
 ) -> None:
     """Scale what a level's states copied from their shorter contexts, and add their own edges.
 
@@ -351,7 +350,7 @@ def _interpolate(
         weights[state, 1 + arc] += own[~in_row]
 
 
-def _distinct_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _distinct_rows(rows: ndarray) -> tuple[ndarray, ndarray]:
     """`np.unique` with its inverse, for float32 rows. It sorts their 64-bit hashes, for speed."""
     keys = rows.view(np.int32) @ SALTS[: rows.shape[1]]
     order, numbers = keys.argsort(), np.empty(len(rows), np.int32)
@@ -361,15 +360,7 @@ def _distinct_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return rows[order[is_new]], numbers
 
 
-def _refuse_past_limit(cells: int) -> None:
-    if cells > limits.TABLE_CELLS:
-        raise HangmanError(
-            f"The word list is too varied: its n-gram table would pass "
-            f"{limits.TABLE_CELLS:,} cells. Use fewer words."
-        )
-
-
-def _discounts(counts: np.ndarray) -> np.ndarray:
+def _discounts(counts: ndarray) -> ndarray:
     """For counts of 0, 1, 2 and more, by Chen and Goodman's estimate."""
     n = np.bincount(np.minimum(counts, 5), minlength=6)[1:5].clip(1)
     ranks = np.arange(1, 4)

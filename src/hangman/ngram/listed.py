@@ -40,7 +40,14 @@ class Lexicon:
     """
 
     def __init__(self, words: WordList | LazyWordList, alphabet: Alphabet, beam: int) -> None:
-        self.beam, self.index = beam, _cached_index(words, alphabet)
+        self.beam, what, layout = beam, "the index of the listed words", (alphabet, BASE)
+        if isinstance(words, LazyWordList):
+            self.index = cached(what, [words.key, *layout], lambda: _index(words.build(), alphabet))
+        elif len(words) < WORTH_CACHING:
+            self.index = _index(words, alphabet)
+        else:
+            inputs = [words.digest, words.weights, *layout]
+            self.index = cached(what, inputs, lambda: _index(words, alphabet))
 
     def __len__(self) -> int:
         return int(np.count_nonzero(self.index[1]))
@@ -49,15 +56,6 @@ class Lexicon:
         belief = Belief.blank(board, self.beam, listed=True)
         compiled.run(_fit, len(board), board.slots, board.guessed, self.index, belief.arrays())
         return belief
-
-
-def _cached_index(words: WordList | LazyWordList, alphabet: Alphabet) -> Arrays:
-    what, layout = "the index of the listed words", (alphabet, BASE)
-    if isinstance(words, LazyWordList):
-        return cached(what, [words.key, *layout], lambda: _index(words.build(), alphabet))
-    if len(words) < WORTH_CACHING:
-        return _index(words, alphabet)
-    return cached(what, [words.digest, words.weights, *layout], lambda: _index(words, alphabet))
 
 
 def _index(words: WordList, alphabet: Alphabet) -> Arrays:
@@ -133,9 +131,8 @@ def _fit(
                 for slot in range(length):
                     letter = np.uint16(codes[first_code + word * length + slot])
                     sums[np.uint64(slot * letters + letter)] += weight
-                    sums[np.uint64(length * letters + letter)] += weight * (
-                        last_seen[letter] != word
-                    )
+                    is_first = last_seen[letter] != word
+                    sums[np.uint64(length * letters + letter)] += weight * is_first
                     last_seen[letter] = word
                     if count < beam:
                         spellings[b, count, slot], first[count] = letter, weight

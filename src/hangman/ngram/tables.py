@@ -1,9 +1,9 @@
 """What the engine derives from a word list: the search, the lexicon, and what the speller reads."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cache, partial
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -22,17 +22,21 @@ from hangman.ngram.kneser_ney import (
     next_state,
     request_record,
     reverse,
+    with_ends,
 )
 from hangman.ngram.listed import Lexicon
-from hangman.runtime import compiled, limits
+from hangman.runtime import compiled
 from hangman.runtime.compiled import kernel
-from hangman.runtime.errors import HangmanError, require_range
+from hangman.runtime.errors import HangmanError, flag, require_range, whole_number
+from hangman.runtime.limits import ALPHABET_LETTERS, BEAM
 from hangman.words.alphabet import PAD, Alphabet
 from hangman.words.wordlist import WordList
 
 
 @dataclass(frozen=True)
 class SearchConfig:
+    """How hard the search works. A model file records it, and `search.*` keys change it."""
+
     order: int = 7  # of the letter models
     beam: int = 256  # spellings kept in each direction
     lookahead: int = 5  # letters whose games are played out; 0 plays the likeliest
@@ -41,22 +45,21 @@ class SearchConfig:
     least_weight: float = 0.01  # the speller weighs the spellings with this chance or more
 
     def __post_init__(self) -> None:
-        for name in ("order", "beam", "lookahead"):
-            if not isinstance(value := getattr(self, name), Integral):
-                raise HangmanError(f"search.{name} must be a whole number, not {value!r}.")
-        require_range("search.order", self.order, 2, 12)
-        require_range("search.beam", self.beam, 1, limits.BEAM)
-        require_range("search.lookahead", self.lookahead, 0, limits.ALPHABET_LETTERS)
+        checked = {
+            "order": whole_number("search.order", self.order, 2, 12),
+            "beam": whole_number("search.beam", self.beam, 1, BEAM),
+            "lookahead": whole_number("search.lookahead", self.lookahead, 0, ALPHABET_LETTERS),
+            "speller": flag("search.speller", self.speller, True),
+            "network": flag("search.network", self.network, True),
+        }
+        vars(self).update(checked)  # so that "6" and 6.0 become 6
         if not isinstance(self.least_weight, Real):
             raise HangmanError(f"search.least_weight must be a number, not {self.least_weight!r}.")
         require_range("search.least_weight", self.least_weight, 0, 0.25)
-        for name in ("speller", "network"):
-            if (value := getattr(self, name)) not in (True, False):
-                raise HangmanError(f"search.{name} must be true or false, not {value!r}.")
 
     def changed(self, **changes: Any) -> "SearchConfig":
         """With the changes that are not None."""
-        if unknown := changes.keys() - asdict(self).keys():
+        if unknown := changes.keys() - vars(self).keys():
             raise HangmanError(f"There is no config key 'search.{min(unknown)}'.")
         return replace(self, **{key: value for key, value in changes.items() if value is not None})
 
@@ -82,7 +85,10 @@ class Tables:
 
 @dataclass(frozen=True)
 class Prefixes:
-    """The P distinct prefixes of N spellings, shortest first. K counts the letter models."""
+    """The P distinct prefixes of N spellings, shortest first. K counts the letter models.
+
+    The tree is built on the CPU, where the spellings are known, so that a GPU never waits for it.
+    """
 
     sizes: list[int]  # how many there are of each length, from 0
     previous: Tensor  # [P] the prefix one letter shorter; for an empty prefix, itself
@@ -103,7 +109,8 @@ class Prefixes:
     ) -> "Prefixes":
         """`spellings` [N, L] are read in the models' direction, each by its table in `tables`."""
         end = models[0].automaton.chances.shape[2] - 1
-        symbols = _with_ends(reverse(spellings) if models[0].backward else spellings, end)
+        spellings = spellings[:, : (spellings != PAD).sum(1).max()].astype(np.int64)
+        symbols = with_ends(reverse(spellings) if models[0].backward else spellings, end)
         # Column n holds what a spelling's prefix of n letters adds to the one before it.
         steps = np.column_stack([tables, symbols[:, :-1]])
         # Once sorted, the spellings that share a prefix stand together, and the first one owns it.
@@ -124,9 +131,8 @@ class Prefixes:
             tree = steps[owners, 0], previous, last
             compiled.run(_expect, 1, model.automaton, *tree, number, chances)
         fields = previous, parents, last, lengths, chances, path, symbols
-        return cls(
-            sizes.tolist(), *(torch.from_numpy(f).to(device, non_blocking=True) for f in fields)
-        )
+        tensors = (torch.from_numpy(field).to(device, non_blocking=True) for field in fields)
+        return cls(sizes.tolist(), *tensors)
 
     def log_chances(self, chances: Tensor) -> Tensor:
         """[N, K]: each whole spelling's, by `chances` [P, K, A + 1]."""
@@ -147,14 +153,6 @@ class Ngrams:
         """A tree for each direction. `folds` [N] names the fold that each spelling leaves out."""
         tables = np.full(len(spellings), self.full_table) if folds is None else folds.numpy()
         return [Prefixes.of(spellings.numpy(), tables, each, device) for each in self.directions]
-
-
-def _with_ends(spellings: ndarray, end: int) -> ndarray:
-    lengths = (spellings != PAD).sum(1)
-    symbols = np.full((len(spellings), lengths.max() + 1), PAD, np.int64)
-    symbols[:, :-1] = spellings[:, : lengths.max()]
-    symbols[np.arange(len(symbols)), lengths] = end
-    return symbols
 
 
 @kernel

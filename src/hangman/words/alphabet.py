@@ -79,12 +79,6 @@ def is_word(text: str) -> bool:
     return spelt and len(text) <= limits.WORD_LETTERS
 
 
-def _code_points(words: Sequence[str]) -> np.ndarray:
-    """[N, L], padded with zeros."""
-    text = np.array(words, dtype=str)
-    return text.view(np.uint32).reshape(len(words), text.itemsize // 4)
-
-
 @dataclass(frozen=True)
 class Alphabet:
     letters: str
@@ -131,18 +125,29 @@ class Alphabet:
             text = text.replace(letter, next((r for r in relatives if r in self), letter))
         return text
 
+    def unplayable(self, text: str) -> list[str]:
+        """The letters of `text` that no guess would reveal."""
+        return self.lacks(self.fold(text))
+
     def encode(self, words: Sequence[str]) -> np.ndarray:
         """[N, L] int16. An underscore is a hidden slot, a space a gap, and ' an apostrophe."""
-        points = _code_points(words)
+        text = np.array(words, dtype=str)
+        points = text.view(np.uint32).reshape(len(words), text.itemsize // 4)  # padded with zeros
         known = [0, ord("_"), ord(" "), ord("'"), *map(ord, self.letters)]
         codes = np.full(max(points.max(initial=0), *known) + 1, FOREIGN, np.int16)
         codes[known] = [PAD, HIDDEN, GAP, APOSTROPHE, *range(len(self))]
         return codes[points]
 
+    def spell(self, slots: Iterable[int], spelling: Iterable[int]) -> str:
+        """A belief's `spelling` as text, with the gaps and apostrophes of its board's `slots`."""
+        signs, pairs = {GAP: " ", APOSTROPHE: "'", PAD: ""}, zip(slots, spelling, strict=True)
+        return "".join(signs.get(slot, self.letters[code]) for slot, code in pairs)
+
     def decode(self, codes: Iterable[int]) -> str:
         return "".join(self.letters[code] for code in codes if code >= 0)
 
 
+# A phrase is a secret in which something is shown from the start.
 JOINERS = frozenset(" -'/·")  # a phrase has at least one
 PUNCTUATION = JOINERS | frozenset('.,:;!?¡¿&()"“”„«»$%+0123456789½')
 # Headings end in a colon, affixes begin or end with a hyphen, and paths and web addresses have
@@ -159,10 +164,8 @@ def as_phrase(text: str) -> str | None:
     letters = set(phrase) - PUNCTUATION
     if not any(map(str.isalpha, letters)) or not all(map(is_letter, letters)):
         return None
-    fits = (
-        len(phrase) <= limits.WORD_LETTERS or max(map(len, words_in(phrase))) <= limits.WORD_LETTERS
-    )
-    return phrase if fits else None
+    short = len(phrase) <= limits.WORD_LETTERS  # most are, and need no cutting into words
+    return phrase if short or max(map(len, words_in(phrase))) <= limits.WORD_LETTERS else None
 
 
 def words_in(text: str) -> list[str]:

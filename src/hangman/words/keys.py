@@ -22,9 +22,8 @@ ROWS_AT_ONCE = 2**17  # bounds the 64-bit copy of a long list
 def keys_of(rows: Tensor) -> Tensor:
     """[…, L] letters to […] keys."""
     salts = _salts_on(rows.device)[: rows.shape[-1]]
-    return (
-        torch.cat([((part - PAD) * salts).sum(-1) for part in rows.split(ROWS_AT_ONCE)]) & KEY_MASK
-    )
+    sums = [((part - PAD) * salts).sum(-1) for part in rows.split(ROWS_AT_ONCE)]
+    return torch.cat(sums) & KEY_MASK
 
 
 @jit
@@ -39,12 +38,6 @@ def key_of(row: np.ndarray) -> int:
 @cache
 def _salts_on(device: torch.device) -> Tensor:
     return torch.from_numpy(SALTS).to(device)
-
-
-def look_up(keys: Tensor, sorted_keys: Tensor) -> tuple[Tensor, Tensor]:
-    """A place among `sorted_keys` for each key, and whether the key is there."""
-    places = torch.searchsorted(sorted_keys, keys).clamp(max=len(sorted_keys) - 1)
-    return places, sorted_keys[places] == keys
 
 
 def buckets_of(sorted_keys: np.ndarray) -> tuple[np.ndarray, int]:

@@ -67,6 +67,10 @@ class WordList:
     def hashes(self) -> np.ndarray:
         return np.fromiter(map(content_hash, self.words), np.uint64, len(self))
 
+    def entries(self) -> dict[str, float]:
+        """Every word and phrase, with its weight."""
+        return dict(zip(self.words, self.weights.tolist(), strict=True)) | self.phrases
+
     def with_phrase_words(self) -> "WordList":
         """With each word of its phrases listed too, as likely as its likeliest phrase."""
         if not self.phrases:

@@ -39,6 +39,13 @@ class Language:
     endings: str = ""  # what stands after any word and an apostrophe, as in dog's
     accented: str = ""  # those of `letters` that its alphabet does not count as letters
 
+    @property
+    def alphabet(self) -> Alphabet:
+        return Alphabet("".join(filter(is_letter, self.letters)))
+
+    def writes(self, text: str) -> bool:
+        return not Alphabet(self.letters + "ς").lacks(text)
+
     def without_accents(self) -> "Language":
         """As played on a keyboard where e shows é. Letters of its own, such as ñ or ł, stay."""
         plain = "".join(letter for letter in self.letters if letter not in self.accented)
@@ -140,13 +147,9 @@ def likeliest_language(entries: Iterable[str]) -> Language | None:
     spread = texts[:: 1 + len(texts) // SAMPLE]
     words = list(islice(chain.from_iterable(map(words_in, spread)), SAMPLE))
     others = [language for language in LANGUAGES.values() if language != ENGLISH]
-    candidates = [language for language in (ENGLISH, *others) if _spells(language, words)]
+    spelt = {each: sum(each.writes(word) for word in words) for each in (ENGLISH, *others)}
+    candidates = [language for language in spelt if spelt[language] >= SPELT_SHARE * len(words)]
     return max(candidates, key=lambda language: _commonness(language, words), default=None)
-
-
-def _spells(language: Language, words: list[str]) -> bool:
-    alphabet = Alphabet(language.letters + "ς")
-    return sum(not alphabet.lacks(word) for word in words) >= SPELT_SHARE * len(words)
 
 
 def _commonness(language: Language, words: list[str]) -> float:
@@ -165,7 +168,7 @@ def _commonness(language: Language, words: list[str]) -> float:
 
 def is_right_call(call: str, secret: str, alphabet: Alphabet, code: str | None) -> bool:
     """Both are in lower case. Without a `code`, any language that can write the secret counts."""
-    writers = [language for language in LANGUAGES.values() if _writes(language, secret)]
+    writers = [language for language in LANGUAGES.values() if language.writes(secret)]
     named = [language for language in writers if language.code == code]
     languages = named or writers or [LANGUAGES[code or "en"]]
     secrets = {secret.replace("&", word) for word in AMPERSANDS}
@@ -183,12 +186,8 @@ def _types(call: str, secret: str, language: Language, alphabet: Alphabet) -> bo
     """An accent that makes no letter of its own may be left off, but not added or changed."""
     respelt = str.maketrans(LIGATURES | RESPELLINGS.get(language.code, {}))
     call, secret = (alphabet.fold(essentials(text).translate(respelt)) for text in (call, secret))
-    unaccented = Alphabet(language.without_accents().letters)
+    unaccented = language.without_accents().alphabet
     return len(call) == len(secret) and all(
         typed == letter or (letter in language.accented and typed == unaccented.fold(letter))
         for typed, letter in zip(call, secret, strict=True)
     )
-
-
-def _writes(language: Language, text: str) -> bool:
-    return not Alphabet(language.letters + "ς").lacks(text)

@@ -48,9 +48,7 @@ def find_topic(code: str, name: str) -> Topic:
     found = [t for t in topics if _plain(t.name).startswith(wanted) or t.english.startswith(wanted)]
     if len(found) == 1 and len(wanted) >= SHORTEST_TOPIC:
         return found[0]
-    names = (
-        t.english if t.name.lower() == t.english else f"{t.name} ({t.english})" for t in topics
-    )
+    names = (t.english if code == "en" else f"{t.name} ({t.english})" for t in topics)
     raise HangmanError(f"There is no topic {name!r:.40}. These work: {', '.join(names)}.")
 
 
@@ -64,7 +62,16 @@ LONGEST_PHRASE = 5  # words in a listed phrase
 
 def is_offensive(text: str, language: str | None = None) -> bool:
     """Whether `text` is or holds a slur or an obscenity of `language`, by default English."""
-    return _list_for(language or "en").finds(_key(text))
+    listed, key = _list_for(language or "en"), _key(text)
+    if " " not in key:  # a whole vocabulary passes through here
+        return key in listed
+    words = key.split()
+    runs = (
+        " ".join(words[start:end])
+        for start in range(len(words))
+        for end in range(start + 1, min(start + LONGEST_PHRASE, len(words)) + 1)
+    )
+    return key not in listed.innocent and any(run in listed for run in runs)
 
 
 def cache_inputs() -> list[object]:
@@ -78,18 +85,7 @@ class _List:
     innocent: frozenset[str]  # overrules the rest
     roots: re.Pattern[str]  # offensive in whatever word they stand
 
-    def finds(self, text: str) -> bool:
-        words = text.split()
-        if len(words) == 1:  # a whole vocabulary passes through here
-            return self._lists(text)
-        runs = (
-            " ".join(words[start:end])
-            for start in range(len(words))
-            for end in range(start + 1, min(start + LONGEST_PHRASE, len(words)) + 1)
-        )
-        return text not in self.innocent and any(map(self._lists, runs))
-
-    def _lists(self, run: str) -> bool:
+    def __contains__(self, run: str) -> bool:
         listed = run in self.forms or (" " not in run and self.roots.search(run))
         return bool(listed) and run not in self.innocent
 

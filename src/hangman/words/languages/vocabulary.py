@@ -19,7 +19,6 @@ import numpy as np
 
 from hangman.runtime import limits
 from hangman.runtime.cache import Arrays, cached, fingerprint
-from hangman.words.alphabet import Alphabet, is_letter
 from hangman.words.languages.catalogue import ENGLISH, LANGUAGES, Language
 from hangman.words.wordlist import WordList
 
@@ -89,27 +88,30 @@ class Vocabulary:
 
     def alone(self) -> WordList:
         """The single words."""
-        return _unpacked(*self._arrays()[:2])
+        return self._lists()[0]
 
     def contractions(self) -> dict[str, float]:
         """The words with a sign inside: isn't, dog's, aujourd'hui, col·legi."""
-        words = _unpacked(*self._arrays()[2:])
-        return dict(zip(words.words, words.weights.tolist(), strict=True))
+        return self._lists()[1].entries()
 
     def commonest(self) -> WordList:
         words = self.alone()
         return words.where(words.weights >= np.sort(words.weights)[-SPELLING_WORDS:][0])
 
-    def _arrays(self) -> Arrays:
-        return cached(f"the {self.language.name} words", [self.key], self._read)
+    def _lists(self) -> tuple[WordList, WordList]:
+        arrays = cached(f"the {self.language.name} words", [self.key], self._read)
+        half = len(arrays) // 2
+        return WordList.unpacked(arrays[:half]), WordList.unpacked(arrays[half:])
 
     def _read(self) -> Arrays:
         chances = (
             english_chances(self.dictionary) if self.dictionary else mixture_of_kinds(self.language)
         )
+        # Rounded to float32, as they were when the shipped figures were measured.
+        chances = {text: float(np.float32(chance)) for text, chance in chances.items()}
         signs = set(INNER_SIGNS)
         joined = {text: chances.pop(text) for text in list(chances) if not signs.isdisjoint(text)}
-        return *_packed(WordList.of(chances)), *_packed(WordList.of(joined))
+        return *WordList.of(chances).packed(), *WordList.of(joined).packed()
 
 
 def mixture_of_kinds(language: Language) -> dict[str, float]:
@@ -127,14 +129,11 @@ def mixture_of_kinds(language: Language) -> dict[str, float]:
 
     kinds = (
         (WRITTEN_SHARE, {word: frequency**POWER for word, frequency in written.items()}),
-        (
-            BASE_FORM_SHARE,
-            {word: written.get(word, unwritten) ** BASE_FORM_POWER for word in lemmas},
-        ),
+        (BASE_FORM_SHARE, {w: written.get(w, unwritten) ** BASE_FORM_POWER for w in lemmas}),
         (THING_SHARE, evenly(pictured(language.code, "secrets", "others"))),
         (NATURE_SHARE, evenly(pictured(language.code, "nature"))),
         (COUNTRY_SHARE, evenly(" ".join(countries).replace("-", " ").split())),
-        (LOANWORD_SHARE, evenly(familiar_things())),
+        (LOANWORD_SHARE, evenly(sorted(book_words().intersection(things())))),
     )
     mixture: defaultdict[str, float] = defaultdict(float)
     for share, weights in kinds:
@@ -144,28 +143,18 @@ def mixture_of_kinds(language: Language) -> dict[str, float]:
     return mixture
 
 
-def _packed(words: WordList) -> Arrays:
-    text = np.frombuffer("\n".join(words.words).encode(), np.uint8)
-    return text, words.weights.astype(np.float32)
-
-
-def _unpacked(text: np.ndarray, weights: np.ndarray) -> WordList:
-    return WordList(text.tobytes().decode().split(), weights.astype(float))
-
-
 def things() -> list[str]:
     return list(filter(str.isalpha, WORDNET.read_text("ascii").splitlines()))
-
-
-def familiar_things() -> list[str]:
-    """The things that books often name."""
-    return sorted(set(_symspell(BOOK_WORDS).split()).intersection(things()))
 
 
 def set_pairs() -> Iterator[tuple[str, str]]:
     """Neighbours in WordNet's entries, such as "polar bear"."""
     for entry in WORDNET.read_text("ascii").splitlines():
         yield from pairwise(entry.replace("-", " ").split())
+
+
+def book_words() -> set[str]:
+    return set(_symspell(BOOK_WORDS).split())
 
 
 def book_pairs() -> tuple[list[str], list[str], np.ndarray]:
@@ -186,14 +175,14 @@ def english_chances(dictionary: WordList) -> dict[str, float]:
 def _appeal(words: list[str], dictionary: WordList, contractions: Collection[str]) -> np.ndarray:
     """[N]: how much likelier people are to pick each word than its frequency says."""
     signs = (
-        (3.5, set(_symspell(BOOK_WORDS).split()).__contains__),  # a real word or name, and no typo
+        (3.5, book_words().__contains__),  # a real word or name, and no typo
         (2.2, set(things()).__contains__),
         (1.5, {text.removesuffix("'s") for text in contractions}.__contains__),  # a noun or a name
         (1.4, {word for pair in set_pairs() for word in pair}.__contains__),
         (1.3, AWKWARD.intersection),  # picked to be hard
         (0.75, INFLECTED.search),
     )
-    grades = dict(zip(dictionary.words, dictionary.weights.tolist(), strict=True))
+    grades = dictionary.entries()
     factors = np.array([grades.get(word, 1) for word in words]) ** FAMILIARITY_POWER
     for factor, applies in signs:
         factors[np.fromiter(map(bool, map(applies, words)), bool, len(words))] *= factor
@@ -208,7 +197,7 @@ def _symspell(name: str) -> str:
 
 def spelt_in(language: Language, texts: Iterable[str]) -> list[str]:
     """Those of `texts` that are one word in the language's letters, in the form that is played."""
-    alphabet = Alphabet("".join(filter(is_letter, language.letters)))
+    alphabet = language.alphabet
     run = f"[{alphabet.letters}]{{1,{limits.WORD_LETTERS}}}"
     sign = "'|(?<=l)·(?=l)" if language.code == "ca" else "'"
     lines = alphabet.fold(alphabet.lower("\n".join(texts)))
