@@ -21,7 +21,7 @@ NAMES = ["random", "unigram", "length", "pattern", "ngram", "search", "listed", 
 @pytest.fixture(scope="module")
 def policies(words, run):
     known, alphabet, settings = words.part("train"), words.alphabet, SearchConfig(5, 32, 5)
-    plain = BiLSTM(len(alphabet), BiLSTMConfig(8, 1, 0, evidence=False)).eval()
+    plain = BiLSTM(alphabet, BiLSTMConfig(8, 1, 0, evidence=False)).eval()
     torch.nn.init.normal_(plain.heads.board_head.bias)  # untrained, it would tie every letter
     return {
         "random": Random(0),

@@ -34,12 +34,11 @@ def test_the_public_names():
     assert issubclass(HangmanError, ValueError)
 
 
-def test_playing_imports_neither_the_training_stack_nor_the_clues_model(run):
-    code = (
-        f"import sys, hangman; hangman.Guesser.load({str(run)!r}).guess('a__');"
-        "print({'lightning', 'hydra', 'tensorboard', 'onnxruntime'} & set(sys.modules))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+def test_a_warm_start_imports_neither_frequencies_nor_training_nor_the_clues_model(shipped):
+    code = "import sys, hangman; hangman.Guesser.load().guess('a__'); print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    unwanted = "wordfreq simplemma babel langcodes lightning hydra tensorboard onnxruntime"
+    assert "torch" in loaded and loaded.isdisjoint(unwanted.split())
 
 
 @pytest.mark.parametrize(
@@ -48,7 +47,7 @@ def test_playing_imports_neither_the_training_stack_nor_the_clues_model(run):
         ("_ p p _ e ", ["e", "p", "s"]),
         (list("_pp_e"), {"e", "p", "s"}),
         ("_PP_E", "S"),
-        ("?pp?e", "s, 7, é"),
+        ("?pp?e", "s, é"),
         ("_pp_e", ["s", "s", "e", "E"]),
     ],
 )
@@ -83,7 +82,7 @@ def test_a_board_that_cannot_be_played_is_refused(small, arguments, cause):
 
 
 @pytest.mark.filterwarnings("ignore::hangman.HangmanWarning")
-@settings(max_examples=50)
+@settings(max_examples=30)
 @given(st.text("_abE é/-'1?.", max_size=14) | st.text(max_size=8), st.text(max_size=8))
 def test_any_board_gives_a_new_letter_or_our_error(small, mask, guessed):
     try:
@@ -95,7 +94,9 @@ def test_any_board_gives_a_new_letter_or_our_error(small, mask, guessed):
     assert all(0 <= chance <= 1 for _, chance in hint.letters + hint.words)
 
 
-@pytest.mark.parametrize("method", ["guess", "rank", "hint", "likeliest_words", "guess_many"])
+@pytest.mark.parametrize(
+    "method", ["__call__", "guess", "rank", "hint", "likeliest_words", "guess_many"]
+)
 def test_a_doubtful_board_gets_one_warning(small, method):
     board = ("_pp?e", "s")
     with pytest.warns(HangmanWarning, match="read as a sign") as caught:

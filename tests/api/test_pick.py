@@ -9,10 +9,8 @@ from hangman.api.spec import GuesserSpec
 from hangman.words.alphabet import Alphabet
 from hangman.words.languages.catalogue import LANGUAGES
 from hangman.words.languages.classroom import (
-    classroom_languages,
     classroom_topics,
     find_topic,
-    is_offensive,
 )
 from hangman.words.languages.vocabulary import pictured
 
@@ -122,24 +120,6 @@ def test_a_large_list_gives_its_familiar_entries_but_not_its_commonest(words, mo
     monkeypatch.setattr(GuesserSpec, "entries", lambda _: weights)
     first = [ranks[secret.text] for secret in islice(deal_secrets(guesser, seed=0), 500)]
     assert min(first) >= 200 and max(first) < 3200
-
-
-@pytest.mark.parametrize("code", ["de", "en", "es", "fr", "it", "nl", "pl", "pt", "ru"])
-def test_a_classroom_list_is_long_clean_and_found_by_its_topics(code):
-    topics, alphabet = classroom_topics(code), Alphabet(LANGUAGES[code].letters)
-    texts = [text for topic in topics for text in topic.secrets]
-    assert len(set(texts)) == len(texts) >= 300 and code in classroom_languages()
-    assert [text for text in texts if is_offensive(text, code)] == []
-    assert not alphabet.lacks(alphabet.fold("".join(texts)))
-    for topic in topics:
-        assert find_topic(code, topic.name.upper()) == find_topic(code, topic.english) == topic
-
-
-def test_a_topic_is_found_as_people_type_it():
-    assert find_topic("fr", " ecole ").name == "École" and find_topic("de", "Tier").name == "Tiere"
-    for code, name, cause in ("de", "", "Tiere .animals"), ("sv", "djur", "Only these languages"):
-        with pytest.raises(HangmanError, match=cause):
-            find_topic(code, name)
 
 
 def test_every_language_has_secrets_that_it_can_play():

@@ -1,5 +1,3 @@
-import subprocess
-import sys
 import unicodedata
 
 import pytest
@@ -188,9 +186,3 @@ def test_only_the_default_guesser_has_an_outside_dictionary(shipped, run, list_f
     others = Guesser.load(unseen=True), Guesser.load(run), Guesser.from_words(list_file)
     for guesser in (*given, *others):
         assert guesser.hint("isn'_ pokem_n").guess and "pokemon" not in guesser.words
-
-
-def test_a_warm_start_reads_no_frequencies(shipped):
-    code = "import sys, hangman; hangman.Guesser.load(); print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert {"wordfreq", "simplemma", "babel", "langcodes", "torch"} & set(loaded) == {"torch"}

@@ -187,7 +187,9 @@ class Guesser:
         for name in kwargs.keys() - {"lives", "clue"}:
             if meant := get_close_matches(name.lower(), ("lives", "clue", "guessed"), 1, MISSPELT):
                 raise HangmanError(f"There is no argument {name!r}. Did you mean {meant[0]!r}?")
-        return self.guess(mask, guessed, kwargs.get("lives"), clue=kwargs.get("clue"))
+        position = self._read(mask, guessed, kwargs.get("lives"))
+        _warn(position.warnings)
+        return self._guesses([position], [kwargs.get("clue")])[0]
 
     def guess(
         self, mask: Mask, guessed: Letters = None, lives: int | None = None, *, clue: Clue = None

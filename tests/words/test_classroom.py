@@ -1,7 +1,14 @@
 import pytest
 
-from hangman import Guesser
-from hangman.words.languages.classroom import is_offensive
+from hangman import Guesser, HangmanError
+from hangman.words.alphabet import Alphabet
+from hangman.words.languages.catalogue import LANGUAGES
+from hangman.words.languages.classroom import (
+    classroom_languages,
+    classroom_topics,
+    find_topic,
+    is_offensive,
+)
 
 OFFENSIVE = {
     "en": "kike dyke coon coons porn bitch bitches Bitchiest wop whoring shitless dick's pimping",
@@ -62,3 +69,21 @@ def test_the_default_guessers_words_are_clean(shipped):
     words = shipped.words
     assert set(OFFENSIVE["en"].lower().split()).isdisjoint(words) and "peacock" in words
     assert shipped.word_count == len(words)
+
+
+@pytest.mark.parametrize("code", ["de", "en", "es", "fr", "it", "nl", "pl", "pt", "ru"])
+def test_a_classroom_list_is_long_clean_and_found_by_its_topics(code):
+    topics, alphabet = classroom_topics(code), Alphabet(LANGUAGES[code].letters)
+    texts = [text for topic in topics for text in topic.secrets]
+    assert len(set(texts)) == len(texts) >= 300 and code in classroom_languages()
+    assert [text for text in texts if is_offensive(text, code)] == []
+    assert not alphabet.lacks(alphabet.fold("".join(texts)))
+    for topic in topics:
+        assert find_topic(code, topic.name.upper()) == find_topic(code, topic.english) == topic
+
+
+def test_a_topic_is_found_as_people_type_it():
+    assert find_topic("fr", " ecole ").name == "École" and find_topic("de", "Tier").name == "Tiere"
+    for code, name, cause in ("de", "", "Tiere .animals"), ("sv", "djur", "Only these languages"):
+        with pytest.raises(HangmanError, match=cause):
+            find_topic(code, name)
