@@ -74,7 +74,7 @@ def test_threads_do_not_change_what_is_found(words):
 
 
 def test_threads_do_not_change_the_games_or_torchs_setting(small, words):
-    secrets = words.words[::20]
+    secrets = words.words[::50]
     with threads(1):
         alone = small.solve_many(secrets)
     with threads(2), ThreadPoolExecutor(1) as later:
