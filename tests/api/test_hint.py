@@ -107,6 +107,14 @@ def test_a_true_board_gets_no_warning(shipped):
     assert Guesser.from_words(["banana", "bonina"]).hint("b_n_na").warnings == []
 
 
+@pytest.mark.parametrize("board", ["do_'t stop", "o'c_ock", "polar _ear"])
+def test_each_stage_of_a_phrase_is_explained(shipped, board):
+    hint = shipped.hint(board, count=1, explain=True)
+    assert [stage.stage for stage in hint.stages] == ["search", "network", "speller", "listed"]
+    assert hint.stages[-1].words == hint.words
+    assert all(len(stage.words[0][0]) == len(board) for stage in hint.stages)
+
+
 def test_solve_explains_each_turn(hangman, tmp_path):
     (tmp_path / "list.txt").write_text("shit 900\nshop 50\nship 5\n")
     command = "solve", "ship", "--words", "list.txt"

@@ -117,8 +117,10 @@ class Adviser:
 
     def _stages(self, board: Board, final: Belief) -> list[Stage]:
         engine, phrase = self.policy.engine, bool(is_phrase(board))
+        # The engine reads letters and blanks alone, so an apostrophe parts words as a gap does.
+        parted = replace(board, slots=board.slots.masked_fill(board.slots == APOSTROPHE, GAP))
         stages, before = [], None
-        for name, belief in engine.stages(open_words(board) if phrase else board):
+        for name, belief in engine.stages(open_words(parted)):
             acted = bool(engine.search) if name == "search" else belief is not before
             before = belief
             if name == "listed":  # for a phrase, it also weighs which words stand side by side
