@@ -175,7 +175,7 @@ def entries_in_rows(
     headings = [headings[0] or "index", *headings[1:]]
     entries = entries_in_table(_rejoined(body, headings, delimiter), headings, choice)
     if TOPICS.within(entries.clues_from):  # a merged cell has its text in its first row alone
-        entries.clues = list(accumulate(entries.clues, lambda above, cell: cell or above))
+        entries.clues = [*accumulate(entries.clues, lambda above, cell: cell or str(above))]
     # A lone heading could be a word, so its loss is reported unless it was to be expected.
     lone = _filled(headings) == 1 and not is_named(headings[0], choice.column)
     unexpected = lone and not (spreadsheet and (WORDS.within(headings[0]) or headings[0] == "x"))
