@@ -11,7 +11,8 @@ import uvicorn
 from playwright.sync_api import expect
 
 from hangman import Guesser
-from hangman.apps.race import Deck
+from hangman.api.pick import Secret
+from hangman.apps.web.deck import Deck
 from hangman.apps.web.host import Host
 from hangman.apps.web.server import create_app, listen
 from hangman.words.languages.catalogue import language_of
@@ -48,8 +49,8 @@ def app_of(guesser, prepare=None):
 
 def lesson_of(clues, guesser=None, language="en", lives=6):
     """The app of a teacher's list, from each secret's clue."""
-    deck = Deck.of_list(clues, language_of(language), lives)
-    return create_app(Host(deck, guesser, guesser, hosts_list=True, lesson=True))
+    deck = Deck([Secret(*entry) for entry in clues.items()], language_of(language), lives, "lesson")
+    return create_app(Host(deck, guesser, guesser))
 
 
 @contextmanager

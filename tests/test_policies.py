@@ -5,7 +5,7 @@ import oracle
 import pytest
 import torch
 
-from hangman.apps.benchmark.yardsticks import StringNgram
+from hangman.apps.benchmark import StringNgram
 from hangman.engine import Engine, build_engine
 from hangman.game import play
 from hangman.models.bilstm import BiLSTM, BiLSTMConfig

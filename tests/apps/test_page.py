@@ -32,7 +32,7 @@ from browser import (
 from playwright.sync_api import expect, sync_playwright
 
 from hangman.api.pick import Secret
-from hangman.apps.race import Deck
+from hangman.apps.web.deck import Deck
 from hangman.apps.web.host import Host
 from hangman.apps.web.server import create_app
 from hangman.words.languages.catalogue import language_of
@@ -444,7 +444,7 @@ def test_a_pupil_plays_a_teachers_list_with_its_clue_a_hint_and_a_call(page, cla
 
 
 def test_an_unchecked_secret_says_so_and_a_lost_one_is_shown(page):
-    deck = Deck([Secret("ışık", checked=False)], "bcıkş", language_of("tr"), 2)
+    deck = Deck([Secret("ışık", checked=False)], language_of("tr"), 2, "guesser", "bcıkş")
     with serving(create_app(Host(deck, None, None))) as at:
         visit(page, f"{at}#/race")
         assert page.locator("[role=tab]:visible").all_inner_texts() == ["You guess"]

@@ -14,7 +14,7 @@ from browser import ClueReader, app_of, lesson_of, speaking
 from fastapi.testclient import TestClient
 
 from hangman import Guesser, HangmanError
-from hangman.apps.race import best_secrets
+from hangman.apps.web.deck import best_secrets
 from hangman.apps.web.server import listen
 from hangman.words.languages.catalogue import likeliest_language
 from hangman.words.languages.classroom import classroom_topics
@@ -177,7 +177,7 @@ def test_a_lesson_in_no_known_language_is_only_dealt_unless_extra_gives_a_guesse
 
 
 def test_a_longer_list_gives_the_hints_and_has_its_own_languages_filter(served, monkeypatch):
-    monkeypatch.setattr("hangman.apps.race.MOST_SECRETS", 4)
+    monkeypatch.setattr("hangman.apps.web.server.MOST_SECRETS", 4)
     client, _ = served("rojo\nnegro\nmierda\nazul\nverde")
     assert dealt(client) == ["azul", "negro", "rojo", "verde"]
     assert set(post(client, "hint", pattern="_____")["words"]) == {"negro", "verde"}

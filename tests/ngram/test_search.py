@@ -10,7 +10,7 @@ import torch
 from oracle import spelt
 from torch.testing import assert_close
 
-from hangman.apps.benchmark.yardsticks import threads
+from hangman.apps.benchmark import threads
 from hangman.ngram import lookahead
 from hangman.ngram.beam import search_with_numba, search_with_torch
 from hangman.ngram.listed import Lexicon

@@ -1,22 +1,59 @@
-"""The list of commands, and how a mistake is shown."""
+"""The `hangman` command: its list of commands, and those that start another program."""
 
 import sys
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, NoReturn
 
-import typer
+from typer import Context, Exit, Option, Typer, TyperException
 
 from hangman import __version__
-from hangman.apps.benchmark.command import benchmark
+from hangman.apps.arguments import GuesserOptions, plays
+from hangman.apps.commands import Clues, Json, Lives, hint, pick, play, rate, solve, words
 from hangman.apps.display import command_line
 from hangman.apps.evaluate import evaluate
-from hangman.apps.guessing import hint, rate, solve
-from hangman.apps.pick import pick
-from hangman.apps.play import play
-from hangman.apps.serve import serve
-from hangman.apps.words import words
-from hangman.runtime.console import say, tell
+from hangman.runtime.console import say, show_json, show_table, tell
+from hangman.runtime.errors import HangmanError
+from hangman.runtime.limits import USUAL_LIVES
 from hangman.runtime.shipped import CONFIGS
+
+
+@plays
+def serve(
+    port: Annotated[int, Option(min=0, max=65_535, help="0 takes any free one.")] = 8000,
+    host: Annotated[str, Option(help="0.0.0.0 opens it to your network.")] = "127.0.0.1",
+    lives: Lives = USUAL_LIVES,
+    clues: Clues = None,
+    *,
+    options: GuesserOptions,
+) -> None:
+    """A page to play on, and its JSON API. With --words, visitors guess that list's secrets."""
+    try:
+        from hangman.apps.web.server import serve
+    except ModuleNotFoundError as error:
+        raise HangmanError(
+            f"serve needs {error.name}, from the [web] extra: pip install fastapi uvicorn"
+        ) from None
+    serve(options, lives, clues, host, port)
+
+
+def benchmark(
+    words: Annotated[str | None, Option(help="A list; the English one if not given.")] = None,
+    test: Annotated[str | None, Option(help="A list of secrets; else held-out words.")] = None,
+    model: Annotated[str, Option(metavar="NAME|PATH")] = "english",
+    games: Annotated[int, Option(min=1, help="Played for each figure.")] = 20_000,
+    starts: Annotated[bool, Option(help="Also time a first and a warm `hangman hint`.")] = True,
+    json: Json = False,
+) -> None:
+    """Measure speed beside plain-Python baselines. With a GPU, check it against the CPU too."""
+    from hangman.apps.benchmark import measure
+
+    findings = measure(words, test, model, games, starts)
+    if json:
+        return show_json(findings)
+    say(f"{findings['hardware']}\n")
+    rows = ([r["what"], r["measured"], r["against"], f"{r['ratio']:.3g}"] for r in findings["rows"])
+    show_table(["What", "Measured", "Against", "Ratio"], rows, left=3)
+    return say(f"\nPeak memory {findings['peak_bytes'] / 1e9:.1f} GB. {findings['cuda']}")
 
 
 def train(keys: Any) -> float:
@@ -27,12 +64,9 @@ def train(keys: Any) -> float:
 
 
 # Hydra parses the arguments of these, as it does for train.py and evaluate.py.
-PROGRAMS: dict[str, Callable[[Any], Any]] = {
-    "train": train,
-    "evaluate": evaluate,
-}
+PROGRAMS: dict[str, Callable[[Any], Any]] = {"train": train, "evaluate": evaluate}
 
-app = typer.Typer(
+app = Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
@@ -47,13 +81,12 @@ app.command()(benchmark)
 
 @app.callback(invoke_without_command=True)
 def hangman(
-    context: typer.Context,
-    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+    context: Context, version: Annotated[bool, Option("--version", help="Print it.")] = False
 ) -> None:
     """A Hangman guesser: a bidirectional LSTM that reads an n-gram search."""
     if version or context.invoked_subcommand is None:
         say(f"hangman {__version__}" if version else context.get_help())
-        raise typer.Exit
+        raise Exit
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
@@ -68,7 +101,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     with command_line():
         try:
             status = app(arguments, prog_name="hangman", standalone_mode=False)
-        except typer.TyperException as error:
+        except TyperException as error:
             tell(f"Error: {error.format_message().rstrip('.')}. See --help.", "red")
             status = 2
     sys.exit(status)

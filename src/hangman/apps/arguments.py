@@ -10,47 +10,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from hangman.runtime import limits
 from hangman.runtime.cores import compiling_ahead
 from hangman.runtime.errors import HangmanError
 
 if TYPE_CHECKING:
     from hangman.api.guesser import Guesser
 
-Model = Annotated[
-    str | None,
-    Option(metavar="NAME|PATH", help="english (default), challenge, plain, a file or a run."),
-]
-Words = Annotated[
-    str | None,
-    Option(metavar="FILE", help="Your word list. Without --model, the n-gram search plays it."),
-]
-Language = Annotated[str | None, Option(metavar="CODE", help="Such as de; it needs no list.")]
-FoldAccents = Annotated[
-    bool, Option("--fold-accents", help="With --language: a guess of e shows é too.")
-]
-Extra = Annotated[str | None, Option(metavar="FILE", help="Words and phrases to know as well.")]
-Unseen = Annotated[
-    bool | None, Option(help="The secret is not in the word list, as the challenge assumes.")
-]
-Clean = Annotated[bool, Option(help="Leave offensive words out of what is shown.")]
-Lives = Annotated[int, Option(min=1, max=limits.LIVES, help="The misses that lose a game.")]
 Encoding = Annotated[str | None, Option(help="Of the word list, if it is not UTF-8.")]
 Column = Annotated[
-    str | None,
-    Option(help="The heading or number of the column with the words, a JSON topic, all, or lines."),
+    str | None, Option(help="Of the words: a heading or number, a JSON topic, all, or lines.")
 ]
-Weights = Annotated[
-    str | None,
-    Option(metavar="COLUMN|none", help="The heading or number of the column with the counts."),
-]
-TrustCode = Annotated[
-    bool, Option("--trust-code", help="Import the outside classes that the model file names.")
-]
-Clue = Annotated[
-    str | None, Option(metavar="TEXT", help="A category, or any text about the secret.")
-]
-Json = Annotated[bool, Option("--json", help="Print JSON alone.")]
+Weights = Annotated[str | None, Option(help="The column of counts: a heading or number, or none.")]
 
 
 @contextmanager
@@ -69,17 +39,25 @@ def _uncollected() -> Iterator[None]:
 
 @dataclass(frozen=True)
 class GuesserOptions:
-    language: Language = None
-    fold_accents: FoldAccents = False
-    model: Model = None
-    words: Words = None
-    extra: Extra = None
-    unseen: Unseen = None
-    clean: Clean = True
+    language: Annotated[str | None, Option(help="Such as de; it needs no list.")] = None
+    fold_accents: Annotated[
+        bool, Option("--fold-accents", help="With --language: a guess of e shows é too.")
+    ] = False
+    model: Annotated[
+        str | None, Option(help="english (default), challenge, plain, a file or a run.")
+    ] = None
+    words: Annotated[
+        str | None, Option(help="Your word list. Without --model, the n-gram search plays it.")
+    ] = None
+    extra: Annotated[str | None, Option(help="A file of words and phrases to know as well.")] = None
+    unseen: Annotated[bool | None, Option(help="The secret is not in the word list.")] = None
+    clean: Annotated[bool, Option(help="Leave offensive words out of what is shown.")] = True
     encoding: Encoding = None
     column: Column = None
     weights: Weights = None
-    trust_code: TrustCode = False
+    trust_code: Annotated[
+        bool, Option("--trust-code", help="Import the outside classes that the model file names.")
+    ] = False
 
     @_uncollected()
     def guesser(self) -> "Guesser":

@@ -1,14 +1,16 @@
-"""One language's answers to the API's requests.
+"""The API's requests, and one language's answers to them.
 
-The methods run on the event loop, and send whatever needs a guesser to a thread. So a visitor's
+A host runs on the event loop, and sends whatever needs a guesser to a thread. So a visitor's
 own move never waits for a guesser, and a request that waits its turn holds no thread.
 """
 
 import asyncio
 import unicodedata
 from collections.abc import Callable
-from typing import TypeVar
+from functools import partial
+from typing import Literal, Self, TypeVar
 
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
@@ -17,16 +19,7 @@ from hangman.api.board_text import Position
 from hangman.api.guesser import Guesser
 from hangman.api.pick import Secret
 from hangman.api.round import Dialogue
-from hangman.apps.race import Deck, Rival, Solo, Standing
-from hangman.apps.web.schemas import (
-    HintReply,
-    HintRequest,
-    Info,
-    RaceRequest,
-    RoundRequest,
-    TurnReply,
-    TurnRequest,
-)
+from hangman.apps.web.deck import Deck, Rival, Solo, Standing
 from hangman.runtime import limits
 from hangman.runtime.errors import HangmanError, whole_number
 from hangman.words.alphabet import Alphabet
@@ -36,18 +29,95 @@ T = TypeVar("T")
 THREADS = 3  # that think at once. More would only take the interpreter from the event loop.
 
 
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid")  # a misspelt field must not pass in silence
+
+
+class PlayRequest(Strict):
+    language: str | None = Field(None, description="One of info's; by default, the server's own.")
+
+
+class ClueRequest(PlayRequest):
+    clue: str | None = Field(None, examples=["Fruit"], description="A category, or any text.")
+
+
+class Info(BaseModel):
+    version: str
+    modes: list[str] = Field(description="Those that work here, of guess, play, race and hints.")
+    alphabet: str = Field(description="The letters that the guesser knows.")
+    keyboard: str = Field(description="The letters that a visitor may guess.")
+    words: int = Field(description="How many words are listed.")
+    lives: int
+    language: str | None = Field(description="Its code, if that is known.")
+    languages: dict[str, str] = Field({}, description="The names of those that may be asked for.")
+    clean: bool = Field(description="Whether offensive words are left out of hints and races.")
+    takes_clues: bool = Field(description="Whether a hint or a turn may have a clue.")
+    hosts_list: bool = Field(description="Whether the secrets come from a list given by --words.")
+    lesson: bool = Field(description="Whether that list is dealt whole, and no guesser knows it.")
+    secrets: int = Field(description="How many are dealt.")
+    deck: str = Field(description="It changes when the secrets or the rules do.")
+
+
+class HintRequest(ClueRequest):
+    pattern: str | list[str | None] = Field(examples=["_pp_e"])
+    guessed: str | list[str] | None = Field(None, examples=["st"], description="Hits and misses.")
+    lives: int | None = Field(None, description="Those left; by default, the start less misses.")
+    starting_lives: int | None = Field(None, description="By default, the server's.")
+
+
+class HintReply(BaseModel):
+    board: str
+    guess: str
+    lives: int = Field(description="Those left; 0 if the misses have lost the game.")
+    misses: int = Field(description="Wrong letters and wrong calls.")
+    letters: list[tuple[str, float]] = Field(description="The guess first, then by chance.")
+    wins: list[tuple[str, float]] = Field(description="The chance of winning, by letter weighed.")
+    words: list[str]
+    word_chances: list[float]
+    listed: list[bool] = Field(description="For each word; false if the guesser invented it.")
+    slots: list[dict[str, float]] = Field(description="Each blank's letter distribution.")
+    warnings: list[str] = Field(description="Why the board may not be what was meant.")
+
+
+class Answer(Strict):
+    letter: str
+    slots: list[int] = Field(description="Where it stands, from 0; empty for a miss.")
+
+
+class TurnRequest(ClueRequest):
+    length: int | None = Field(None, ge=1, le=limits.WORD_LETTERS, description="Of one word.")
+    shape: str | None = Field(None, min_length=1, description="Or a phrase's lengths, as in 3 5.")
+    answers: list[Answer] = []
+
+    @model_validator(mode="after")
+    def _has_one_shape(self) -> Self:
+        if (self.length is None) == (self.shape is None):
+            raise ValueError("give either length or shape")
+        return self
+
+
+class TurnReply(BaseModel):
+    board: str
+    lives: int
+    misses: str
+    status: Literal["playing", "solved", "stumped"]
+    hint: HintReply | None = Field(description="The next guess, while the game goes on.")
+
+
+class RaceRequest(PlayRequest):
+    number: int = Field(ge=0, lt=2**53, description="Picks the secret; those in a row differ.")
+    deck: str | None = Field(None, description="Info's, as the game began. Another gets a 409.")
+    guesses: str | list[str] = Field("", description="Letters, or a list of letters and calls.")
+
+
+class RoundRequest(RaceRequest):
+    hint: bool = Field(False, description="Whether to name a letter that is still hidden.")
+
+
 class Host:
     """`guesser` asks and advises, and `rival` races. A list in no known language may have none."""
 
-    def __init__(
-        self,
-        deck: Deck,
-        guesser: Guesser | None,
-        rival: Guesser | None,
-        *,
-        hosts_list: bool = False,
-        lesson: bool = False,
-    ) -> None:
+    def __init__(self, deck: Deck, guesser: Guesser | None, rival: Guesser | None) -> None:
         self._deck, self._guesser = deck, guesser
         self._rival = Rival(rival, deck) if rival else None
         # A clue can take many seconds, so requests with one have threads of their own.
@@ -64,8 +134,8 @@ class Host:
             language=deck.language,
             clean=guesser.clean if guesser else True,
             takes_clues=bool(guesser and guesser.takes_clues),
-            hosts_list=hosts_list,
-            lesson=lesson,
+            hosts_list=deck.source != "guesser",
+            lesson=deck.source == "lesson",
             secrets=len(deck.secrets),
             deck=deck.id,
         )
@@ -100,9 +170,7 @@ class Host:
                 game = game.answered(answer.letter, answer.slots)
             status, advice = game.status(guesser.alphabet), None
             if status == "playing":
-                # Not as an exact board: the visitor filled it in, and may have overlooked a letter.
-                mask = game.board.replace(" ", "/")
-                hint = guesser.hint(mask, list(game.guessed), game.lives, clue=request.clue)
+                hint = guesser.hint(game.mask, list(game.guessed), game.lives, clue=request.clue)
                 advice = HintReply(**hint.to_json(), misses=len(game.misses))
             board = Alphabet(guesser.alphabet).lower(game.board)  # a Greek word ends in ς
             return TurnReply(
@@ -113,10 +181,7 @@ class Host:
 
     async def round(self, request: RoundRequest) -> Solo:
         secret, guesses = self._game(request)
-
-        def play() -> Solo:
-            return self._deck.solo(secret, guesses, request.hint, self._guesser)
-
+        play = partial(self._deck.solo, secret, guesses, request.hint, self._guesser)
         return await self._think(play) if request.hint else play()
 
     async def race(self, request: RaceRequest) -> Standing:

@@ -1,4 +1,4 @@
-"""The HTTP server: its routes, the page's files, and its port.
+"""The HTTP server: what it hosts, its routes, the page's files, and its port.
 
 It keeps no games: each request carries all of one.
 """
@@ -8,6 +8,8 @@ import logging
 import socket
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,7 @@ import uvicorn
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, Response
+from pydantic import BaseModel
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.staticfiles import StaticFiles
@@ -22,27 +25,77 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hangman import __version__
 from hangman.api.guesser import Guesser
-from hangman.apps.race import Solo, Standing
+from hangman.api.pick import Secret
+from hangman.apps.arguments import GuesserOptions
+from hangman.apps.web import host as api
+from hangman.apps.web.deck import MOST_SECRETS, Deck, Solo, Standing, best_secrets
 from hangman.apps.web.host import Host
-from hangman.apps.web.schemas import (
-    HintReply,
-    HintRequest,
-    Info,
-    RaceRequest,
-    Refusal,
-    RoundRequest,
-    TurnReply,
-    TurnRequest,
-)
 from hangman.runtime import limits
+from hangman.runtime.console import tell
 from hangman.runtime.errors import HangmanError, HangmanWarning
-from hangman.words.languages.catalogue import language_of
+from hangman.words.files.reader import load_list
+from hangman.words.languages.catalogue import language_of, likeliest_language
 
 Prepare = Callable[[str], Guesser]  # makes a language's guesser, from its code
 
 GRACE_SECONDS = 2  # for open requests, once the server is told to stop
 # Python would ask the Windows registry, where .js is often text/plain: no browser runs that.
 MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+
+
+def serve(options: GuesserOptions, lives: int, clues: str | None, host: str, port: int) -> None:
+    if clues is not None and options.words is None:
+        raise HangmanError("--clues names a column of your list. Give --words too.")
+    prepare = partial(Guesser.from_language, clean=options.clean, fold_accents=options.fold_accents)
+    # Each language is an outside dictionary, which a user's own list or model rules out.
+    has_menu = options.words is None and not options.unseen and options.model in (None, "english")
+    with listen(host, port) as listener:
+        if options.words is None:
+            own = Host.of(_ready(options), lives)
+        else:
+            own = _host_of_list(options.words, clues, lives, options)
+        run(create_app(own, prepare if has_menu else None), listener)
+
+
+def _host_of_list(path: str, clues: str | None, lives: int, options: GuesserOptions) -> Host:
+    reading = load_list(path, options.encoding, options.column, options.weights, clues)
+    tell(reading.summary())
+    listed = reading.words
+    entries = dict(zip(listed.words, listed.weights.tolist(), strict=True)) | listed.phrases
+    language = language_of(options.language) if options.language else None
+    if not language and (language := likeliest_language(list(entries))):
+        tell(f"The list is played as {language.name}. --language names another.")
+    if language and options.fold_accents:
+        language = language.without_accents()
+    extra: Any = entries if options.extra == path else options.extra  # with the same columns
+    options = replace(options, words=None, extra=extra, column=None, weights=None)
+    if language and options.model is None:  # a model has its own language
+        options = replace(options, language=language.code)
+
+    if is_lesson := len(entries) <= MOST_SECRETS:
+        # Its teacher chose it, so it is dealt whole. A guesser that knew it would give it away.
+        secrets = list(entries)
+        options = replace(options, unseen=options.unseen and options.model is not None)
+        if not language and options.model is None:
+            options = replace(options, words=options.extra, extra=None)
+        guesser = rival = _ready(options) if language or options.model or options.words else None
+    else:
+        guesser = _ready(replace(options, words=entries))  # type: ignore[arg-type]
+        rival = Guesser.from_language(language.code) if language else guesser
+        secrets = [secret.text for secret in best_secrets(guesser)]
+    dealt = [Secret(text, reading.clues.get(text)) for text in secrets]
+    deck = Deck(dealt, language, lives, "lesson" if is_lesson else "dictionary")
+    return Host(deck, guesser, rival)
+
+
+def _ready(options: GuesserOptions) -> Guesser:
+    guesser = options.guesser()
+    guesser.hint("____")  # loads the kernels before the first visitor comes
+    return guesser
+
+
+class Refusal(BaseModel):
+    detail: str
 
 
 def create_app(own: Host, prepare: Prepare | None = None) -> FastAPI:
@@ -54,37 +107,52 @@ def create_app(own: Host, prepare: Prepare | None = None) -> FastAPI:
         docs_url=None,  # both viewers load their scripts from the network
         redoc_url=None,
     )
-    app.add_middleware(BodyLimit)
-    languages = Languages(own, prepare)
+    app.add_middleware(limit_bodies)
+    hosts = {own.info.language: own}  # all are kept, since their tables are on disk
+    one_at_a_time = asyncio.Lock()
+
+    async def host_of(language: str | None, asker: Request) -> Host:
+        code = own.info.language if language is None else language_of(language).code
+        if code in hosts:
+            return hosts[code]
+        if code is None or prepare is None:
+            raise HangmanError("This server plays its list or model, and offers no other language.")
+        async with one_at_a_time:
+            if await asker.is_disconnected():  # someone who tries one language after another
+                raise HangmanError("Nobody waits for this language any more.")
+            if code not in hosts:
+                guesser = await run_in_threadpool(prepare, code)
+                hosts[code] = await run_in_threadpool(Host.of, guesser, own.info.lives)
+        return hosts[code]
 
     @app.get("/api/info")
-    async def info(asker: Request, language: str | None = None) -> Info:
+    async def info(asker: Request, language: str | None = None) -> api.Info:
         """The guesser of a language. It answers once that language is ready to play."""
-        host = await languages.host(language, asker)
+        host = await host_of(language, asker)
         return host.info.model_copy(update={"languages": Guesser.languages() if prepare else {}})
 
     @app.post("/api/hint")
-    async def hint(request: HintRequest, asker: Request) -> HintReply:
+    async def hint(request: api.HintRequest, asker: Request) -> api.HintReply:
         """The best letters for a board, the likeliest words, and each blank's letters."""
-        host = await languages.host(request.language, asker)
+        host = await host_of(request.language, asker)
         return await host.hint(request)
 
     @app.post("/api/turn")
-    async def turn(request: TurnRequest, asker: Request) -> TurnReply:
+    async def turn(request: api.TurnRequest, asker: Request) -> api.TurnReply:
         """It guesses your word: the game after your answers so far. To undo, leave one out."""
-        host = await languages.host(request.language, asker)
+        host = await host_of(request.language, asker)
         return await host.turn(request)
 
     @app.post("/api/round")
-    async def round_(request: RoundRequest, asker: Request) -> Solo:
+    async def round_(request: api.RoundRequest, asker: Request) -> Solo:
         """You guess its word: the game after your guesses so far."""
-        host = await languages.host(request.language, asker)
+        host = await host_of(request.language, asker)
         return await host.round(request)
 
     @app.post("/api/race")
-    async def race(request: RaceRequest, asker: Request) -> Standing:
+    async def race(request: api.RaceRequest, asker: Request) -> Standing:
         """Race it: both games after your guesses so far."""
-        host = await languages.host(request.language, asker)
+        host = await host_of(request.language, asker)
         return await host.race(request)
 
     @app.exception_handler(HangmanError)
@@ -96,42 +164,11 @@ def create_app(own: Host, prepare: Prepare | None = None) -> FastAPI:
         faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:3])
         return _refusal("; ".join(faults), 422)
 
-    app.mount("/", PageFiles())
+    app.mount("/", PageFiles(directory=Path(__file__).parent / "static", html=True))
     return app
 
 
-class Languages:
-    """A host for each language that was asked for. All are kept, since their tables are on disk."""
-
-    def __init__(self, own: Host, prepare: Prepare | None) -> None:
-        self._own, self._prepare = own, prepare
-        self._hosts = {own.info.language: own}
-        self._one_at_a_time = asyncio.Lock()
-
-    async def host(self, language: str | None, asker: Request) -> Host:
-        if language is None:
-            return self._own
-        if (code := language_of(language).code) not in self._hosts:
-            async with self._one_at_a_time:
-                if await asker.is_disconnected():  # someone who tries one language after another
-                    raise HangmanError("Nobody waits for this language any more.")
-                if code not in self._hosts:
-                    self._hosts[code] = await run_in_threadpool(self._new_host, code)
-        return self._hosts[code]
-
-    def _new_host(self, code: str) -> Host:
-        if self._prepare is None:
-            raise HangmanError(
-                "This server plays the list or the model that it was started with, "
-                "and offers no other language."
-            )
-        return Host.of(self._prepare(code), self._own.info.lives)
-
-
 class PageFiles(StaticFiles):
-    def __init__(self) -> None:
-        super().__init__(directory=Path(__file__).parent / "static", html=True)
-
     def file_response(self, full_path: Any, *arguments: Any, **options: Any) -> Response:
         response = super().file_response(full_path, *arguments, **options)
         if media_type := MEDIA_TYPES.get(Path(full_path).suffix):
@@ -140,13 +177,10 @@ class PageFiles(StaticFiles):
         return response
 
 
-class BodyLimit:
+def limit_bodies(app: ASGIApp) -> ASGIApp:
     """Counts what arrives, because a request need not state its length, or state it truly."""
 
-    def __init__(self, app: ASGIApp) -> None:
-        self.app = app
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    async def limited(scope: Scope, receive: Receive, send: Send) -> None:
         size = 0
 
         async def counted() -> Message:
@@ -157,7 +191,9 @@ class BodyLimit:
                 raise HTTPException(413, f"A request may not pass {limits.REQUEST_BYTES:,} bytes.")
             return message
 
-        await self.app(scope, counted, send)
+        await app(scope, counted, send)
+
+    return limited
 
 
 def listen(host: str, port: int) -> socket.socket:

@@ -2,10 +2,10 @@
 
 import logging
 import random
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import islice, starmap
+from itertools import islice, takewhile
 from typing import Literal
 
 from hangman.api.board_text import Move
@@ -68,10 +68,19 @@ class Deck:
     """Secrets, each picked by a number, and the rules that they are played by."""
 
     def __init__(
-        self, secrets: Iterable[Secret], keyboard: str, language: Language | None, lives: int
+        self,
+        secrets: list[Secret],
+        language: Language | None,
+        lives: int,
+        source: Literal["guesser", "dictionary", "lesson"],
+        keyboard: str | None = None,
     ) -> None:
+        if keyboard is None:  # the language's whole alphabet, so that the keys give nothing away
+            whole = Alphabet("".join(filter(is_letter, language.letters)) if language else "")
+            text = whole.lower(" ".join(secret.text for secret in secrets)).replace("ς", "σ")
+            keyboard = whole.letters + "".join(whole.lacks(whole.fold(text)))
         require_range("The number of different letters", len(keyboard), 1, limits.ALPHABET_LETTERS)
-        self.keyboard, self.lives = keyboard, lives
+        self.keyboard, self.lives, self.source = keyboard, lives, source
         self.language = language.code if language else None
         self.secrets = sorted(secrets, key=lambda secret: secret.text)
         random.Random(0).shuffle(self.secrets)
@@ -79,28 +88,17 @@ class Deck:
         self.id = fingerprint([[s.text for s in self.secrets], keyboard, self.language, lives])
 
     @classmethod
-    def of_list(
-        cls, clues: Mapping[str, str | None], language: Language | None, lives: int
-    ) -> "Deck":
-        """`clues` has every secret. The keys are the whole alphabet's, and so give none away."""
-        whole = Alphabet("".join(filter(is_letter, language.letters)) if language else "")
-        others = whole.lacks(whole.fold(whole.lower(" ".join(clues)).replace("ς", "σ")))
-        return cls(starmap(Secret, clues.items()), whole.letters + "".join(others), language, lives)
-
-    @classmethod
     def of_guesser(cls, guesser: Guesser, lives: int) -> "Deck":
         language = language_of(guesser.language) if guesser.language else None
         order = (language.letters if language else "") + guesser.alphabet
         keyboard = "".join(sorted(guesser.alphabet, key=order.index))
-        return cls(best_secrets(guesser), keyboard, language, lives)
+        return cls(best_secrets(guesser), language, lives, "guesser", keyboard)
 
     def __getitem__(self, number: int) -> Secret:
         """Numbers in a row give every secret once."""
         return self.secrets[number % len(self.secrets)]
 
-    def solo(
-        self, secret: Secret, guesses: Iterable[str], hint: bool, adviser: Guesser | None
-    ) -> Solo:
+    def solo(self, secret: Secret, guesses: list[str], hint: bool, adviser: Guesser | None) -> Solo:
         """The round after `guesses`. Only a `hint` needs the `adviser`."""
         game, you = self._play(secret, self.keyboard, guesses)
         letter = game.hint(adviser) if hint and not game.over else None
@@ -166,12 +164,8 @@ class Rival:
 
 def best_secrets(guesser: Guesser) -> list[Secret]:
     """Its checked secrets or, where it has none, its most familiar words."""
-    secrets: list[Secret] = []
-    for secret in islice(deal_secrets(guesser, seed=0), MOST_SECRETS):
-        if secrets and secrets[0].checked and not secret.checked:
-            break
-        secrets.append(secret)
-    return secrets
+    secrets = list(islice(deal_secrets(guesser, seed=0), MOST_SECRETS))
+    return list(takewhile(lambda secret: secret.checked, secrets)) or secrets
 
 
 def _winner(you: Lane, guesser: Lane) -> Winner:

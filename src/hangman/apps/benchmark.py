@@ -1,0 +1,344 @@
+"""The speed table. Every figure stands beside a baseline that is measured in the same run."""
+
+import io
+import os
+import platform
+import random
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout, suppress
+from copy import deepcopy
+from itertools import combinations, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+import torch
+
+from hangman.engine import Engine, build_engine
+from hangman.game import CPU, Board, Games, Policy, play, rollout
+from hangman.models.layers import Layout
+from hangman.models.modelfile import BEST, ModelFile, load_model, read_record
+from hangman.ngram.baselines import WINDOW, Ngram, letter_counts
+from hangman.ngram.tables import QUICK, Tables
+from hangman.runtime.compose import composed
+from hangman.runtime.devices import choose_device
+from hangman.runtime.errors import HangmanError
+from hangman.runtime.limits import USUAL_LIVES
+from hangman.simulator import Simulator
+from hangman.training.data import HangmanData
+from hangman.training.losses import Target
+from hangman.training.module import HangmanModule
+from hangman.training.resume import train_config
+from hangman.training.train import train
+from hangman.words.alphabet import HIDDEN, PAD, Alphabet
+from hangman.words.files.reader import load_words
+from hangman.words.wordlist import WordList
+
+Row = dict[str, Any]
+
+REPEATS = 3
+PATIENCE = 15  # seconds, after which a slow figure is not taken again
+GAMES_A_STEP = 100  # so that fewer games also shorten the training figures
+POOLS = 384, 4096  # live games, as suit a CPU and a GPU
+COMPARED_GAMES = 500
+# Half precision, and ties at the edge of the beam, part a GPU from the CPU a little.
+LEAST_AGREEMENT = 0.97
+MOST_DRIFT = 0.005
+
+
+def measure(path: str | None, test: str | None, name: str, games: int, starts: bool) -> dict:
+    device, words, model = choose_device(), load_words(path), load_model(name)
+    words.require_parts("train", "validation")
+    held_out = (load_words(test) if test else words).sample(games, 0)
+    known, secrets = words.without(held_out), held_out.words
+    if not len(known):
+        raise HangmanError("Every word of the list would be a secret. Ask for fewer --games.")
+    steps = 1 + games // GAMES_A_STEP
+
+    rows = list(playing_rows(known, secrets, model))
+    rows += [simulator_row(words, pool, 1 + steps * POOLS[0] // pool) for pool in POOLS]
+    rows.append(training_row(words, path, steps, CPU))
+    rows += starting_rows() if starts else []
+    cuda = "There is no usable GPU, so CUDA was not checked."
+    if device.type == "cuda":
+        on_gpu, cuda = compare_play(known, secrets, model, device)
+        rows += [on_gpu, training_row(words, path, steps, device)]
+    about = {"hardware": hardware(device), "games": len(secrets), "peak_bytes": peak_bytes()}
+    return about | {"rows": rows, "cuda": cuda}
+
+
+def peak_bytes() -> int:
+    if sys.platform == "win32":
+        return psutil.Process().memory_info().peak_wset
+    import resource  # which Windows lacks
+
+    unit = 1 if sys.platform == "darwin" else 1024
+    return unit * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
+def hardware(device: torch.device) -> str:
+    facts = Path("/proc/cpuinfo")
+    named = re.search(r"model name\s*: (.+)", facts.read_text()) if facts.exists() else None
+    gpu = f", {torch.cuda.get_device_name()}" if device.type == "cuda" else ""
+    return (
+        f"{named[1] if named else platform.machine()} ({torch.backends.cpu.get_cpu_capability()}), "
+        f"{torch.get_num_threads()} threads of {os.cpu_count()}{gpu}; "
+        f"Python {platform.python_version()}, torch {torch.__version__}"
+    )
+
+
+def row(what: str, value: float, unit: str, baseline: float, name: str) -> Row:
+    ours, theirs = (f"{v:,.0f}" if v >= 100 else f"{v:.3g}" for v in (value, baseline))
+    measured, against = f"{ours} {unit}", f"{theirs}, {name}"
+    return {"what": what, "measured": measured, "against": against, "ratio": value / baseline}
+
+
+def timed(count: int, work: Callable[[], Any]) -> tuple[float, Any]:
+    """`count` a second, and the result. The quickest try counts, since noise can only slow one."""
+    times: list[float] = []
+    while len(times) < REPEATS and sum(times) < PATIENCE:
+        started = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - started)
+    return count / min(times), result
+
+
+@contextmanager
+def threads(count: int) -> Iterator[None]:
+    usual = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(usual)
+
+
+def speed(policy: Policy, secrets: list[str], alphabet: Alphabet) -> tuple[float, float]:
+    """Games a second, and the share won."""
+    play(policy, secrets[:64], alphabet, USUAL_LIVES)  # compiles
+    return timed(len(secrets), lambda: play(policy, secrets, alphabet, USUAL_LIVES).won.mean())
+
+
+def playing_rows(known: WordList, secrets: list[str], model: ModelFile) -> Iterator[Row]:
+    strings, alphabet = StringNgram(known.words), known.alphabet
+    rate, won = timed(len(secrets), lambda: np.mean(list(map(strings.wins, secrets))))
+    baseline = "games/s", rate, f"plain Python, winning {won:.1%}"
+
+    search = build_engine(Tables(known, alphabet), QUICK, unseen=True)
+    for what, policy in ("ngram", Ngram(known, alphabet)), ("search", search):
+        rate, won = speed(policy, secrets, alphabet)
+        yield row(f"{what}, winning {won:.1%}", rate, *baseline)
+    on_one, on_two = (threads(count)(speed)(search, secrets, alphabet)[0] for count in (1, 2))
+    yield row("search on two threads", on_two, "games/s", on_one, "one thread")
+
+    # No win rate: the networks may have trained on these secrets.
+    plain = load_model("plain")
+    networks = {"plain": (plain, plain.settings), "neural": (model, model.settings)}
+    if model.speller:
+        networks["neural, no speller"] = model, model.settings.changed(speller=False)
+    for what, (network, settings) in networks.items():
+        tables = None if network is plain else Tables(known, network.alphabet)
+        engine = build_engine(tables, settings, network, unseen=True)
+        yield row(what, speed(engine, secrets, network.alphabet)[0], *baseline)
+
+
+def simulator_row(words: WordList, pool: int, steps: int) -> Row:
+    """Both simulators draw one guess a step, by letter frequency."""
+    simulator = Simulator(words, pool, greed=1)
+    words, letters = simulator.words, simulator.alphabet.letters
+    counts = letter_counts(words, simulator.alphabet).sum(0) + 1
+    chances = (counts / counts.sum()).float()
+    logits = chances.logit().repeat(pool, 1)
+    boards = string_boards(words.words, letters, chances.tolist())
+
+    def by_tensors() -> None:
+        for _ in range(steps):
+            simulator.advance(logits)
+            simulator.batch()
+
+    def by_strings() -> None:
+        for _ in range(steps):
+            string_batch(list(islice(boards, pool)), letters)
+
+    ours, theirs = (timed(steps * pool, work)[0] for work in (by_tensors, by_strings))
+    return row(f"simulator, {pool:,} games", ours, "boards/s", theirs, "string loop")
+
+
+def training_row(words: WordList, path: str | None, steps: int, device: torch.device) -> Row:
+    """A real run of `plain`, beside the same network learning one fixed batch over and over."""
+    on_gpu = device.type == "cuda"
+    overrides = ["model=plain", "validation.games=1", "validation.checks=1", "store_words=false"]
+    overrides += [f"trainer.max_steps={steps}", f"trainer.accelerator={'gpu' if on_gpu else 'cpu'}"]
+    overrides += [f"simulator.games={POOLS[on_gpu]}", "trainer.enable_progress_bar=false"]
+    keys = composed("train", overrides)
+    keys.data.path = path or keys.data.path
+    config = train_config(keys, [])
+    module = HangmanModule(config, HangmanData(config, words)).to(device)
+    optimizer = module.configure_optimizers()
+    games = module.data.simulator.batch().games().to(device)
+    layout = Layout(games.board.lengths(), device)
+    target = Target.of_secrets(games, layout)
+
+    def learn_one_batch() -> None:
+        for _ in range(steps):
+            optimizer.zero_grad()
+            with torch.autocast(device.type, enabled=on_gpu):
+                prediction = module.network.predict(games.board, layout)
+            loss = module.loss(prediction, target)["loss"]
+            loss.backward()
+            module.configure_gradient_clipping(optimizer, config.trainer.gradient_clip_val)
+            optimizer.step()
+        loss.item()  # waits for a GPU
+
+    bare, _ = timed(steps * config.simulator.games, learn_one_batch)
+    with tempfile.TemporaryDirectory() as keys.out, redirect_stdout(io.StringIO()):
+        train(keys)
+        record = read_record(Path(keys.out, BEST))
+    real = record["boards"] / record["seconds"]
+    return row(f"plain training step on {device.type}", real, "boards/s", bare, "bare network")
+
+
+def starting_rows() -> Iterator[Row]:
+    hint = ["-m", "hangman", "hint", "_a__er", "-g", "st"]  # late, so that the speller runs too
+    with tempfile.TemporaryDirectory() as cache:
+        first = cost(hint, cache)
+        size = sum(path.stat().st_size for path in Path(cache).rglob("*") if path.is_file()) / 1e6
+        warm = min(cost(hint, cache) for _ in range(REPEATS))
+        bare = min(cost(["-c", "import torch"], cache) for _ in range(REPEATS))
+    for what, (seconds, megabytes) in ("first hint", first), ("warm hint", warm):
+        yield row(f"{what}: time", seconds, "s", bare[0], "import torch")
+        yield row(f"{what}: memory", megabytes, "MB", bare[1], "import torch")
+    yield row("the cache after it", size, "MB", bare[1], "import torch's memory")
+
+
+def cost(arguments: list[str], cache: str) -> tuple[float, float]:
+    """Of a new Python: seconds, and megabytes at the peak. getrusage would count this one's too."""
+    command, environment = [sys.executable, *arguments], os.environ | {"HANGMAN_CACHE": cache}
+    started, peak, quiet = time.perf_counter(), 0, subprocess.DEVNULL
+    with psutil.Popen(command, env=environment, stdout=quiet, stderr=quiet) as python:
+        while python.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                peak = max(peak, python.memory_info().rss)
+            time.sleep(0.01)
+    if python.returncode:
+        raise HangmanError(f"python {' '.join(arguments)} failed. Run it to see why.")
+    return time.perf_counter() - started, peak / 1e6
+
+
+def compare_play(
+    known: WordList, secrets: list[str], model: ModelFile, device: torch.device
+) -> tuple[Row, str]:
+    tables = Tables(known, model.alphabet)
+    on_cpu, on_gpu = (
+        build_engine(tables, model.settings, deepcopy(model), unseen=True, device=where)
+        for where in (CPU, device)
+    )
+    codes = torch.from_numpy(model.alphabet.encode(secrets[:COMPARED_GAMES]))
+    finding = check(on_cpu, on_gpu, Games.deal(codes, len(model.alphabet), USUAL_LIVES))
+    here, there = (speed(policy, secrets, model.alphabet)[0] for policy in (on_cpu, on_gpu))
+    return row(f"neural on {device.type}", there, "games/s", here, "CPU"), finding
+
+
+def check(on_cpu: Engine, on_gpu: Engine, games: Games) -> str:
+    """Follow the CPU's games, and ask the GPU about every board of them."""
+    same, drifts = [], []
+
+    def guess(board: Board) -> torch.Tensor:
+        guesses = on_cpu(board)
+        same.append(on_gpu(board) == guesses)
+        drifts.append((on_gpu.chances(board) - on_cpu.chances(board)).abs())
+        return guesses
+
+    rollout(guess, games)
+    agreement, drift = torch.cat(same).float().mean(), torch.cat(drifts).mean()
+    finding = (
+        f"The GPU and the CPU chose the same letter on {agreement:.1%} of boards, "
+        f"and their chances differ by {drift:.4f} on average."
+    )
+    if not (agreement >= LEAST_AGREEMENT and drift <= MOST_DRIFT):
+        raise HangmanError(f"The devices disagree. {finding}")
+    return finding
+
+
+# The baselines: the same jobs, as plain Python on strings.
+
+
+class StringNgram:
+    def __init__(self, words: Sequence[str]) -> None:
+        windows = Counter(w[i : i + WINDOW] for w in words for i in range(len(w) - WINDOW + 1))
+        tallies: dict[str, Counter[str]] = defaultdict(Counter)
+        for size in range(1, WINDOW):
+            for blanks in combinations(range(WINDOW), size):
+                mask = "".join("_" if i in blanks else f"{{{i}}}" for i in range(WINDOW))
+                for window, repeats in windows.items():
+                    hidden = [window[i] for i in blanks]
+                    tallies[mask.format(*window)][max(hidden, key=hidden.count)] += repeats
+        self.ranked = {}
+        for masked, tally in tallies.items():
+            total, letters = tally.total(), sorted(tally, key=lambda c: (-tally[c], c))
+            self.ranked[masked] = [(letter, tally[letter] / total) for letter in letters]
+
+        overall = Counter("".join(words))
+        self.alphabet_size, self.by_length = len(overall), {}
+        for length in set(map(len, words)):
+            own = Counter("".join(word for word in words if len(word) == length))
+            self.by_length[length] = sorted(overall, key=lambda c: (-own[c], -overall[c], c))
+
+    def __call__(self, board: str, guessed: set[str]) -> str:
+        votes: dict[str, float] = {}
+        for start in range(len(board) - WINDOW + 1):
+            for letter, share in self.ranked.get(board[start : start + WINDOW], ()):
+                if letter not in guessed:
+                    votes[letter] = votes.get(letter, 0) + share
+                    break
+        if votes:
+            return max(sorted(votes), key=votes.__getitem__)
+        length = len(board)
+        if length not in self.by_length:
+            length = min(self.by_length, key=lambda listed: (abs(listed - len(board)), listed))
+        return next(letter for letter in self.by_length[length] if letter not in guessed)
+
+    def wins(self, secret: str) -> bool:
+        board, lives, guessed = "_" * len(secret), USUAL_LIVES, set[str]()
+        while lives and "_" in board and len(guessed) < self.alphabet_size:
+            guessed.add(letter := self(board, guessed))
+            if letter in secret:
+                board = "".join([c if c in guessed else "_" for c in secret])
+            else:
+                lives -= 1
+        return "_" not in board
+
+
+def string_boards(words: list[str], letters: str, chances: list[float]) -> Iterator[tuple]:
+    """Each turn's board, guessed letters, lives and secret, in one game after another."""
+    draw = random.Random(0)
+    while True:
+        secret, lives, guessed = draw.choice(words), USUAL_LIVES, ""
+        board, weights = "_" * len(secret), list(chances)
+        while lives and "_" in board:
+            yield board, guessed, lives, secret
+            (place,) = draw.choices(range(len(letters)), weights)
+            weights[place] = 0
+            guessed += letters[place]
+            lives -= letters[place] not in secret
+            board = "".join([c if c in guessed else "_" for c in secret])
+
+
+def string_batch(turns: list[tuple], letters: str) -> list[torch.Tensor]:
+    code = {letter: place for place, letter in enumerate(letters)} | {"_": HIDDEN, " ": PAD}
+    boards, guessed, lives, secrets = zip(*turns, strict=True)
+    width = max(map(len, boards))
+    fields = (
+        [[code[c] for c in board.ljust(width)] for board in boards],
+        [[c in tried for c in letters] for tried in guessed],
+        lives,
+        [[code[c] for c in secret.ljust(width)] for secret in secrets],
+    )
+    return [torch.from_numpy(np.array(field)) for field in fields]

@@ -1,0 +1,367 @@
+"""What each command takes and prints. Imports of torch wait inside them, so --help is quick."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, replace
+from itertools import islice
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+from typer import Argument, Exit, Option
+
+from hangman.apps.arguments import Column, Encoding, GuesserOptions, Weights, plays
+from hangman.runtime import limits
+from hangman.runtime.console import say, show_json, show_table, spaced, tell
+from hangman.runtime.errors import HangmanError
+from hangman.runtime.files import expand
+from hangman.runtime.limits import USUAL_LIVES
+from hangman.words.alphabet import Alphabet
+
+if TYPE_CHECKING:
+    from hangman.api.guesser import Game, Guesser
+    from hangman.api.round import Dialogue
+
+T = TypeVar("T")
+Lives = Annotated[int, Option(min=1, max=limits.LIVES, help="The misses that lose a game.")]
+Clue = Annotated[str | None, Option(metavar="TEXT", help="A category, or any text about it.")]
+Clues = Annotated[str | None, Option(metavar="COLUMN", help="Of the clues: a heading or number.")]
+Json = Annotated[bool, Option("--json", help="Print JSON alone.")]
+Explain = Annotated[bool, Option("--explain", help="Show what it believed along the way.")]
+
+LETTERS_SHOWN = 6
+WORDS_SHOWN = 10
+STAGES = {
+    "search": "the search",
+    "network": "the board network",
+    "speller": "the speller",
+    "listed": "the listed words",
+}
+INVENTED = "*"
+LEAST_CHANCE = 0.005  # a word that would print as 0% is left out
+
+
+@plays
+def hint(
+    board: Annotated[list[str], Argument(help="Such as _pp_e, or '_ce cre__' for a phrase.")],
+    guessed: Annotated[
+        list[str] | None, Option("--guessed", "-g", help="Letters tried so far, and wrong words.")
+    ] = None,
+    lives: Annotated[
+        int | None,
+        Option(min=1, max=limits.LIVES, help="Lives left; six less the misses if not given."),
+    ] = None,
+    clue: Clue = None,
+    explain: Explain = False,
+    json: Json = False,
+    *,
+    options: GuesserOptions,
+) -> None:
+    """The best letters for a board, and the likeliest words."""
+    from hangman.api.board_text import read_guessed
+
+    guesser, tried = options.guesser(), ",".join(guessed or ())
+    advice = guesser.hint(" ".join(board), tried, lives, WORDS_SHOWN, clue=clue, explain=explain)
+    if json:
+        return show_json(advice.to_json())
+    marked = [
+        (word if listed else word + INVENTED, chance)
+        for (word, chance), listed in zip(advice.words, advice.listed, strict=True)
+    ]
+    likely = [pair for pair in marked if pair[1] >= LEAST_CHANCE] or marked
+    say(f"Board    {spaced(advice.board)}")
+    if calls := read_guessed(tried, advice.board, Alphabet(guesser.alphabet))[1]:
+        say(f"Not      {'  '.join(sorted(calls))}")
+    if advice.lives == 0:
+        say("Lost     the misses have used up six lives. If you have more, give --lives.", "red")
+    say(f"Guess    {advice.guess}", "bold green")
+    if advice.wins:
+        say(f"Wins     {_chances(advice.wins)}")
+    say(f"Letters  {_chances(advice.letters[:LETTERS_SHOWN])}")
+    if likely:
+        say(f"Words    {_chances(likely)}")
+    else:
+        say(f"Words    {'none to show' if guesser.word_count else 'need a list: give --words'}")
+    if not all(advice.listed[: len(likely)]):
+        say(f"         {INVENTED} invented: a likely spelling that is not in the word list", "dim")
+    if explain:
+        rows = (
+            (STAGES[each.stage], _chances(each.words[:3]), _chances(each.letters[:4]))
+            if each.acted
+            else (STAGES[each.stage], "did not act", "")
+            for each in advice.stages
+        )
+        say()
+        show_table(["After", "Likeliest spellings", "Likeliest letters"], rows, left=3)
+    return None
+
+
+@plays
+def solve(
+    secret: Annotated[list[str], Argument(help="A word or a phrase.")],
+    lives: Lives = USUAL_LIVES,
+    clue: Clue = None,
+    explain: Explain = False,
+    json: Json = False,
+    *,
+    options: GuesserOptions,
+) -> None:
+    """Watch it play against your word."""
+    from hangman.api.board_text import blank, replay
+
+    # An offensive spelling has its place in a rank too, so `_turns` does the hiding.
+    guesser = replace(options, clean=False).guesser()
+    game = guesser.solve(" ".join(secret), lives, clue=clue)
+    result: dict[str, Any] = asdict(game) | {"guesses": list(game.guesses)}
+    if explain:
+        result["turns"] = list(_turns(guesser, game, lives, clue, options.clean))
+    if json:
+        return show_json(result)
+    if explain:
+        _show_turns(result["turns"])
+    else:
+        say(f"{'':8}{spaced(blank(game.word))}")
+        for move in replay(game.word, game.guesses, Alphabet(guesser.alphabet)):
+            outcome, style = ("hit", "green") if move.hit else ("miss", "red")
+            say(f"{move.letter} {outcome:6}{spaced(move.board)}", style)
+    misses = "1 miss" if game.misses == 1 else f"{game.misses} misses"
+    return say(f"{'Won' if game.won else 'Lost'} with {misses}: {game.word}", "bold")
+
+
+def _turns(
+    guesser: "Guesser", game: "Game", lives: int, clue: str | None, clean: bool
+) -> Iterator[dict[str, Any]]:
+    """What the guesser believed before each guess of a finished game."""
+    from hangman.api.board_text import CanonicalBoard, blank, replay
+    from hangman.words.languages.classroom import is_offensive
+
+    alphabet, language = Alphabet(guesser.alphabet), guesser.language
+    board, secret = blank(game.word), alphabet.fold(game.word)
+    for turn, move in enumerate(replay(game.word, game.guesses, alphabet)):
+        position = CanonicalBoard(board), list(game.guesses[:turn]), lives
+        # A hint's own words leave the inventions out, and the secret may be one.
+        *_, last = guesser.hint(*position, limits.HINT_WORDS, clue=clue, explain=True).stages
+        texts = [alphabet.fold(text) for text, _ in last.words]
+        fit = (pair for pair in last.words if not (clean and is_offensive(pair[0], language)))
+        shown = dict(islice(fit, WORDS_SHOWN))
+        yield {
+            "board": board,
+            "lives": lives,
+            "guess": move.letter,
+            "hit": move.hit,
+            "rank": texts.index(secret) + 1 if secret in texts else None,
+            "words": list(shown),
+            "word_chances": list(shown.values()),
+        }
+        board, lives = move.board, lives - (not move.hit)
+
+
+def _show_turns(turns: list[dict[str, Any]]) -> None:
+    rows = [
+        (
+            spaced(turn["board"]),
+            f"{turn['guess']} {'hit' if turn['hit'] else 'miss'}",
+            _chances(list(zip(turn["words"], turn["word_chances"], strict=True))[:3]),
+            str(turn["rank"] or "not found"),
+            str(turn["lives"]),
+        )
+        for turn in turns
+    ]
+    show_table(["Board", "Guess", "Likeliest spellings", "Secret's rank", "Lives"], rows, left=3)
+
+
+@plays
+def rate(
+    secrets: Annotated[list[str], Argument(metavar="FILE|WORD...", help="Words, or lists.")],
+    lives: Lives = USUAL_LIVES,
+    json: Json = False,
+    *,
+    options: GuesserOptions,
+) -> None:
+    """How hard each word is: the misses that it takes to finish it, and a grade."""
+    from hangman.api.pick import rate_words
+
+    texts = [text for given in secrets for text in _secrets_in(given, options)]
+    guesser = options.guesser()
+    ratings, refusals = rate_words(guesser, texts, lives)
+    for refusal in refusals:
+        tell(f"Not rated: {refusal}", "yellow")
+    _show_ratings([_rating(game, grade) for game, grade in ratings], json)
+
+
+def _secrets_in(given: str, options: GuesserOptions) -> list[str]:
+    from hangman.words.files.reader import load_words
+
+    # A slip in a file's name must not be rated as a phrase.
+    is_file = os.path.isfile(expand(given)) or re.search(r"[/\\]|\w\.[a-z]{2,4}$", given)  # noqa: PTH113
+    if not is_file:
+        return [given]
+    listed = load_words(given, options.encoding, options.column, options.weights)
+    return sorted([*listed.words, *listed.phrases])
+
+
+@plays
+def pick(
+    topic: Annotated[str | None, Option(help="Such as animals; or in the language played.")] = None,
+    grade: Annotated[str | None, Option(help="easy, medium, hard or fiendish.")] = None,
+    length: Annotated[int | None, Option(min=1, max=limits.BOARD_SLOTS, help="In letters.")] = None,
+    count: Annotated[int, Option(min=1, max=limits.PICKED_SECRETS, help="How many.")] = 10,
+    seed: Annotated[int | None, Option(help="The same seed picks the same secrets.")] = None,
+    lives: Lives = USUAL_LIVES,
+    json: Json = False,
+    *,
+    options: GuesserOptions,
+) -> None:
+    """Secrets fit for a class, each with its topic and its grade."""
+    from hangman.api.pick import UNCHECKED_NOTE
+
+    guesser = options.guesser()
+    picks = guesser.pick(count, topic=topic, grade=grade, length=length, seed=seed, lives=lives)
+    if not all(pick.checked for pick in picks):
+        tell(f"Note: {UNCHECKED_NOTE}")
+    ratings = [_rating(p.game, p.grade) | {"clue": p.clue, "checked": p.checked} for p in picks]
+    _show_ratings(ratings, json)
+
+
+def _rating(game: "Game", grade: str) -> dict[str, Any]:
+    return asdict(game) | {"guesses": list(game.guesses), "difficulty": grade}
+
+
+def _show_ratings(ratings: list[dict[str, Any]], json: bool) -> None:
+    if json:
+        return show_json(ratings)
+    headings = {"word": "Word", "clue": "Topic", "difficulty": "Difficulty", "misses": "Misses"}
+    if not any(rating.get("clue") for rating in ratings):
+        del headings["clue"]
+    rows = (["" if each[key] is None else str(each[key]) for key in headings] for each in ratings)
+    return show_table(list(headings.values()), rows, left=len(headings) - 1)
+
+
+class Undo(Exception):
+    """The person takes their last answer back."""
+
+
+@plays
+def play(
+    length: Annotated[list[str] | None, Argument(help="Such as 5, or 4 5 for a phrase.")] = None,
+    lives: Lives = USUAL_LIVES,
+    clue: Clue = None,
+    *,
+    options: GuesserOptions,
+) -> None:
+    """Think of a word; it guesses."""
+    from hangman.api.round import Dialogue
+
+    history = [Dialogue.begin(" ".join(length), lives)] if length else []
+    guesser = options.guesser()
+    say("Think of a word. Answer a guess with its positions (2 3), the board (_pp__), or no.")
+    say("Type undo to take an answer back, or quit.")
+    while True:
+        try:
+            if not history:
+                history.append(_ask("How many letters?", lambda text: Dialogue.begin(text, lives)))
+            elif (status := history[-1].status(guesser.alphabet)) == "playing":
+                history.append(_turn(history[-1], guesser, clue))
+            else:
+                return _conclude(history[-1], guesser, solved=status == "solved")
+        except Undo:
+            del history[-1:]
+
+
+def _turn(game: "Dialogue", guesser: "Guesser", clue: str | None) -> "Dialogue":
+    # A hint, because it warns when an answer seems to have left one of a letter's places out.
+    letter = guesser.hint(game.mask, list(game.guessed), game.lives, clue=clue).guess
+    say(f"\n{spaced(game.board)}    lives {game.lives}    misses {game.misses or '-'}", "bold")
+    say(" ".join(str(position % 10) for position in range(1, len(game.board) + 1)), "dim")
+    return _ask(
+        f"Is there {letter!r}?",
+        lambda text: game.answered(letter, game.slots_in(_in_letters(text, guesser), letter)),
+    )
+
+
+def _conclude(game: "Dialogue", guesser: "Guesser", solved: bool) -> None:
+    if solved:
+        say(f"\nI win: {game.board}. Misses: {len(game.misses)}.", "bold green")
+        _ask("Enter ends the game; undo goes back.", str)
+    else:
+        say(f"\nYou win. I got as far as {spaced(game.board)}", "bold green")
+        _ask(
+            "What was it? (Enter skips.)",
+            lambda text: game.require_consistent(_in_letters(text, guesser) or game.board),
+        )
+
+
+def _in_letters(text: str, guesser: "Guesser") -> str:
+    """As the guesser spells it: without the accents that its alphabet lacks."""
+    alphabet = Alphabet(guesser.alphabet)
+    return alphabet.fold(alphabet.lower(text))
+
+
+def _ask(question: str, read: Callable[[str], T]) -> T:
+    while True:
+        try:
+            text = input(f"{question} ").strip()
+        except EOFError:
+            text = "quit"
+            say()
+        if text.lower() in ("u", "undo"):
+            raise Undo
+        if text.lower() in ("q", "quit"):
+            raise Exit
+        try:
+            return read(text)
+        except HangmanError as error:
+            say(str(error), "red")
+
+
+def words(
+    file: Annotated[str, Argument(help="A word list.")],
+    encoding: Encoding = None,
+    column: Column = None,
+    weights: Weights = None,
+    clues: Clues = None,
+    json: Json = False,
+) -> None:
+    """What is read from a word list, and what is skipped."""
+    from hangman.words.files.reader import read_words
+
+    reading = read_words(file, encoding, column, weights, clues)
+    reading.warn(file, of_skipped=json)  # the table below has a line for what was skipped
+    found = reading.words
+    spelt = found.with_phrase_words()
+    alphabet = "".join(sorted(set("".join(spelt.words))))
+    rare = "".join(spelt.alphabet.lacks(alphabet))
+    if json:
+        return show_json(
+            {
+                "words": found.words,
+                "phrases": list(found.phrases),
+                "weights": dict(zip(found.words, found.weights.tolist(), strict=True)),
+                "phrase_weights": found.phrases,
+                "clues": reading.clues,
+                "words_from": reading.words_from,
+                "weights_from": reading.weights_from,
+                "warnings": reading.doubts,
+                "skipped": reading.skipped,
+                "skipped_examples": reading.examples,
+                "alphabet": alphabet,
+                "rare_letters": rare,
+                "sha256": found.digest,
+            }
+        )
+    say(f"Words     {_some(found.words, ', ')}")
+    say(f"Phrases   {_some(list(found.phrases), '; ')}")
+    say(f"From      {reading.words_from}")
+    counts = reading.weights_from
+    say(f"Weights   {f'by count, from {counts}' if counts else 'all equal'}")
+    say(f"Clues     {reading.describe_clues()}")
+    say(f"Alphabet  {alphabet}" + (f" (too rare to be guessed: {rare})" if rare else ""))
+    return say(f"Skipped   {reading.describe_skipped() if reading.skipped else 0}")
+
+
+def _some(entries: list[str], between: str) -> str:
+    shown = entries[:WORDS_SHOWN] + ["..."] * (len(entries) > WORDS_SHOWN)
+    return f"{len(entries):,}: {between.join(shown)}" if entries else "0"
+
+
+def _chances(ranking: list[tuple[str, float]]) -> str:
+    return "  ".join(f"{text} {chance:.0%}" for text, chance in ranking)
