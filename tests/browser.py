@@ -20,6 +20,8 @@ from hangman.words.languages.catalogue import language_of
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 needs_chromium = pytest.mark.skipif(not CHROMIUM, reason="the page needs chromium on the PATH")
 PHONE = {"width": 390, "height": 640}
+# The page waits for presses to stop. With this clock they are all a second apart, so it need not.
+LEAPING_CLOCK = "{ let now = 0; Performance.prototype.now = () => (now += 1000); }"
 PATIENCE = 60_000  # milliseconds; a wait ends as soon as its state is reached
 
 
@@ -53,18 +55,44 @@ def lesson_of(clues, guesser=None, language="en", lives=6):
     return create_app(Host(deck, guesser, guesser))
 
 
-@contextmanager
-def serving(app, port=0):
-    server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1))
-    with listen("127.0.0.1", port) as listener:
-        thread = threading.Thread(target=server.run, args=([listener],))
-        address = f"http://127.0.0.1:{listener.getsockname()[1]}/"
-        thread.start()
+class Stage:
+    """One server for every test, since each new address costs the browser a process."""
+
+    def __init__(self, app):
+        self.app = app
+
+    async def __call__(self, scope, receive, send):
+        await self.app(scope, receive, send)
+
+    @contextmanager
+    def showing(self, app):
+        usual, self.app = self.app, app
         try:
-            yield address
+            yield
         finally:
-            server.should_exit = True
-            thread.join()
+            self.app = usual
+
+    @contextmanager
+    def serving(self):
+        options = {"lifespan": "off", "timeout_graceful_shutdown": 1}
+        server = uvicorn.Server(uvicorn.Config(self, log_config=None, **options))
+        with listen("127.0.0.1", 0) as listener:
+            thread = threading.Thread(target=server.run, args=([listener],))
+            thread.start()
+            try:
+                yield f"http://127.0.0.1:{listener.getsockname()[1]}/"
+            finally:
+                server.should_exit = True
+                thread.join()
+
+
+@contextmanager
+def burst(page):
+    """The page's clock stands still, so these presses are a burst however slow the machine is."""
+    page.evaluate("() => { window.clock = performance.now; }")
+    page.evaluate("() => { const now = performance.now(); performance.now = () => now; }")
+    yield
+    page.evaluate("() => { performance.now = window.clock; }")
 
 
 def idle(page):
@@ -89,7 +117,7 @@ def type_at_once(page, keys):
 
 
 def click(page, selector):
-    page.click(selector)
+    page.click(selector, force=True)  # an idle page needs no frames drawn to prove that it is still
     idle(page)
 
 

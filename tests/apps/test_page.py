@@ -2,16 +2,18 @@
 
 import re
 from contextlib import contextmanager
-from urllib.parse import urlsplit
 
 import pytest
 from browser import (
     CHROMIUM,
+    LEAPING_CLOCK,
     PATIENCE,
     PHONE,
     ClueReader,
+    Stage,
     app_of,
     asked,
+    burst,
     click,
     idle,
     is_whole,
@@ -22,7 +24,6 @@ from browser import (
     press,
     rows_of,
     sent,
-    serving,
     speaking,
     stalled,
     start,
@@ -53,25 +54,24 @@ WEEK = {"ice cream": "<b>Cold</b> & sweet"}
 
 
 @pytest.fixture(scope="module")
-def address():
+def stage():
     own = speaking("de", GERMAN, ClueReader)
     own.hint("____")  # compiles the kernels
-    with serving(app_of(own, lambda code: speaking(code, OTHERS[code]))) as address:
-        yield address
+    return Stage(app_of(own, lambda code: speaking(code, OTHERS[code])))
 
 
-@pytest.fixture(scope="module")
-def classroom():
-    """The address of a teacher's list of one phrase."""
+@pytest.fixture
+def classroom(stage):
+    """A teacher's list of one phrase."""
     rival = speaking("en", ["the quick brown fox jumps over a lazy dog"])
-    with serving(lesson_of(WEEK, rival)) as address:
-        yield address
+    with stage.showing(lesson_of(WEEK, rival)):
+        yield
 
 
 @pytest.fixture(scope="module")
-def context(address):
+def context(stage):
     expect.set_options(timeout=PATIENCE)
-    with sync_playwright() as playwright:
+    with stage.serving() as address, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu"])
         context = browser.new_context(viewport=PHONE, base_url=address, reduced_motion="reduce")
         context.set_default_timeout(PATIENCE)
@@ -100,7 +100,9 @@ def watched(page):
 
 @pytest.fixture(scope="module")
 def shared_tab(context):
-    return context.new_page()
+    tab = context.new_page()
+    tab.add_init_script(LEAPING_CLOCK)
+    return tab
 
 
 @pytest.fixture
@@ -153,7 +155,7 @@ def type_board(page, board, misses=""):
 def mark(page, secret):
     for slot, letter in enumerate(secret.replace(" ", "")):
         if letter == asked(page):
-            page.locator("#guess-board button").nth(slot).click()
+            page.locator("#guess-board button").nth(slot).click(force=True)
 
 
 # It guesses your word
@@ -229,13 +231,11 @@ def test_presses_while_it_thinks_answer_nothing_and_it_looks_busy(page):
 def test_a_burst_of_presses_or_a_held_key_is_one_answer_however_fast_the_server(page):
     begin(page, "5")
     turns = sent(page, "turn")
-    # The page's clock stands still, so these presses are a burst however slow the machine is.
-    page.evaluate("() => { const now = performance.now(); performance.now = () => now; }")
-    with page.expect_request_finished():
-        page.keyboard.down("Enter")
-    for _ in range(5):
-        page.keyboard.press("NumpadEnter")
-    page.evaluate("delete performance.now")
+    with burst(page):
+        with page.expect_request_finished():
+            page.keyboard.down("Enter")
+        for _ in range(5):
+            page.keyboard.press("NumpadEnter")
     idle(page)
     page.keyboard.down("Enter")  # still held
     page.keyboard.up("Enter")
@@ -424,7 +424,7 @@ def test_an_old_hint_never_passes_for_the_current_one(page):
 def test_a_pupil_plays_a_teachers_list_with_its_clue_a_hint_and_a_call(page, classroom):
     replies = []
     page.on("response", lambda reply: "/api/" in reply.url and replies.append(reply))
-    visit(page, classroom)
+    visit(page)
     assert page.inner_text("#play-clue bdi") == WEEK["ice cream"] and page.is_hidden("#language")
     expect(page.locator("#play-keys button")).to_have_count(26)
     on_screen(page, "#play-clue", "#play-board", "#play-keys", "#play-new")
@@ -439,14 +439,15 @@ def test_a_pupil_plays_a_teachers_list_with_its_clue_a_hint_and_a_call(page, cla
         press(page, "Enter")
     press(page, "Enter")
     assert page.inner_text("#play-note") == "You found “ice cream” with 2 misses and 1 hint."
-    page.goto(f"{classroom}?language=fr")
+    page.goto("/?language=fr")
     expect(page.locator("#address-error")).to_contain_text("offers no other language")
+    idle(page)
 
 
-def test_an_unchecked_secret_says_so_and_a_lost_one_is_shown(page):
+def test_an_unchecked_secret_says_so_and_a_lost_one_is_shown(page, stage):
     deck = Deck([Secret("ışık", checked=False)], language_of("tr"), 2, "guesser", "bcıkş")
-    with serving(create_app(Host(deck, None, None))) as at:
-        visit(page, f"{at}#/race")
+    with stage.showing(create_app(Host(deck, None, None))):
+        visit(page, "/#/race")
         assert page.locator("[role=tab]:visible").all_inner_texts() == ["You guess"]
         on_screen(page, "#play-unchecked")
         press(page, "I", "b", "c")
@@ -454,12 +455,12 @@ def test_an_unchecked_secret_says_so_and_a_lost_one_is_shown(page):
     assert page.locator("#play-board .miss").all_inner_texts() == ["ş", "k"]
 
 
-def test_a_lesson_brings_every_word_and_ends_with_how_it_went(own_page):
-    page, words, seen = own_page, ["bee", "cow", "emu"], []
-    with serving(lesson_of({word: word.upper() for word in words}, speaking("en", words))) as at:
-        visit(page, at)
+def test_a_lesson_brings_every_word_and_ends_with_how_it_went(page, stage):
+    words, seen = ["bee", "cow", "emu"], []
+    with stage.showing(lesson_of({word: word.upper() for word in words}, speaking("en", words))):
+        visit(page)
         click(page, "#tab-race")  # a look at a race, and a tab that is closed, use up no word
-        visit(page, at)
+        visit(page)
         for place in (1, 2, 3):
             assert page.inner_text("#play-place") == f"{place} of 3"
             seen.append(page.inner_text("#play-clue bdi").lower())
@@ -470,18 +471,18 @@ def test_a_lesson_brings_every_word_and_ends_with_how_it_went(own_page):
             if place < 3:
                 click(page, "#play-new")
         assert sorted(seen) == words
-        visit(page, at)
+        visit(page)
         assert page.inner_text("#play-place") == "3 of 3 · The end: you found 2 of 3"
         assert page.locator("#play-results li").nth(1).inner_text() == f"✗ {seen[1]} 6 misses"
         click(page, "#play-new")
         assert page.inner_text("#play-place") == "1 of 3" and page.is_hidden("#play-results")
 
 
-def test_a_pupil_is_told_when_the_list_has_changed_under_her_game(page):
-    with serving(lesson_of({"otter": None})) as at:
-        visit(page, at)
+def test_a_pupil_is_told_when_the_list_has_changed_under_her_game(page, stage):
+    with stage.showing(lesson_of({"otter": None})):
+        visit(page)
         press(page, "o")
-    with serving(lesson_of({"camel": None, "zebra": None}), urlsplit(at).port):
+    with stage.showing(lesson_of({"camel": None, "zebra": None})):
         page.keyboard.press("t")
         expect(page.locator("#play-error")).to_contain_text("The list has changed")
         idle(page)
@@ -489,21 +490,21 @@ def test_a_pupil_is_told_when_the_list_has_changed_under_her_game(page):
         assert page.inner_text("#play-lives") == "6 lives left" and page.is_hidden("#play-back")
 
 
-def test_the_keys_on_screen_type_into_a_call(page):
-    with serving(lesson_of({"кот": None}, language="ru")) as at:
-        visit(page, at)
+def test_the_keys_on_screen_type_into_a_call(page, stage):
+    with stage.showing(lesson_of({"кот": None}, language="ru")):
+        visit(page)
         click(page, "#play-keys button:text-is('к')")
         click(page, "#play-call")
         on_screen(page, "#play-keys", "#play-calling")
         for letter in "котя":
-            page.click(f"#play-keys button:text-is('{letter}')")
-        page.click("#play-erase")
+            click(page, f"#play-keys button:text-is('{letter}')")
+        click(page, "#play-erase")
         press(page, "Enter")
         assert page.inner_text("#play-note") == "You found “кот” with 0 misses."
 
 
 def test_moves_show_and_are_kept_while_the_guesser_thinks_and_the_verdict_follows(page, classroom):
-    visit(page, f"{classroom}#/race")
+    visit(page, "/#/race")
     click(page, "#race-new")
     with stalled(page, "**/race"):
         page.keyboard.type("iceram")
@@ -651,7 +652,8 @@ def test_keys_that_search_the_language_menu_are_no_guesses(page):
     visit(page, "/#/race")
     races = sent(page, "round")
     page.focus("#language")
-    page.keyboard.type("Du")
+    with burst(page):
+        page.keyboard.type("Du")
     expect(page.locator("#race-keys button")).to_have_count(len(set(*OTHERS["nl"])))
     idle(page)
     press(page, "o", "Enter", "k")  # no language begins with o

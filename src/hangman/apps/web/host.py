@@ -49,7 +49,7 @@ class Info(BaseModel):
     words: int = Field(description="How many words are listed.")
     lives: int
     language: str | None = Field(description="Its code, if that is known.")
-    languages: dict[str, str] = Field({}, description="The names of those that may be asked for.")
+    languages: dict[str, str] = Field(default={}, description="Those on offer, with their names.")
     clean: bool = Field(description="Whether offensive words are left out of hints and races.")
     takes_clues: bool = Field(description="Whether a hint or a turn may have a clue.")
     hosts_list: bool = Field(description="Whether the secrets come from a list given by --words.")

@@ -67,7 +67,6 @@ export function progressThrough({ deck, secrets }) {
   const restart = () => write({ results: [] });
   return {
     results,
-    resultOf,
     isComplete,
     restart,
     record: (result) => resultOf(result.game.number) || write({ results: [...results(), result] }),

@@ -6,6 +6,14 @@ import { byId, count, direction, drawBusy, drawClue, drawGallows, drawPlainBoard
 const VERDICTS = { you: "You win!", guesser: "The guesser wins.", draw: "A draw." };
 const LIST_CHANGED = "The list has changed, so your last game cannot go on. This is a new one.";
 
+// Both modes have the same controls, but for the hint.
+for (const mode of ["play", "race"]) {
+  const controls = byId("controls").content.cloneNode(true);
+  for (const node of controls.querySelectorAll("[id]")) node.id = `${mode}-${node.id}`;
+  byId(mode).firstElementChild.after(controls);
+}
+byId("race-hint").remove();
+
 export function startPlay(session) {
   const { info } = session;
   const gallows = byId("play").querySelector(".gallows");
