@@ -58,7 +58,7 @@ def test_every_way_to_write_a_board_means_the_same(small, mask, guessed):
     assert repr((mask, guessed)) == before
 
 
-@pytest.mark.parametrize("mask", ["_" * 30, "_" * 64, "_" * 256, "qqq_qqq", "_é_", "_"])
+@pytest.mark.parametrize("mask", ["_" * 64, "_" * 256, "qqq_qqq", "_é_", "_", "ж'_", "_'½"])
 @pytest.mark.filterwarnings("ignore::hangman.HangmanWarning")
 def test_a_board_that_no_word_fits_still_gets_a_new_letter(small, mask):
     assert small.guess(mask, "xz") in set(small.alphabet) - set(mask + "xz")

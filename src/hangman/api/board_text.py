@@ -386,9 +386,8 @@ def as_played(text: str, alphabet: Alphabet) -> str:
     """A board or a secret in the characters that `Alphabet.encode` knows."""
     if text.isalpha():
         return alphabet.fold(text)
-    parts = re.split(r"(?<=[^\W\d])['·](?=[^\W\d])", text)  # any other ' is a quotation mark
-    gapped = ("".join(c if _is_slot(c) else " " for c in part) for part in parts)
-    return alphabet.fold("'".join(gapped))
+    gapped = "".join(c if _is_slot(c) or c in "'·" else " " for c in text).replace("·", "'")
+    return alphabet.fold(re.sub(r"(?<!\w)'|'(?!\w)", " ", gapped))  # those are quotation marks
 
 
 def blank(secret: str) -> str:

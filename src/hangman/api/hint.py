@@ -16,7 +16,7 @@ from hangman.api.phrases import PhrasePolicy, is_phrase, open_words, trimmed, wi
 from hangman.engine import Engine
 from hangman.game import Board
 from hangman.ngram.belief import Belief, Source
-from hangman.words.alphabet import APOSTROPHE, FOREIGN, GAP, HIDDEN, Alphabet, with_final_sigmas
+from hangman.words.alphabet import APOSTROPHE, GAP, HIDDEN, Alphabet, with_final_sigmas
 
 Ranking = list[tuple[str, float]]
 
@@ -201,10 +201,13 @@ class Adviser:
 
 
 def board_of(positions: Sequence[Position], alphabet: Alphabet) -> Board:
-    slots = torch.from_numpy(alphabet.encode([as_played(p.pattern, alphabet) for p in positions]))
+    def played(pattern: str) -> str:
+        # No table knows what follows a foreign letter, so it parts the word as a space would.
+        foreign = dict.fromkeys(map(ord, alphabet.unplayable(pattern)), " ")
+        return as_played(pattern.translate(foreign), alphabet)
+
+    slots = torch.from_numpy(alphabet.encode([played(p.pattern) for p in positions]))
     guessed = [[letter in p.guessed for letter in alphabet.letters] for p in positions]
-    # No table knows what follows a foreign letter, so it parts the word as a space would.
-    slots = slots.masked_fill(slots == FOREIGN, GAP)
     return Board(slots, torch.tensor(guessed), torch.tensor([p.lives for p in positions]))
 
 
