@@ -15,7 +15,7 @@ from hangman.game import Board, Games, from_indices, to_indices
 from hangman.runtime import limits
 from hangman.runtime.errors import HangmanError, require_choice, require_range
 from hangman.words.alphabet import HIDDEN, PAD, Alphabet
-from hangman.words.files.reader import load_words, words_from
+from hangman.words.files.reader import load_words
 from hangman.words.wordlist import SPLIT, Part, WordList
 
 IGNORED = -100  # the target that cross_entropy passes over
@@ -105,7 +105,7 @@ class Simulator(IterableDataset[Batch]):
         require_range("lives", lives, 1, limits.LIVES)
         require_range("seed", seed, *limits.SEEDS)
         require_choice("split", split, tuple(SPLIT))
-        listed = as_word_list(words)
+        listed = load_words(words)
         listed.require_parts(split)
         self.alphabet: Alphabet = listed.alphabet
         self.words = listed.part(split).spelt_with(self.alphabet)
@@ -232,10 +232,3 @@ class PlausiblePlay:
         odds = odds * ~board.guessed[row]
         log_misses = (-0.999 * odds / odds.sum(1, keepdim=True)).log1p()
         return (-torch.zeros(board.guessed.shape).index_add(0, row, log_misses).expm1()).log()
-
-
-def as_word_list(words: str | os.PathLike[str] | Iterable[str] | WordList | None) -> WordList:
-    if isinstance(words, WordList):
-        return words
-    is_file = words is None or isinstance(words, str | os.PathLike)
-    return load_words(words) if is_file else words_from(words)  # type: ignore[arg-type]
