@@ -1,4 +1,4 @@
-"""The model file: everything that play needs, in safetensors. docs/model-format.md describes it."""
+"""The model file: everything that play needs, in safetensors. docs/formats.md describes it."""
 
 import hashlib
 import json
