@@ -29,6 +29,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 TINY = ["experiment=smoke", "trainer.accelerator=cpu", "simulator.games=32", "validation.games=30"]
+TINY.append("trainer.save_every=1h")  # it still saves after the first step, and at the end
 
 
 @dataclass

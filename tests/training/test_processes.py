@@ -19,7 +19,7 @@ from hangman.models.plugins import BUILT_IN
 
 TRAIN = [sys.executable, str(Path(__file__).parents[2] / "train.py")]
 STEPS = 16
-LONGER = [f"trainer.max_steps={STEPS}", "validation.games=11"]
+LONGER = [f"trainer.max_steps={STEPS}", "validation.games=11", "trainer.save_every=0.2s"]
 
 
 def train_with(environment, *arguments):

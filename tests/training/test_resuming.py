@@ -175,7 +175,8 @@ def test_a_loss_that_stops_being_finite_replaces_nothing(hangman, copy, run, tam
 @pytest.mark.parametrize("scaled", [True], indirect=True)
 def test_an_occasional_skipped_step_does_not_stop_a_run(hangman, tiny, tamper, scaled, tmp_path):
     tamper(lambda loss, batch: loss * torch.nan if batch % 3 == 1 else loss)
-    assert hangman("train", *tiny, "model=plain", "validation.games=6", "out=a").status == 0
+    keys = ["model=plain", "model.windows=500", "validation.games=6", "out=a"]
+    assert hangman("train", *tiny, *keys).status == 0
     assert len(scalars(tmp_path / "a", "val/loss")) == 2
 
 

@@ -76,12 +76,15 @@ def test_a_run_first_says_its_device_precision_and_list(hangman, tiny, list_file
 def test_held_out_words_leave_no_trace_in_the_weights(hangman, tiny, run, words, english, tmp_path):
     others = [word for part in ("test", "validation") for word in english.part(part).words[::50]]
     (tmp_path / "other.txt").write_text("\n".join(words.part("train").words + others))
-    assert hangman("train", *tiny, "data.path=other.txt", "out=other").status == 0
+    assert (
+        hangman("train", *tiny, "data.path=other.txt", "validation.checks=1", "out=other").status
+        == 0
+    )
     assert torch.equal(weights(tmp_path / "other"), weights(run))
 
 
 def test_another_seed_gives_other_weights(hangman, tiny, run, tmp_path):
-    result = hangman("train", *tiny, "seed=1", "out=my run (2), it's=ö")
+    result = hangman("train", *tiny, "seed=1", "validation.games=2", "out=my run (2), it's=ö")
     assert "evaluate" in result.out and "--logdir" in result.out
     assert not torch.equal(weights(tmp_path / "my run (2), it's=ö"), weights(run))
 
@@ -89,13 +92,14 @@ def test_another_seed_gives_other_weights(hangman, tiny, run, tmp_path):
 def test_the_printed_command_finds_a_list_that_the_model_does_not_hold(hangman, tiny, words):
     Path("my list.txt").write_text("\n".join(words.words), "utf-16")
     keys = ["data.path=my list.txt", "data.encoding=utf-16", "store_words=false"]
-    out = hangman("train", *tiny, *keys, "trainer.max_steps=1").out
+    out = hangman("train", *tiny, *keys, "trainer.max_steps=1", "validation.games=2").out
     (command,) = (shlex.split(line) for line in out.splitlines() if "ckpt=" in line)
     assert hangman(*command[1:], "games=5", "guessers=[neural]").status == 0
 
 
 def test_a_plain_network_learns(hangman, tiny, tmp_path):
-    hangman("train", *tiny, "model=plain", "simulator.games=64", "trainer.max_steps=80", "out=a")
+    keys = ["model=plain", "model.windows=5000", "simulator.games=64", "trainer.max_steps=80"]
+    hangman("train", *tiny, *keys, "validation.games=2", "out=a")
     losses = list(scalars(tmp_path / "a", "train/slots").values())
     assert np.mean(losses[-5:]) < losses[0] - 0.15
 
