@@ -41,7 +41,7 @@ def test_a_policy_plays_its_best_letter(words):
     def in_order(slots, guessed, lives):
         return None, -4.0 * torch.arange(26).expand(len(slots), 26) + 4 * guessed.sum(1)[:, None]
 
-    batch = next(islice(Simulator(words, 32, policy=in_order), 30, None))
+    batch = next(iter(Simulator(words, 32, policy=in_order)))
     assert torch.equal(batch.guessed, torch.arange(26) < batch.guessed.sum(1)[:, None])
     with pytest.raises(HangmanError, match="letters"):
         Simulator(words, policy=BiLSTM("abc"))

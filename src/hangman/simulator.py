@@ -159,7 +159,7 @@ class Simulator(IterableDataset[Batch]):
         self.reseed(*stream)
         self.pool = self._deal(self.batch_size)
         for _ in range(WARM_UP):
-            self.advance()
+            self.advance(self._policy_logits())
 
     def state(self) -> list[Tensor]:
         """The live games, with no word spelt out: a checkpoint may be passed on."""
