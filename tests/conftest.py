@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import sys
@@ -30,6 +31,10 @@ settings.load_profile("seeded")
 
 TINY = ["experiment=smoke", "trainer.accelerator=cpu", "simulator.games=32", "validation.games=30"]
 TINY.append("trainer.save_every=1h")  # it still saves after the first step, and at the end
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection walks all of torch and Lightning again
 
 
 @dataclass

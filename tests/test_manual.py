@@ -35,7 +35,7 @@ def test_the_colab_notebook(tiny, tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))  # where TensorBoard lists its servers
     notebook = nbformat.read(DOCS / "colab.ipynb", as_version=4)
     keys = " ".join([*tiny, "trainer.max_steps=1", "validation.games=2"])
-    notebook.cells[1].source += f"\nTRAIN, EVALUATE = {keys!r}, 'games=5'"
+    notebook.cells[1].source += f"\nTRAIN, EVALUATE = {keys!r}, 'games=5 guessers=[neural]'"
     assert notebook.cells.pop(3).source.startswith("%pip install")  # which needs the network
     notebook.cells.append(nbformat.v4.new_code_cell(STOP_TENSORBOARD))
     NotebookClient(notebook).execute(cwd=tmp_path)

@@ -20,6 +20,11 @@ STOP += ["+callbacks.stop.monitor=val/loss"]
 
 
 @pytest.fixture
+def tiny(tiny):
+    return [*tiny, "validation.games=2", "validation.checks=1"]
+
+
+@pytest.fixture
 def mine(tmp_path):
     """The page's encoder and loss, saved as its reader would."""
     (tmp_path / "mine.py").write_text(

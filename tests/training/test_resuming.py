@@ -23,7 +23,7 @@ from hangman.training.loggers import CHARTS
 from hangman.training.module import HangmanModule
 
 RICH = ["+trainer.accumulate_grad_batches=2", "model.dropout=0.1", "trainer.max_steps=8"]
-RICH += ["logger=csv", "trainer.log_every_n_steps=1", "validation.games=6", "trainer.save_every=1h"]
+RICH += ["logger=csv", "trainer.log_every_n_steps=1", "validation.games=2"]
 
 
 @pytest.fixture

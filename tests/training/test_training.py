@@ -176,7 +176,9 @@ def test_the_model_with_the_lowest_loss_is_kept(hangman, tiny, tmp_path, monkeyp
         return scores
 
     monkeypatch.setattr(Validation, "__call__", scripted)
-    hangman("train", *tiny, "trainer.max_steps=6", "validation.checks=3", "out=a")
+    hangman(
+        "train", *tiny, "trainer.max_steps=6", "validation.checks=3", "validation.games=2", "out=a"
+    )
     best = load_model(tmp_path / "a")
     assert (best.record["steps"], best.record["validation_win_rate"]) == (4, 0.1)
     assert not torch.equal(
@@ -188,7 +190,7 @@ def test_a_time_budget_sets_the_whole_schedule(hangman, tiny, tmp_path, monkeypa
     seconds = count(1)
     monkeypatch.setattr(Budget, "time_elapsed", lambda _: next(seconds))
     budget = ["trainer.max_steps=null", "trainer.max_time=10", "trainer.log_every_n_steps=1"]
-    budget.append("validation.checks=1")
+    budget += ["validation.checks=1", "validation.games=2"]
     assert hangman("train", *tiny[:-1], *budget, "optimizer.warmup_steps=0", "out=a").status == 0
     rates = list(scalars(tmp_path / "a", "train/learning_rate").values())
     shares = [rate / rates[0] for rate in rates]  # a step takes a second here

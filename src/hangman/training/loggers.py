@@ -79,7 +79,7 @@ class Dashboard(TensorBoardLogger):
 
     def open(self) -> None:
         """Start this run's event file, with the charts."""
-        if any(self.folder.glob(f"{MODEL_RUN}/events.*")):
+        if any(self.folder.glob(f"{MODEL_RUN}/events.out.tfevents.{int(time.time())}.*")):
             time.sleep(1)  # the files are read in the order of their names, which count seconds
         self.experiment.add_custom_scalars(
             {
