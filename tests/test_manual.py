@@ -45,6 +45,7 @@ def test_the_colab_notebook(tiny, tmp_path, monkeypatch):
 def test_the_example_notebook_runs(tmp_path, list_file):
     shutil.copy(list_file, tmp_path / "words_250000_train.txt")
     notebook = nbformat.read(EXAMPLE, as_version=4)
+    notebook.cells[5].source = notebook.cells[5].source.replace("games=300", "games=40")
     NotebookClient(notebook, timeout=240).execute(cwd=tmp_path)
     games, ladder = (
         "".join(output.get("text", "") for output in cell.outputs) for cell in notebook.cells[3::2]

@@ -20,7 +20,7 @@ STOP += ["+callbacks.stop.monitor=val/loss"]
 
 
 @pytest.fixture
-def tiny(tiny):
+def brief(tiny):
     return [*tiny, "validation.games=2", "validation.checks=1"]
 
 
@@ -34,9 +34,9 @@ def mine(tmp_path):
     sys.modules.pop("mine", None)
 
 
-def test_an_own_encoder_trains_and_opens_only_with_trust(hangman, tiny, mine, tmp_path):
+def test_an_own_encoder_trains_and_opens_only_with_trust(hangman, brief, mine, tmp_path):
     own = ["model.encoder._target_=mine.Conv", "+model.encoder.kernel=5"]
-    trained = hangman("train", *tiny, *own, "trainer.max_steps=3", "trust_code=true", "out=a")
+    trained = hangman("train", *brief, *own, "trainer.max_steps=3", "trust_code=true", "out=a")
     assert trained.status == 0 and "ckpt=a trust_code=true" in trained.out
 
     del sys.modules["mine"]
@@ -59,8 +59,8 @@ def test_an_own_encoder_trains_and_opens_only_with_trust(hangman, tiny, mine, tm
         load_model(tmp_path / "a", trust_code=True)
 
 
-def test_an_own_loss_trains_and_resumes_only_with_trust(hangman, tiny, mine, tmp_path):
-    keys = [*tiny, "speller.enabled=false", "trainer.max_steps=1", "loss._target_=mine.Loss"]
+def test_an_own_loss_trains_and_resumes_only_with_trust(hangman, brief, mine, tmp_path):
+    keys = [*brief, "speller.enabled=false", "trainer.max_steps=1", "loss._target_=mine.Loss"]
     assert hangman("train", *keys, "+loss.power=9", "out=a").status == 0
     assert scalars(tmp_path / "a", "train/loss")[1] < 1  # the usual loss starts above 3
     del sys.modules["mine"]
@@ -68,26 +68,26 @@ def test_an_own_loss_trains_and_resumes_only_with_trust(hangman, tiny, mine, tmp
     assert load_model(tmp_path / "a") and "mine" not in sys.modules
     assert hangman("train", "resume=a", "trust_code=true", "trainer.max_steps=2").status == 0
 
-    assert hangman("train", *tiny, "+loss.power=2").refused("loss.power")
+    assert hangman("train", *brief, "+loss.power=2").refused("loss.power")
     mine.write_text("Loss = lambda: lambda predicted, target: predicted.letters")
     del sys.modules["mine"]
     assert hangman("train", *keys, "out=b").refused("must return one number")
 
 
-def test_a_callback_stops_a_run_and_needs_trust_to_resume(hangman, tiny, tmp_path):
+def test_a_callback_stops_a_run_and_needs_trust_to_resume(hangman, brief, tmp_path):
     impatient = ["+callbacks.stop.patience=1", "+callbacks.stop.min_delta=100"]
     keys = ["validation.checks=10", "logger=csv", "optimizer=adamw", "out=a"]
-    result = hangman("train", *tiny, *STOP, *impatient, *keys)
+    result = hangman("train", *brief, *STOP, *impatient, *keys)
     assert result.status == 0 and "--logdir" not in result.out
     rows = csv.DictReader((tmp_path / "a" / "metrics.csv").read_text().splitlines())
     assert [row["step"] for row in rows if row["val/loss"]] == ["2", "4"]
     assert hangman("train", "resume=a").refused("EarlyStopping")
 
 
-def test_fine_tuning_keeps_the_shared_letters(hangman, tiny, run, words, tmp_path):
+def test_fine_tuning_keeps_the_shared_letters(hangman, brief, run, words, tmp_path):
     (tmp_path / "other.txt").write_text("\n".join(words.words).replace("b", "ñ"), "utf-8")
     keys = ["data.path=other.txt", "optimizer.lr=0", "trainer.max_steps=1", "model.width=64"]
-    result = hangman("train", *tiny, f"init={run}", *keys, "out=a")
+    result = hangman("train", *brief, f"init={run}", *keys, "out=a")
     assert result.status == 0 and "sets the network's shape" in result.err
     before, after = load_model(run), load_model(tmp_path / "a")
     assert after.network.config == before.network.config and after.record["steps"] == 1
@@ -102,9 +102,9 @@ def test_fine_tuning_keeps_the_shared_letters(hangman, tiny, run, words, tmp_pat
     assert load_model(tmp_path / "a" / LAST).origin == after.origin
 
 
-def test_the_losss_weights_are_keys(hangman, tiny, tmp_path):
+def test_the_losss_weights_are_keys(hangman, brief, tmp_path):
     keys = ["loss.slots=2", "loss.letters=3", "loss.speller=4", "trainer.max_steps=1"]
-    assert hangman("train", *tiny, *keys, "out=a").status == 0
+    assert hangman("train", *brief, *keys, "out=a").status == 0
     loss, slots, letters, speller = (
         scalars(tmp_path / "a", f"train/{name}")[1]
         for name in ("loss", "slots", "letters", "speller")

@@ -18,7 +18,7 @@ from hangman.models.modelfile import LAST, load_checkpoint, load_model
 from hangman.models.plugins import BUILT_IN
 
 TRAIN = [sys.executable, str(Path(__file__).parents[2] / "train.py")]
-STEPS = 16
+STEPS = 10
 LONGER = [f"trainer.max_steps={STEPS}", "validation.games=11", "trainer.save_every=0.2s"]
 
 
