@@ -122,10 +122,9 @@ def own_page(context):
 
 def visit(page, place="/"):
     """Load the page anew, with no game kept."""
-    page.evaluate("try { sessionStorage.clear() } catch {}")
-    if page.goto(place) is None:  # only the mode changed
-        page.evaluate("sessionStorage.clear()")
-        page.reload()
+    page.goto("/robots.txt")  # leave first: a change of the #mode alone would load nothing
+    page.evaluate("sessionStorage.clear()")
+    page.goto(place)
     idle(page)
 
 
