@@ -6,7 +6,8 @@
 #
 # STAGES picks some of "benchmark challenge english plain".
 # WHEELS names a folder of wheels to install first, for a machine with no network.
-# GAMES=200 with trainer.max_steps=20 validation.games=200 makes it a short rehearsal.
+# plain needs a GPU. GAMES=200 with trainer.max_steps=20 validation.games=200 simulator.games=64
+# simulator.bank=20000 makes it all a short rehearsal on a CPU.
 set -euo pipefail
 usage="Usage: rebuild.sh OUT CHALLENGE_LIST CHALLENGE_TEST [KEY=VALUE ...]"
 out=${1:?$usage} list=${2:?$usage} test=${3:?$usage}
@@ -32,7 +33,11 @@ for stage in ${STAGES:-benchmark challenge english plain}; do
         ;;
     challenge) rebuild challenge "$list" "$test" experiment=release "$@" ;;
     english) rebuild english null null experiment=release "$@" ;;
-    plain) rebuild plain "$list" "$test" experiment=release_plain "$@" ;;
+    plain) # taught by the new challenge model if there is one, and otherwise by the shipped one
+        teacher=$out/challenge.safetensors
+        [ -f "$teacher" ] || teacher=challenge
+        rebuild plain "$list" "$test" experiment=distil "data.teacher=$teacher" store_words=false "$@"
+        ;;
     *) echo "There is no stage $stage." >&2 && exit 2 ;;
     esac
 done

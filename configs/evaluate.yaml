@@ -14,7 +14,7 @@ measure: null # win_rate or mean_misses; null is mean_misses if the lives cannot
 ablate: false # true also plays neural without its speller, its board network and its lookahead
 games: null # a seeded sample; null plays every test word
 seed: 0
-device: auto # of the networks: cpu, cuda, or auto, which takes the CPU if the GPU does not work
+device: auto # of the networks: cpu or cuda; auto takes a GPU only for a network that plays alone
 out: null # a new or empty folder; null makes a dated one under reports/
 
 # Your own guessers, each in a process of its own (docs/grading.md).

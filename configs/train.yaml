@@ -17,11 +17,13 @@ trust_code: false # true lets init= and resume= import the outside classes that 
 store_words: null # null keeps the list in the run's words.txt; true in the model; false nowhere
 
 data:
-  path: null # null is the English list that ships with the package
+  path: null # null is the list of a model in data.teacher, or else the English one
   encoding: utf-8
   column: null # a heading or a number, for a table with words in several columns
   weights: null # the column that says how common each word is, or none; null finds it
-  teacher: null # true learns the search's chances, not the secret; null is true with model.windows
+  # What the targets are. false: the secret's letters. true: probabilities from the list and the
+  # search. A model, or auto for the list's shipped one: probabilities over words that it invents.
+  teacher: null # null is true with model.windows, and else false
 
 # The network that weighs whole spellings late in a game. model=plain has none.
 speller:
@@ -31,10 +33,10 @@ speller:
   dropout: 0.05 # without it, it overfits after three passes over the list
   epochs: 4.5 # a time budget ends after this many passes, so a quicker machine cannot overfit
   orders: [4, 7, 9] # of the n-gram models that it reads; the highest remembers whole stems
-  words: 256 # on each device: one batch
+  words: null # on each device: one batch; null is 256 on a CPU, and 1,024 on a GPU
 
 simulator:
-  games: 192 # live games on each device: one batch
+  games: null # boards on each device: one batch; null is 192 on a CPU, and 512 on a GPU
   lives: 6
   greed: 8 # a guess is drawn in proportion to its chance to this power
   varied: 0.1 # the share of games with other lives and careless guesses, as people play
@@ -42,6 +44,7 @@ simulator:
   short: 0.0 # each letter past seven makes a word about this much rarer: short ones are the hard ones
   beam: 48 # narrower than in play: the network gains little from a wider one here
   folds: 8 # a word's evidence comes from tables without its fold; each fold costs memory
+  bank: null # words that a model in data.teacher invents; null is 200,000, or 100 million on a GPU
 
 # How the saved model plays. Null takes the package's default (docs/evaluating.md).
 search:
@@ -61,6 +64,7 @@ loss:
 optimizer:
   lr: 0.008
   weight_decay: 0.05
+  table_rate: 8 # the table of windows learns at this many times lr, since Adagrad's steps shrink
   warmup_steps: 100
   decay_share: 0.7 # the rate falls to zero over this last share of the budget
 

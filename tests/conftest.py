@@ -14,10 +14,11 @@ os.environ["OMP_NUM_THREADS"] = "1"  # the workers share the cores
 import pytest  # noqa: E402
 from hypothesis import HealthCheck, settings  # noqa: E402
 
-from hangman import Guesser  # noqa: E402
+from hangman import BiLSTM, Guesser  # noqa: E402
 from hangman.apps.app import main  # noqa: E402
 from hangman.evaluation.options import EvaluateConfig  # noqa: E402
 from hangman.runtime.compose import composed, resolved, typed  # noqa: E402
+from hangman.runtime.devices import gpu_fault  # noqa: E402
 from hangman.words.files.reader import load_words  # noqa: E402
 
 settings.register_profile(
@@ -31,6 +32,7 @@ settings.load_profile("seeded")
 
 TINY = ["experiment=smoke", "trainer.accelerator=cpu", "simulator.games=32", "validation.games=30"]
 TINY.append("trainer.save_every=1h")  # it still saves after the first step, and at the end
+needs_gpu = pytest.mark.skipif(gpu_fault() is not None, reason="there is no usable GPU")
 
 
 def pytest_collection_finish():
@@ -68,6 +70,7 @@ def prepared(arguments, words):
     from hangman.training.module import HangmanModule
 
     config = train_config(arguments)
+    config.size_batches("cpu")
     data = HangmanData(config, words)
     data.setup("fit")
     return HangmanModule(config, data)
@@ -120,6 +123,14 @@ def run(tiny, tmp_path_factory) -> Path:
     folder = tmp_path_factory.mktemp("run")
     assert call("train", *tiny, f"out={folder}") == 0
     return folder
+
+
+@pytest.fixture(scope="session")
+def alone(words, tmp_path_factory) -> Path:
+    """A tiny network that plays alone, for wherever the weights of `plain` do not matter."""
+    path = tmp_path_factory.mktemp("alone") / "alone.safetensors"
+    BiLSTM(words.alphabet, width=8, blocks=1).save(path)
+    return path
 
 
 @pytest.fixture(scope="session")

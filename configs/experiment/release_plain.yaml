@@ -1,5 +1,5 @@
 # @package _global_
-# The recipe of the shipped `plain` model.
+# The best recipe for a BiLSTM alone on a CPU. On a GPU, experiment=distil wins more.
 defaults:
   - override /model: plain
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from hangman.api.round import Round
     from hangman.evaluation.evaluator import evaluate
     from hangman.models.bilstm import BiLSTM
-    from hangman.simulator import Simulator
+    from hangman.simulator.stream import Simulator
 
 __version__ = "0.2.0"
 _HOMES = {
@@ -22,7 +22,7 @@ _HOMES = {
     "Guesser": "api.guesser",
     "Hint": "api.guesser",
     "Round": "api.round",
-    "Simulator": "simulator",
+    "Simulator": "simulator.stream",
     "evaluate": "evaluation.evaluator",
 }
 __all__ = [

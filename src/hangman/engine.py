@@ -17,7 +17,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from hangman.game import CPU, Board
+from hangman.game import CPU, GAMES_AT_ONCE, Board
 from hangman.models.bilstm import BiLSTM, Evidence
 from hangman.models.modelfile import ModelFile
 from hangman.models.speller import Speller
@@ -28,6 +28,8 @@ from hangman.ngram.lookahead import win_chances
 from hangman.ngram.tables import Ngrams, SearchConfig, Tables
 from hangman.runtime.errors import HangmanError
 from hangman.tuning import TUNING
+
+ALONE_BEAM = 256
 
 
 @dataclass(frozen=True)
@@ -103,11 +105,11 @@ class Engine:
 
     def __call__(self, board: Board) -> Tensor:
         """[B]: a guess for each board of a batch of any size."""
-        # A network that decides alone needs no spellings. Only a hint shows them.
-        engine = replace(self, search=None) if self.network_decides else self
+        if self.network_decides:  # it needs no spellings; only a hint shows them
+            return board.best(self.chances(board))
 
         def guess(chunk: Board) -> Tensor:
-            return engine.choose(chunk, engine.believe(chunk))
+            return self.choose(chunk, self.believe(chunk))
 
         guesses = in_chunks(guess, board, self.settings.beam)
         if self.memory:
@@ -120,7 +122,19 @@ class Engine:
 
     def chances(self, board: Board) -> Tensor:
         """[B, A]: each letter's chance of being in the word."""
-        return in_chunks(lambda chunk: self.believe(chunk).letters, board, self.settings.beam)
+        if not (self.network and self.network_decides):
+            return in_chunks(lambda chunk: self.believe(chunk).letters, board, self.settings.beam)
+        network, (distinct, rows) = self.network, board.distinct()
+        if network.device.type == "cpu":
+            return in_chunks(lambda chunk: network.chances(chunk, None)[1], board, ALONE_BEAM)
+        return torch.cat([network.chances(c, None)[1] for c in distinct.chunks(GAMES_AT_ONCE)])[
+            rows
+        ]
+
+    @property
+    def games_device(self) -> torch.device:
+        """A network that decides alone keeps its games with it. The search runs on the CPU."""
+        return self.network.device if self.network and self.network_decides else CPU
 
     @property
     def expects_listed(self) -> bool:

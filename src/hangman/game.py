@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -79,7 +79,8 @@ class Policy(Protocol):
         """One letter for each board, as [B] int64.
 
         A policy that can reuse one turn's work in the next also has `with_memory()`. That gives a
-        copy for one batch of games, which guesses the same, but sooner.
+        copy for one batch of games, which guesses the same, but sooner. One that is quicker with
+        its games on a GPU names that as `games_device`.
         """
 
 
@@ -105,6 +106,12 @@ class Games:
 
     def to(self, device: torch.device) -> "Games":
         return Games(self.secrets.to(device), self.board.to(device))
+
+    def trimmed(self) -> "Games":
+        """Without the padding that no game needs."""
+        longest = int(self.board.lengths().max())
+        board = replace(self.board, slots=self.board.slots[:, :longest].contiguous())
+        return Games(self.secrets[:, :longest], board)
 
     def won(self) -> Tensor:
         return ~_any(self.board.hidden())
@@ -213,8 +220,7 @@ def play(
         rows = order[start : start + GAMES_AT_ONCE]
         secrets = torch.from_numpy(alphabet.encode([words[row] for row in rows.tolist()]))
         games = Games.deal(secrets, len(alphabet), lives, None if clues is None else clues[rows])
-        outcome = rollout(policy, games)
-        won[rows], misses[rows] = outcome.won.numpy(), outcome.misses.numpy()
-        letters[rows] = outcome.guesses.numpy()
+        outcome = rollout(policy, games.to(getattr(policy, "games_device", CPU)))
+        won[rows], misses[rows], letters[rows] = (f.cpu().numpy() for f in vars(outcome).values())
         advance(len(rows))
     return Results(words, alphabet, won, misses, letters, time.perf_counter() - started)

@@ -90,8 +90,8 @@ def test_a_list_in_no_known_language_is_picked_from_too():
     assert {each.word for each in picks} == {"კატა", "ძაღლი"}
 
 
-def test_a_guesser_with_no_list_picks_from_the_classroom_list():
-    guesser = Guesser.load("plain")
+def test_a_guesser_with_no_list_picks_from_the_classroom_list(alone):
+    guesser = Guesser.load(alone)
     assert guesser.pick(topic="animals")[0].clue == "Animals" and guesser.word_count == 0
 
 

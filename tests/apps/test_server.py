@@ -183,8 +183,8 @@ def test_a_longer_list_gives_the_hints_and_has_its_own_languages_filter(served, 
     assert set(post(client, "hint", pattern="_____")["words"]) == {"negro", "verde"}
 
 
-def test_a_model_with_no_list_plays_every_mode():
-    client = TestClient(app_of(Guesser.load("plain")))
+def test_a_model_with_no_list_plays_every_mode(alone):
+    client = TestClient(app_of(Guesser.load(alone)))
     assert len(client.get("/api/info").json()["modes"]) == 4
     assert post(client, "race", number=0, guesses=string.ascii_lowercase)["winner"]
 

@@ -253,11 +253,13 @@ def test_what_cannot_be_done_is_refused_and_leaves_no_folder(
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="this machine's GPU works")
-def test_auto_warns_once_of_a_gpu_that_does_not_work(evaluate, monkeypatch):
+def test_auto_tries_a_gpu_for_a_network_alone_and_warns_once(evaluate, plain, alone, monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
-    done = evaluate("device=auto", "guessers=[neural,search]", "games=1")
+    keys = ["device=auto", "guessers=[neural,search]", "games=1"]
+    assert "Using the CPU" not in evaluate(*keys).terminal
+    done = evaluate(*keys, f"ckpt=[{plain},{alone}]")
     assert done.terminal.count("Using the CPU") == 1
-    assert done.report["guessers"]["neural"]["device"] == "cpu"
+    assert done.report["guessers"][f"neural:{plain}"]["device"] == "cpu"
 
 
 def test_the_shipped_model_beats_the_ngram_and_is_calibrated(tmp_path):

@@ -4,10 +4,12 @@ from string import ascii_lowercase
 import oracle
 import pytest
 import torch
+from conftest import needs_gpu
 from torch.testing import assert_close
 
 from hangman import Guesser, HangmanError, Simulator
-from hangman.game import CPU, Board
+from hangman.game import CPU, Board, to_indices
+from hangman.models import export
 from hangman.models.bilstm import FLOOR, BiLSTM, BiLSTMConfig, Evidence
 from hangman.models.layers import Layout, transfer
 from hangman.models.plugins import BUILT_IN
@@ -62,7 +64,8 @@ def predict(request, search):
 
     def predict(board, packed=False):
         evidence = Evidence.of(search(board, 8)) if network.config.evidence else None
-        return network.predict(board, Layout(board.lengths(), CPU, packed), evidence).letters
+        with Layout(board.lengths(), CPU, packed).in_use():
+            return network(to_indices(board.slots, 26), board.guessed, board.lives, evidence)[1]
 
     return predict
 
@@ -91,8 +94,8 @@ def test_a_miss_changes_the_prediction_for_other_letters(predict, words):
 def test_an_untrained_network_repeats_the_search(search, board):
     directions = search(board, 8)
     network = BiLSTM(ascii_lowercase, BiLSTMConfig(16, 1, 0, True))
-    prediction = network.predict(board, Layout(board.lengths(), CPU), Evidence.of(directions))
-    same(prediction.letters.sigmoid(), mix(directions).letters.clamp(FLOOR, 1 - FLOOR))
+    letters, unguessed = network.logits(board, Evidence.of(directions))[1], ~board.guessed
+    same(letters.sigmoid()[unguessed], mix(directions).letters.clamp(FLOOR, 1 - FLOOR)[unguessed])
 
 
 def test_weights_follow_their_letters_to_another_alphabet(search, board, words):
@@ -102,11 +105,11 @@ def test_weights_follow_their_letters_to_another_alphabet(search, board, words):
     transfer(first, letters, larger, f"é{letters[9:]}ñ{letters[:9]}")
     transfer(larger, f"é{letters[9:]}ñ{letters[:9]}", last, letters[::-1])
 
-    found, layout = Evidence.of(search(board, 8)), Layout(board.lengths(), CPU)
+    found = Evidence.of(search(board, 8))
     slots = board.slots.where(board.slots < 0, 25 - board.slots)
     mirrored = Evidence(found.slots.flip(-1), found.letters.flip(-1), found.search_stats)
-    prediction = last.predict(Board(slots, board.guessed.flip(1), board.lives), layout, mirrored)
-    same(prediction.letters.flip(1), first.predict(board, layout, found).letters)
+    _, letters = last.logits(Board(slots, board.guessed.flip(1), board.lives), mirrored)
+    same(letters.flip(1), first.logits(board, found)[1])
 
 
 @pytest.fixture(scope="module")
@@ -126,6 +129,20 @@ def test_the_logits_rule_out_guessed_letters_and_a_wrong_input_is_refused(batch)
         BiLSTM.load("english")(*batch[:3])
 
 
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
+@pytest.mark.parametrize("dtype", [torch.float, torch.half, torch.double])
+def test_a_loaded_network_learns_in_any_precision(batch, tmp_path, device, dtype):
+    torch.manual_seed(0)
+    scrambled(26, SHAPES["windows apart"]).save(tmp_path / "saved")
+    network = BiLSTM.load(tmp_path / "saved")
+    expected = network(*batch[:3])[1].sigmoid()
+    letters = network.to(device, dtype)(*batch.to(device)[:3])[1].sigmoid()
+    assert_close(letters.cpu(), expected, atol=0.02, rtol=0)
+    letters.sum().backward()
+    assert network.encoder.blocks[0].rnn.weight_hh_l0.grad.any()
+    assert not any(module.training for module in network.modules())
+
+
 def test_a_saved_network_plays_and_survives_another_save(batch, tmp_path):
     network = scrambled(26, SHAPES["windows apart"])
     network.save(tmp_path / "first")
@@ -137,6 +154,22 @@ def test_a_saved_network_plays_and_survives_another_save(batch, tmp_path):
     slots = torch.tensor([[26, 0, 26]])
     best = loaded(slots, torch.arange(26)[None] == 0, torch.tensor([6]))[1].argmax()
     assert Guesser.load(tmp_path / "first").guess("_a_") == loaded.alphabet[best]
+
+
+def test_an_onnx_file_holds_a_large_table_and_exact_weights_in_float16(
+    batch, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(export, "LARGE", 10**5)
+    scrambled(26, replace(SHAPES["windows apart"], width=96, windows=10**4)).save(
+        tmp_path / "saved"
+    )
+    (network := BiLSTM.load(tmp_path / "saved")).export(path := tmp_path / "network.onnx")
+    assert path.stat().st_size < 2.4 * sum(weights.numel() for weights in network.parameters())
+    inputs = [field[(batch.slots < 27).sum(1) == 8] for field in batch[:3]]
+    inputs[0] = inputs[0][:, :8]
+    named = dict(zip(batch._fields, (each.numpy() for each in inputs), strict=False))
+    _, letters = pytest.importorskip("onnxruntime").InferenceSession(path).run(None, named)
+    assert_close(torch.from_numpy(letters), network(*inputs)[1], atol=0.1, rtol=0)
 
 
 @pytest.mark.parametrize("name", ["windows", "windows apart", "gru", "transformer"])

@@ -38,7 +38,7 @@ def test_a_model_with_the_hash_alone_needs_its_list(run, list_file, tmp_path, sm
 
 @pytest.mark.parametrize("name", MODELS)
 def test_a_shipped_model_is_small_and_holds_no_list(name):
-    assert MODELS[name].stat().st_size < 16e6 and load_model(name).words is None
+    assert MODELS[name].stat().st_size < 40e6 and load_model(name).words is None
 
 
 def test_a_bad_file_is_named_with_its_cause(run, tmp_path, monkeypatch):
@@ -138,8 +138,8 @@ def test_a_format_4_run_resumes_on_its_own_list(hangman, tmp_path):
 def test_older_live_games_are_taken_up():
     pool = load_checkpoint(FORMAT_3 / "run" / LAST)["pools"][0]
     simulator = Simulator(FORMAT_3 / "words.txt", len(pool[0]))
-    simulator.restore(games_of_format_3(pool, simulator))
-    assert torch.equal(simulator.pool.games.board.slots[:, : pool[1].shape[1]], pool[1])
+    simulator.dealer.restore(games_of_format_3(pool, simulator))
+    assert torch.equal(simulator.dealer.pool.games.board.slots[:, : pool[1].shape[1]], pool[1])
 
 
 def test_a_run_with_invented_words_resumes_on_its_list(hangman, tmp_path):

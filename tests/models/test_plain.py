@@ -8,15 +8,11 @@ import oracle
 import pytest
 import torch
 from conftest import prepared, train_config
-from torch.testing import assert_close
 
 from hangman import Guesser, HangmanError
 from hangman.game import CPU
 from hangman.models.bilstm import Windows
 from hangman.models.layers import Layout, transfer
-from hangman.ngram.belief import mix
-from hangman.ngram.tables import Tables
-from hangman.training.losses import Teacher
 from hangman.training.optimizer import build_optimizer
 from hangman.words.alphabet import Alphabet
 
@@ -52,27 +48,6 @@ def test_a_window_keeps_its_row_in_another_alphabet():
     assert rows_read(old, Alphabet("abc"), "ca_a", 2) == rows_read(new, Alphabet("cxab"), "ca_a", 2)
 
 
-def test_the_teacher_moves_the_fitting_words_toward_the_search(words):
-    positions, letters = [("_____", ""), ("_a__er", "st"), ("zq_", "")], words.alphabet.letters
-    board = oracle.boards(words.alphabet, *positions)
-    directions, layout = (
-        Tables(words, words.alphabet).search(4)(board, 16),
-        Layout(board.lengths(), CPU),
-    )
-    target, search = Teacher(words, words.alphabet)(board, directions, layout), mix(directions)
-    for row, (mask, misses) in enumerate(positions):
-        fit, slot = (
-            [word for word in words.words if oracle.fits(word, mask, misses)],
-            mask.index("_"),
-        )
-        anywhere = torch.tensor([sum(c in word for word in fit) for c in letters])
-        there = torch.tensor([sum(c == word[slot] for word in fit) for c in letters])
-        assert_close(target.letters[row], (anywhere + 4 * search.letters[row]) / (len(fit) + 4))
-        expected = (there + 4 * search.slots[row, slot]) / (len(fit) + 4)
-        assert_close(layout.pad(target.slots)[row, slot], expected)
-    assert target.slots.sum() == pytest.approx(board.hidden().sum())
-
-
 @pytest.mark.parametrize(
     ("keys", "taught"),
     [("model=plain", True), ("model=plain data.teacher=false", False), ("model=bilstm", False)],
@@ -81,7 +56,7 @@ def test_a_network_with_windows_has_a_teacher_unless_told_otherwise(tiny, words,
     module = prepared([*tiny, *keys.split()], words)
     targets = []
     module.loss.register_forward_pre_hook(lambda _, inputs: targets.append(inputs[1].letters))
-    module.board_losses(module.data.simulator.batch())
+    module.board_losses(module.data.simulator.dealer.batch())
     assert ((targets[0] > 0) & (targets[0] < 1)).any() == taught
 
 
@@ -95,6 +70,12 @@ def test_the_tables_steps_shrink_for_a_row_that_is_met_again(sparse):
         table.grad = table.grad.to_sparse(1) if sparse else table.grad
         optimizer.step()
     assert table[:, 0].tolist() == pytest.approx([-1 - 0.5**0.5, 0])
+
+
+def test_the_tables_epsilon_falls_with_a_boards_gradient():
+    module, config = torch.nn.ModuleDict({"windows": Windows(3, 2, 4, False)}), train_config([])
+    groups = (build_optimizer(module, config.optimizer, b).param_groups for b in (384, 768, 7680))
+    assert [each[2]["table_epsilon"] * 1e8 for each in groups] == pytest.approx([1, 1, 0.01])
 
 
 def test_the_shipped_plain_needs_no_list_no_cache_and_no_compiling(tmp_path):

@@ -96,10 +96,11 @@ def test_the_speller_equals_a_plain_lstm_over_each_spelling(speller, ngrams, wor
     spellings = ["cart", "car", "carts", "dart"]
     prefixes = ngrams.read(encoded(words.alphabet, spellings))[0]
     state = torch.randn(sum(prefixes.sizes), 8)
-    outputs = block._lstm(state, prefixes)
+    outputs = block(state, prefixes)
     for path, word in zip(prefixes.path, spellings, strict=True):
         own = path[: len(word) + 1]
-        assert_close(outputs[own], reference(state[own])[0])
+        recurrent = state[own] + reference(block.norm(state[own]))[0]
+        assert_close(outputs[own], recurrent + block.mlp(recurrent))
 
 
 def test_the_speller_learns_to_beat_its_ngrams(run):

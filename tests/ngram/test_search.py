@@ -12,7 +12,6 @@ from torch.testing import assert_close
 
 from hangman.apps.benchmark import threads
 from hangman.ngram import lookahead
-from hangman.ngram.beam import search_with_numba, search_with_torch
 from hangman.ngram.listed import Lexicon
 from hangman.ngram.tables import Tables
 from hangman.words.wordlist import WordList
@@ -30,12 +29,10 @@ def toy():
 
 
 @pytest.mark.parametrize("order", [2, 4, 7])
-@pytest.mark.parametrize("engine", [search_with_numba, search_with_torch])
-def test_a_wide_beam_equals_brute_force(toy, order, engine):
+def test_a_wide_beam_equals_brute_force(toy, order):
     search, board = Tables(toy, toy.alphabet).search(order), oracle.boards(toy.alphabet, *POSITIONS)
-    for model, step in zip(search.models, (1, -1), strict=True):
+    for belief, step in zip(search(board, 256), (1, -1), strict=True):
         chance = oracle.kneser_ney([word[::step] for word in toy.words], "abcd", order)
-        belief = engine(board, torch.zeros_like(board.lives), model, search.listed, 256)
         for row, (mask, misses) in enumerate(POSITIONS):
             every = map("".join, itertools.product("abcd", repeat=len(mask)))
             unlisted = (w for w in every if oracle.fits(w, mask, misses) and w not in toy.words)
@@ -46,21 +43,6 @@ def test_a_wide_beam_equals_brute_force(toy, order, engine):
             assert belief.log_mass[row].exp() == pytest.approx(mass, rel=1e-3)
             present = [sum(p for word, p in expected.items() if c in word) for c in "abcd"]
             assert belief.letters[row].tolist() == pytest.approx(present, abs=1e-4)
-
-
-def test_a_narrow_beam_is_the_same_in_numba_and_torch(words):
-    search = Tables(words, words.alphabet, folds=3).search(5)
-    board = oracle.midgames(words.words[::40], words.alphabet).board
-    folds = torch.arange(len(board)) % 4
-    for model in search.models:
-        compiled, batched = (
-            engine(board, folds, model, search.listed, 24)
-            for engine in (search_with_numba, search_with_torch)
-        )
-        for field in ("slots", "letters", "log_mass"):
-            gaps = (getattr(compiled, field) - getattr(batched, field)).abs().view(len(board), -1)
-            # A tie at the edge of the beam may fall either way.
-            assert (gaps.amax(1) < 1e-3).float().mean() > 0.95
 
 
 def test_threads_do_not_change_what_is_found(words):

@@ -33,7 +33,7 @@ def test_it_deals_every_length():
 
 
 def test_short_makes_long_words_rarer(words):
-    lengths = [(Simulator(words, short=short).batch().secrets < 26).sum() for short in (0, 0.5)]
+    lengths = [(next(iter(Simulator(words, short=short))).secrets < 26).sum() for short in (0, 0.5)]
     assert lengths[1] < 0.9 * lengths[0]
 
 
@@ -47,8 +47,17 @@ def test_a_policy_plays_its_best_letter(words):
         Simulator(words, policy=BiLSTM("abc"))
 
 
+def test_a_loops_own_logits_make_the_guesses_once(words):
+    simulator = Simulator(words, 32, lives=26, greed=100)
+    batches = iter(simulator)
+    before = next(batches)
+    simulator.advance(torch.eye(26)[25].expand(32, 26) * 99 - 50)
+    after, rows = next(batches), ~before.guessed[:, 25] & (before.secrets != 25).all(1)
+    assert rows.any() and (after.guessed ^ before.guessed)[rows].nonzero()[:, 1].unique() == 25
+
+
 def test_plausible_play_hits_more_than_chance(words):
-    batch = Simulator(words).batch()
+    batch = next(iter(Simulator(words)))
     assert (6 - batch.lives).sum() < 0.5 * batch.guessed.sum()
 
 

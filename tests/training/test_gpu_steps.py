@@ -2,13 +2,10 @@
 
 from contextlib import nullcontext
 
-import oracle
 import torch
 from conftest import prepared
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
-
-from hangman.ngram.tables import Tables
 
 META, aten = torch.device("meta"), torch.ops.aten
 
@@ -20,7 +17,7 @@ class Counter(TorchDispatchMode):
     too. On the meta device it raises, as does mixing two devices, and so fails the test.
     """
 
-    launches = waits = 0
+    launches = waits = uploads = 0
 
     def __torch_dispatch__(self, operation, types, arguments=(), keywords=None):
         keywords = keywords or {}
@@ -32,6 +29,7 @@ class Counter(TorchDispatchMode):
             if there and target.type == "cpu":
                 self.waits += 1
                 return torch.zeros(arguments[0].shape, dtype=arguments[0].dtype)
+            self.uploads += not there and target == META
             self.waits += not there and target == META and not keywords.get("non_blocking")
         self.launches += there and not operation.is_view
         return operation(*arguments, **keywords)
@@ -50,7 +48,7 @@ def test_a_training_step_seldom_waits_for_the_device(tiny, words, monkeypatch):
     optimizer = module.configure_optimizers()
 
     def step():
-        loss = module.board_losses(module.data.simulator.batch())["loss"]
+        loss = module.board_losses(module.data.simulator.dealer.batch())["loss"]
         if module.speller:
             loss = loss + module.speller_loss(module.speller, 0)
         loss.backward()
@@ -58,20 +56,7 @@ def test_a_training_step_seldom_waits_for_the_device(tiny, words, monkeypatch):
         optimizer.step()
 
     with Counter():
-        step()  # the first copies the tables to the device
+        step()  # the first makes the optimizer's state
     with Counter() as counter:
         step()
-    assert counter.waits <= 14 and 100 < counter.launches < 3000  # the batch goes, the logits come
-
-
-def test_the_beam_launches_few_operations_for_each_slot(words):
-    search = Tables(words, words.alphabet).search(3)
-
-    def launches(length):
-        board = oracle.boards(words.alphabet, ("_" * length, "")).to(META)
-        search(board, 8)  # builds the dense rows
-        with Counter() as counter:
-            search(board, 8)
-        return counter.launches
-
-    assert 0 < (launches(20) - launches(10)) / 10 <= 2 * 8
+    assert counter.waits == 1 and 100 < counter.launches < 3000  # the logits come back

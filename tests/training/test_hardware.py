@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 import torch
-from conftest import call, train_config
+from conftest import call, needs_gpu, train_config
 from lightning.pytorch.strategies import DDPStrategy
 
 from hangman import HangmanError, HangmanWarning
@@ -187,9 +187,10 @@ def test_ranks_that_cannot_connect_name_the_variable(hangman, tiny, monkeypatch)
     assert hangman("train", *tiny, "trainer.devices=2").refused("GLOO_SOCKET_IFNAME")
 
 
-@pytest.mark.skipif(gpu.gpu_fault() is not None, reason="there is no usable GPU")
+@needs_gpu
 def test_a_run_trains_resumes_and_is_evaluated_on_cuda(hangman, tiny, tmp_path):
-    assert hangman("train", *tiny, "trainer.accelerator=gpu", "out=run").status == 0
+    result = hangman("train", *tiny, "trainer.accelerator=gpu", "out=run")
+    assert result.status == 0 and result.out.endswith("train experiment=distil data.teacher=run\n")
     assert hangman("train", "resume=run", "trainer.max_steps=30").status == 0
     record = load_model(tmp_path / "run" / LAST).record
     assert (record["steps"], record["precision"]) == (30, "16-mixed")

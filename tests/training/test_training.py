@@ -13,26 +13,25 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from hangman import HangmanError, HangmanWarning
 from hangman.game import CPU
-from hangman.models.bilstm import Prediction
 from hangman.models.modelfile import load_model
-from hangman.training import train as command
+from hangman.runtime.console import shell_command
 from hangman.training import validation
 from hangman.training.callbacks import Budget
 from hangman.training.hardware import hardware
-from hangman.training.losses import BoardLoss, Target
+from hangman.training.losses import BoardLoss, Prediction, Target
 from hangman.training.optimizer import build_optimizer, learning_rate
 from hangman.training.validation import Validation
 
 
 def test_the_evidence_comes_from_tables_without_the_secret(words, tiny):
     module, found = prepared(tiny, words), []
-    batch = module.data.simulator.batch()
+    batch = module.data.simulator.dealer.batch()
     module.network.features.register_forward_pre_hook(
         lambda _, args: found.append(args[0].evidence)
     )
     module.board_losses(batch)
     ignorant = prepared(tiny, words.where(words.folds(2) != 0)).data.tables.search(5)
-    expected, rows = ignorant(batch.games().board, 16)[0], batch.folds == 0
+    expected, rows = ignorant(batch.board(), 16)[0], batch.folds == 0
     assert rows.any() and torch.allclose(found[0].slots[rows, :, 1], expected.slots[rows])
 
 
@@ -202,7 +201,7 @@ def test_a_time_budget_sets_the_whole_schedule(hangman, tiny, tmp_path, monkeypa
     [("", 1, 4500), ("", 3, 1500), ("", 9, 1000), ("trainer.max_steps=9000", 1, 9000)],
 )
 def test_a_quick_machine_stops_before_the_speller_overfits(keys, ranks, steps):
-    budget = Budget(train_config(keys.split()), 256_000, ranks)
+    budget = Budget(train_config(["speller.words=256", *keys.split()]), 256_000, ranks)
     assert budget.share_spent(steps // 2) == 0.5
 
 
@@ -241,6 +240,21 @@ def test_a_gpu_always_scales_its_loss(monkeypatch):
         assert hardware(train_config(["trainer.precision=bf16-mixed"]))["precision"] == "16-mixed"
 
 
+@pytest.mark.parametrize(
+    ("keys", "device", "sizes"),
+    [
+        ("", "cpu", (192, 256)),
+        ("", "cuda", (512, 1024)),
+        ("simulator.games=9", "cuda", (9, 1024)),
+        ("experiment=release", "cuda", (128, 256)),
+    ],
+)
+def test_a_gpu_has_larger_batches_unless_they_are_set(keys, device, sizes):
+    config = train_config(keys.split())
+    config.size_batches(device)
+    assert (config.simulator.games, config.speller.words) == sizes
+
+
 def test_a_run_records_the_precision_that_it_used(run):
     assert load_model(run).record["precision"] == "32-true"
     assert train_config([f"resume={run}"]).trainer.precision == "32-true"
@@ -265,5 +279,5 @@ def test_bf16_is_refused_by_a_torch_without_mkldnn(monkeypatch):
 def test_a_printed_command_is_quoted_for_the_platform(monkeypatch, platform, quote):
     with monkeypatch.context() as patch:
         patch.setattr(sys, "platform", platform)
-        printed = command._command("train", "resume=my runs\\a")
+        printed = shell_command("train", "resume=my runs\\a")
     assert printed.endswith(f" {quote}resume=my runs\\a{quote}")

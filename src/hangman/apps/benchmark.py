@@ -1,5 +1,6 @@
 """The speed table. Every figure stands beside a baseline that is measured in the same run."""
 
+import csv
 import io
 import os
 import platform
@@ -23,18 +24,19 @@ import torch
 
 from hangman.engine import Engine, build_engine
 from hangman.game import CPU, Board, Games, Policy, play, rollout
+from hangman.models.bilstm import BiLSTM
 from hangman.models.layers import Layout
-from hangman.models.modelfile import BEST, ModelFile, load_model, read_record
+from hangman.models.modelfile import ModelFile, load_model
 from hangman.ngram.baselines import WINDOW, Ngram, letter_counts
 from hangman.ngram.tables import QUICK, Tables
-from hangman.runtime.compose import composed
+from hangman.runtime import shipped
+from hangman.runtime.compose import composed, literal
 from hangman.runtime.devices import choose_device
 from hangman.runtime.errors import HangmanError
 from hangman.runtime.limits import USUAL_LIVES
-from hangman.simulator import Simulator
-from hangman.training.data import HangmanData
-from hangman.training.losses import Target
-from hangman.training.module import HangmanModule
+from hangman.simulator.stream import Simulator
+from hangman.training.losses import BoardLoss, Prediction, Target
+from hangman.training.optimizer import build_optimizer
 from hangman.training.resume import train_config
 from hangman.training.train import train
 from hangman.words.alphabet import HIDDEN, PAD, Alphabet
@@ -46,7 +48,18 @@ Row = dict[str, Any]
 REPEATS = 3
 PATIENCE = 15  # seconds, after which a slow figure is not taken again
 GAMES_A_STEP = 100  # so that fewer games also shorten the training figures
-POOLS = 384, 4096  # live games, as suit a CPU and a GPU
+POOLS = 384, 4096  # live games
+# A distilling step is timed at the recipe's size on a GPU, and at that of `model=plain` on a CPU.
+DISTILLING = {
+    "cuda": ["simulator.bank=20000000"],
+    "cpu": [
+        "simulator.bank=20000",
+        "simulator.games=384",
+        "model.width=128",
+        "model.blocks=2",
+        "model.windows=440000",
+    ],
+}
 COMPARED_GAMES = 500
 # Half precision, and ties at the edge of the beam, part a GPU from the CPU a little.
 LEAST_AGREEMENT = 0.97
@@ -64,12 +77,15 @@ def measure(path: str | None, test: str | None, name: str, games: int, starts: b
 
     rows = list(playing_rows(known, secrets, model))
     rows += [simulator_row(words, pool, 1 + steps * POOLS[0] // pool) for pool in POOLS]
-    rows.append(training_row(words, path, steps, CPU))
+    rows.append(training_row("plain training", ["model=plain"], words, path, steps, CPU))
+    if model.speller and not model.alphabet.lacks(words.alphabet.letters):
+        keys = ["experiment=distil", f"data.teacher={name}", *DISTILLING[device.type]]
+        rows.append(training_row("distilling", keys, words, path, steps, device))
     rows += starting_rows() if starts else []
     cuda = "There is no usable GPU, so CUDA was not checked."
     if device.type == "cuda":
         on_gpu, cuda = compare_play(known, secrets, model, device)
-        rows += [on_gpu, training_row(words, path, steps, device)]
+        rows += [on_gpu, compare_play(known, secrets, load_model("plain"), device)[0]]
     about = {"hardware": hardware(device), "games": len(secrets), "peak_bytes": peak_bytes()}
     return about | {"rows": rows, "cuda": cuda}
 
@@ -160,8 +176,8 @@ def simulator_row(words: WordList, pool: int, steps: int) -> Row:
 
     def by_tensors() -> None:
         for _ in range(steps):
-            simulator.advance(logits)
-            simulator.batch()
+            simulator.dealer.advance(logits)
+            simulator.dealer.batch()
 
     def by_strings() -> None:
         for _ in range(steps):
@@ -171,38 +187,49 @@ def simulator_row(words: WordList, pool: int, steps: int) -> Row:
     return row(f"simulator, {pool:,} games", ours, "boards/s", theirs, "string loop")
 
 
-def training_row(words: WordList, path: str | None, steps: int, device: torch.device) -> Row:
-    """A real run of `plain`, beside the same network learning one fixed batch over and over."""
+def training_row(
+    what: str,
+    overrides: list[str],
+    words: WordList,
+    path: str | None,
+    steps: int,
+    device: torch.device,
+) -> Row:
+    """A real run, beside the same network learning one fixed batch over and over."""
     on_gpu = device.type == "cuda"
-    overrides = ["model=plain", "validation.games=1", "validation.checks=1", "store_words=false"]
-    overrides += [f"trainer.max_steps={steps}", f"trainer.accelerator={'gpu' if on_gpu else 'cpu'}"]
-    overrides += [f"simulator.games={POOLS[on_gpu]}", "trainer.enable_progress_bar=false"]
-    keys = composed("train", overrides)
-    keys.data.path = path or keys.data.path
+    # The figure is that of the run's second half, so that its start is left out.
+    logged = [f"trainer.max_steps={2 * steps}", f"trainer.log_every_n_steps={steps}", "logger=csv"]
+    brief = ["validation.games=1", "validation.checks=1", "store_words=false"]
+    quiet = [f"trainer.accelerator={device.type}", "trainer.enable_progress_bar=false"]
+    keys = composed("train", [*overrides, *logged, *brief, *quiet])
+    keys.data.path = literal(path or str(shipped.ENGLISH_WORDS))
+    with tempfile.TemporaryDirectory() as keys.out, redirect_stdout(io.StringIO()):
+        train(keys)
+        metrics = csv.DictReader(Path(keys.out, "metrics.csv").read_text("utf-8").splitlines())
+        *_, real = filter(None, (each["train/boards_per_second"] for each in metrics))
+
     config = train_config(keys, [])
-    module = HangmanModule(config, HangmanData(config, words)).to(device)
-    optimizer = module.configure_optimizers()
-    games = module.data.simulator.batch().games().to(device)
-    layout = Layout(games.board.lengths(), device)
-    target = Target.of_secrets(games, layout)
+    games, network = config.simulator.games or 0, BiLSTM(words.alphabet, config.model).to(device)
+    optimizer, losses = build_optimizer(network, config.optimizer), BoardLoss(config.loss)
+    if network.features.windows:
+        network.features.windows.table.sparse = not on_gpu
+    batch = next(iter(Simulator(words, games, short=config.simulator.short, device=device)))
+    layout = Layout(batch.board().lengths(), device)
+    target = Target.of(batch, layout)
 
     def learn_one_batch() -> None:
         for _ in range(steps):
             optimizer.zero_grad()
-            with torch.autocast(device.type, enabled=on_gpu):
-                prediction = module.network.predict(games.board, layout)
-            loss = module.loss(prediction, target)["loss"]
+            with layout.in_use(), torch.autocast(device.type, enabled=on_gpu):
+                prediction = Prediction.of(network(*batch[:3]), layout)
+            loss = losses(prediction, target)["loss"]
             loss.backward()
-            module.configure_gradient_clipping(optimizer, config.trainer.gradient_clip_val)
             optimizer.step()
         loss.item()  # waits for a GPU
 
-    bare, _ = timed(steps * config.simulator.games, learn_one_batch)
-    with tempfile.TemporaryDirectory() as keys.out, redirect_stdout(io.StringIO()):
-        train(keys)
-        record = read_record(Path(keys.out, BEST))
-    real = record["boards"] / record["seconds"]
-    return row(f"plain training step on {device.type}", real, "boards/s", bare, "bare network")
+    bare, _ = timed(steps * games, learn_one_batch)
+    baseline = "bare network with cuDNN" if on_gpu else "bare network"
+    return row(f"{what} step on {device.type}", float(real), "boards/s", bare, baseline)
 
 
 def starting_rows() -> Iterator[Row]:
@@ -235,7 +262,7 @@ def cost(arguments: list[str], cache: str) -> tuple[float, float]:
 def compare_play(
     known: WordList, secrets: list[str], model: ModelFile, device: torch.device
 ) -> tuple[Row, str]:
-    tables = Tables(known, model.alphabet)
+    tables = None if model.plays_alone() else Tables(known, model.alphabet)
     on_cpu, on_gpu = (
         build_engine(tables, model.settings, deepcopy(model), unseen=True, device=where)
         for where in (CPU, device)
@@ -243,7 +270,8 @@ def compare_play(
     codes = torch.from_numpy(model.alphabet.encode(secrets[:COMPARED_GAMES]))
     finding = check(on_cpu, on_gpu, Games.deal(codes, len(model.alphabet), USUAL_LIVES))
     here, there = (speed(policy, secrets, model.alphabet)[0] for policy in (on_cpu, on_gpu))
-    return row(f"neural on {device.type}", there, "games/s", here, "CPU"), finding
+    what = "plain" if model.plays_alone() else "neural"
+    return row(f"{what} on {device.type}", there, "games/s", here, "CPU"), finding
 
 
 def check(on_cpu: Engine, on_gpu: Engine, games: Games) -> str:

@@ -145,8 +145,8 @@ class Evaluator:
         summary = summary_of(results, lives, "built_in") | {"used_clues": clues is not None}
         if isinstance(policy, ModulePolicy):
             summary |= {"kind": "module", "device": policy.device.type}
-        elif player.guesser == "neural" and not test_set.spec:
-            summary["device"] = self.players.device.type
+        elif player.guesser == "neural" and player.model and not test_set.spec:
+            summary["device"] = self.players.device_of(player.model).type
         if engine := policy if isinstance(policy, Engine) else getattr(policy, "engine", None):
             summary["settings"] = settings = asdict(engine.settings)
             summary["network_alone"] = engine.network_decides
@@ -197,7 +197,9 @@ class Evaluator:
             model.words_to_play(test_set.words, player.ckpt or player.name, GIVE_WORDS)
         tables = None if players.plays_alone(model) else Tables(known, alphabet)
         settings = players.settings(model.settings, player.without)
-        engine = build_engine(tables, settings, model, unseen=unseen, device=players.device)
+        engine = build_engine(
+            tables, settings, model, unseen=unseen, device=players.device_of(model)
+        )
         return engine, alphabet, None
 
     def _games(

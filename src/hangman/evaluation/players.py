@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any, cast
 
 import numpy as np
@@ -82,7 +83,9 @@ class Players(dict[str, Player]):
         self.usual_model = "challenge" if is_challenge_list(words) else "english"
         ckpts = [self.usual_model if ckpt == AUTO else ckpt for ckpt in config.ckpt]
         self.config = config = replace(config, ckpt=ckpts)
-        self.device = choose_device(config.device, "device")
+        self.device = cache(partial(choose_device, config.device, "device"))  # it warns once
+        if config.device != "auto":
+            self.device()
         # A model brings its list even if it does not play.
         self.models = {ckpt: load_model(ckpt, config.trust_code) for ckpt in ckpts}
         players = self._typed() if given is None else map(self._given, given, given.values())
@@ -128,6 +131,12 @@ class Players(dict[str, Player]):
         if self.config.secrets == "people":
             return self.words is None and brings_no_list(model)
         return self.config.secrets == "unseen"
+
+    def device_of(self, model: ModelFile) -> torch.device:
+        """Beside the search, which runs on the CPU, the networks are quicker there too."""
+        return (
+            CPU if self.config.device == "auto" and not self.plays_alone(model) else self.device()
+        )
 
     def spec_of(self, ckpt: str | None) -> GuesserSpec:
         """What a player's guesser would know, so that people's secrets are played as for them."""

@@ -228,16 +228,22 @@ class TestSet:
                 yield f"{name} may have been trained on test words: its list is not at hand."
             elif trained:
                 yield f"{name} was trained on {trained:,} of the test words."
-        ancestors, origin = [], model.origin
-        while origin:
-            ancestors.append(origin)
-            origin = origin.get("origin")
-        names = ", and that from ".join(str(each["name"]) for each in ancestors)
-        tuned = f"{name} was fine-tuned from {names}"
-        if any(each["words_sha256"] != model.digest for each in ancestors):
-            yield f"{tuned}, so it has seen another word list, which may hold test words."
-        elif ancestors:
-            yield f"{tuned}, on the same word list."
+        for how, parent in ("fine-tuned", model.origin), ("distilled", model.teacher):
+            ancestors = list(_ancestors(parent))
+            names = ", and that from ".join(str(each["name"]) for each in ancestors)
+            came = f"{name} was {how} from {names}"
+            if any(each["words_sha256"] != model.digest for each in ancestors):
+                yield f"{came}, so it has seen another word list, which may hold test words."
+            elif ancestors and parent is model.origin:
+                yield f"{came}, on the same word list."
+
+
+def _ancestors(parent: dict[str, Any] | None) -> Iterator[dict[str, Any]]:
+    """A model that a header names, and all that it came from in turn."""
+    if parent:
+        yield parent
+        yield from _ancestors(parent.get("origin"))
+        yield from _ancestors(parent.get("teacher"))
 
 
 def _word_list(players: Players) -> tuple[WordList, str]:

@@ -13,11 +13,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from hangman.game import Board, from_indices
+from hangman.game import Board, from_indices, to_indices
 from hangman.models.encoders import Padded, Stack
 from hangman.models.layers import (
+    LAYOUT_IN_USE,
     Layout,
     LetterAxis,
+    embed,
     feed_forward,
     small_embedding,
     zero_init_linear,
@@ -96,6 +98,18 @@ class BiLSTM(nn.Module):
         The inputs are a `Simulator`'s: `slots` [B, L], `guessed` [B, A] and `lives` [B].
         A letter that has been guessed gets a very low logit in both.
         """
+        if self.config.evidence and evidence is None:
+            raise HangmanError(
+                "This network reads the search's evidence, and cannot run without it. Play it "
+                'with Guesser.load, or take one that reads the board alone: BiLSTM.load("plain").'
+            )
+        layout = LAYOUT_IN_USE.get() or self._checked_layout(slots, guessed, lives)
+        board = Board(from_indices(slots, len(self.alphabet)).long(), guessed.bool(), lives.long())
+        inputs = Inputs.of(board, layout, evidence)
+        slot_logs, letters = self.heads(self.encoder(self.features(inputs), layout), inputs)
+        return layout.pad(slot_logs, slots.shape[1]), letters.masked_fill(board.guessed, NEVER)
+
+    def _checked_layout(self, slots: Tensor, guessed: Tensor, lives: Tensor) -> Layout:
         letters = len(self.alphabet)
         if (
             slots.ndim != 2
@@ -106,49 +120,38 @@ class BiLSTM(nn.Module):
                 f"The network takes slots [B, L], guessed [B, {letters}] and lives [B], not "
                 f"{list(slots.shape)}, {list(guessed.shape)} and {list(lives.shape)}."
             )
-        if slots.min() < 0 or slots.max() > letters + 1:
+        codes = slots.cpu()
+        if codes.min() < 0 or codes.max() > letters + 1:
             raise HangmanError(
                 f"A slot is a letter from 0 to {letters - 1}, {letters} for a blank, "
                 f"or {letters + 1} for padding."
             )
-        board = Board(from_indices(slots, letters), guessed.bool(), lives.long())
-        return self.logits(board, Layout(board.lengths(), slots.device), evidence)
+        return Layout((codes <= letters).sum(1), slots.device)
 
-    def logits(
-        self, board: Board, layout: Layout, evidence: "Evidence | None" = None
-    ) -> tuple[Tensor, Tensor]:
-        prediction = self.predict(board, layout, evidence)
-        slots = layout.pad(prediction.slots, board.slots.shape[1])
-        return slots, prediction.letters.masked_fill(board.guessed, NEVER)
-
-    def predict(
-        self, board: Board, layout: Layout, evidence: "Evidence | None" = None
-    ) -> "Prediction":
-        """The same with the slots in one flat row, as training and play want them."""
-        if self.config.evidence and evidence is None:
-            raise HangmanError(
-                "This network reads the search's evidence, and cannot run without it. Play it "
-                'with Guesser.load, or take one that reads the board alone: BiLSTM.load("plain").'
-            )
-        inputs = Inputs.of(board, layout, evidence)
-        return self.heads(self.encoder(self.features(inputs), layout), inputs)
+    @property
+    def device(self) -> torch.device:
+        return self.heads.slot_head.weight.device
 
     @torch.no_grad()
-    def chances(self, board: Board, evidence: "Evidence | None") -> tuple[Tensor, Tensor]:
-        """Each slot's letter distribution [B, L, A], and each letter's chance of a hit [B, A].
+    def logits(self, board: Board, evidence: "Evidence | None" = None) -> tuple[Tensor, Tensor]:
+        """`forward` for play. The answer is on the board's device, wherever the network is."""
+        device, slots = self.device, to_indices(board.slots, len(self.alphabet))
+        inputs = [
+            each.to(device)
+            for each in (slots, board.guessed, board.lives, evidence)
+            if each is not None
+        ]
+        autocast = torch.autocast("cuda", enabled=device.type == "cuda")
+        with Layout(board.lengths(), device).in_use(), autocast:
+            slot_logs, letters = self(*inputs)
+        return slot_logs.to(slots.device), letters.to(slots.device)
 
-        The board and the answer are on the CPU, wherever the network is.
-        """
-        device = self.heads.slot_head.weight.device
-        layout = Layout(board.lengths(), device)
-        with torch.autocast("cuda", enabled=device.type == "cuda"):
-            prediction = self.predict(board.to(device), layout, evidence and evidence.to(device))
-        shown = board.shown().float()
-        slots = layout.pad(prediction.slots.exp(), shown.shape[1]).cpu()
-        letters = prediction.letters.float().sigmoid().cpu()
+    def chances(self, board: Board, evidence: "Evidence | None") -> tuple[Tensor, Tensor]:
+        """Each slot's letter distribution [B, L, A], and each letter's chance of a hit [B, A]."""
+        (slot_logs, letters), shown = self.logits(board, evidence), board.shown().float()
         return (
-            slots.where(board.hidden()[..., None], shown),
-            letters.where(~board.guessed, shown.amax(1)),
+            slot_logs.exp().where(board.hidden()[..., None], shown),
+            letters.sigmoid().where(~board.guessed, shown.amax(1)),
         )
 
     @staticmethod
@@ -197,7 +200,7 @@ class Evidence:
         )
 
     def to(self, device: torch.device) -> "Evidence":
-        return Evidence(*(part.to(device) for part in vars(self).values()))
+        return Evidence(*(part.to(device, non_blocking=True) for part in vars(self).values()))
 
     def slot_logs(self, layout: Layout) -> Tensor:
         """log(chance + FLOOR), shifted to start at zero, as [T, SOURCES, A]."""
@@ -248,22 +251,22 @@ class Features(nn.Module):
 
     def forward(self, inputs: Inputs) -> Tensor:
         board, layout, evidence = inputs.board, inputs.layout, inputs.evidence
-        hits = board.shown().any(1)
-        context = self.guessed(torch.cat([hits, board.guessed & ~hits], 1).float())
-        context = context + self.lives(board.lives.clamp(0, MOST_LIVES))
-        state = (
-            self.symbol(inputs.slots.long() - HIDDEN)
-            + self.from_start(layout.slot.clamp(max=FARTHEST))
-            + self.from_end(layout.from_end.clamp(max=FARTHEST))
+        hits, dtype = board.shown().any(1), self.guessed.weight.dtype
+        context = self.guessed(torch.cat([hits, board.guessed & ~hits], 1).to(dtype))
+        context = context + embed((self.lives, board.lives.clamp(0, MOST_LIVES)))
+        state = embed(
+            (self.symbol, inputs.slots - HIDDEN),
+            (self.from_start, layout.slot.clamp(max=FARTHEST)),
+            (self.from_end, layout.from_end.clamp(max=FARTHEST)),
         )
         if self.windows:
             state = state + self.windows(board.slots, layout)
         if evidence and inputs.slot_logs is not None:
             found = inputs.slot_logs.flatten(1) / LOG_CHANCE_SCALE
-            state = state + self.slot_evidence(found) * inputs.hidden
+            state = state + self.slot_evidence(found.to(dtype)) * inputs.hidden.to(dtype)
             open_letters = (evidence.letters.sigmoid() * ~board.guessed[:, None]).flatten(1)
             summary = torch.cat([open_letters, evidence.search_stats], 1)
-            context = context + self.board_evidence(summary)
+            context = context + self.board_evidence(summary.to(dtype))
         return state + context.index_select(0, layout.board)
 
 
@@ -301,10 +304,12 @@ class Windows(nn.Module):
         terms = (around[:, place, None] * keys for place, keys in enumerate(self.place_keys.T))
         rows = reduce(torch.add, terms) // 2**16 % self.table.num_embeddings  # low bits mix least
         if not self.apart:
-            return TABLE_GAIN * self.widen(self.table(rows).sum(1))
-        blanks = (layout.flatten(slots) == HIDDEN).nonzero()[:, 0]
-        read = TABLE_GAIN * self.widen(self.table(rows.index_select(0, blanks)).flatten(1))
-        return read.new_zeros((rows.shape[0], read.shape[1])).index_copy(0, blanks, read)
+            return self._read(rows)
+        return layout.where(layout.flatten(slots) == HIDDEN, self._read, rows)
+
+    def _read(self, rows: Tensor) -> Tensor:
+        found = self.table(rows).flatten(1) if self.apart else self.table(rows).sum(1)
+        return self.widen(TABLE_GAIN * found.to(self.widen.weight.dtype))
 
 
 class RecurrentBlock(nn.Module):
@@ -340,16 +345,10 @@ def _build_encoder(config: BiLSTMConfig) -> nn.Module:
     return Padded(own)
 
 
-@dataclass(frozen=True)
-class Prediction:
-    slots: Tensor  # [T, A] the log chance of each letter, for hidden slots
-    letters: Tensor  # [B, A] the logit of each unguessed letter's being in the word
-
-
 def noisy_or_logit(slot_logs: Tensor, inputs: Inputs) -> Tensor:
     """The logit of 1 - Π(1 - p) over each board's hidden slots, as [B, A]."""
     log_misses = (slot_logs.exp() * -MOST_SLOT_CHANCE).log1p() * inputs.hidden
-    log_absent = inputs.layout.total(log_misses, inputs.board.lives.shape[0]) - LEAST_LETTER_CHANCE
+    log_absent = inputs.layout.total(log_misses) - LEAST_LETTER_CHANCE
     return (-log_absent.expm1()).log() - log_absent
 
 
@@ -371,20 +370,23 @@ class Heads(nn.Module):
             self.slot_gate = zero_init_linear(width, SOURCES, first_bias=1)
             self.board_gate = zero_init_linear(width, SOURCES + 1, first_bias=1)
 
-    def forward(self, state: Tensor, inputs: Inputs) -> Prediction:
+    def forward(self, state: Tensor, inputs: Inputs) -> tuple[Tensor, Tensor]:
+        """Each slot's log probabilities [T, A], and each letter's logit [B, A], in float32."""
         board, layout, hidden = inputs.board, inputs.layout, inputs.hidden
-        state = self.norm(state).float()
+        state, blanks = self.norm(state), layout.total(hidden).clamp(min=1)
+
+        def mean_over_blanks(head: nn.Linear) -> Tensor:
+            return layout.total(head(state).float() * hidden) / blanks
+
         logits = self.slot_head(state).float()
         if inputs.evidence:
-            logits = logits + (self.slot_gate(state)[..., None] * inputs.slot_logs).sum(1)
+            logits = logits + (self.slot_gate(state).float()[..., None] * inputs.slot_logs).sum(1)
         excluded = (board.guessed.float() * NEVER).index_select(0, layout.board)
         slot_logs = (logits + excluded).log_softmax(1)
 
         # The slots are not independent, so the board's head corrects their noisy-or.
         letters = noisy_or_logit(slot_logs, inputs)
-        blanks = layout.total(hidden, board.lives.shape[0]).clamp(min=1)
-        pooled = layout.total(state * hidden, board.lives.shape[0]) / blanks
         if inputs.evidence:
             estimates = torch.cat([inputs.evidence.letters, letters[:, None]], 1)
-            letters = (self.board_gate(pooled)[..., None] * estimates).sum(1)
-        return Prediction(slot_logs, letters + self.board_head(pooled))
+            letters = (mean_over_blanks(self.board_gate)[..., None] * estimates).sum(1)
+        return slot_logs, letters + mean_over_blanks(self.board_head)

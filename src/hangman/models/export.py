@@ -8,12 +8,12 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from hangman.game import Board, from_indices
 from hangman.models.bilstm import BiLSTM
 from hangman.models.layers import Layout
 from hangman.runtime.errors import HangmanError
 
 OPSET = 18
+LARGE = 2**22  # weights in one tensor: only a table of windows has more
 
 
 def to_onnx(network: BiLSTM) -> bytes:
@@ -41,7 +41,22 @@ def to_onnx(network: BiLSTM) -> bytes:
         )
     model = onnx.load_from_string(file.getvalue())
     onnx.helper.set_model_props(model, {"alphabet": network.alphabet.letters})
+    _store_in_float16(model.graph)
     return model.SerializeToString()
+
+
+def _store_in_float16(graph: Any) -> None:
+    """Halve a large table, and any weights that lose nothing by it. They load as float32."""
+    from onnx import TensorProto, helper, numpy_helper
+
+    for tensor in graph.initializer:
+        if tensor.data_type == TensorProto.FLOAT:
+            name, weights = tensor.name, numpy_helper.to_array(tensor)
+            half = weights.astype("float16")
+            if weights.size > LARGE or (half == weights).all():
+                tensor.CopyFrom(numpy_helper.from_array(half, f"{name}.float16"))
+                cast = helper.make_node("Cast", [tensor.name], [name], to=TensorProto.FLOAT)
+                graph.node.insert(0, cast)
 
 
 def _expm1(graph: Any, x: Any) -> Any:
@@ -57,8 +72,8 @@ class _OneLength(nn.Module):
         self.network = network
 
     def forward(self, slots: Tensor, guessed: Tensor, lives: Tensor) -> tuple[Tensor, Tensor]:
-        board = Board(from_indices(slots, len(self.network.alphabet)).long(), guessed, lives)
-        return self.network.logits(board, _Rectangle(slots))
+        with _Rectangle(slots).in_use():
+            return self.network(slots, guessed, lives)
 
 
 class _Rectangle(Layout):
@@ -66,7 +81,7 @@ class _Rectangle(Layout):
 
     def __init__(self, slots: Tensor) -> None:
         self.boards, self.length = slots.shape
-        self.inside = slots >= 0
+        self.packed, self.inside = True, slots >= 0
         self.board = (torch.arange(self.boards)[:, None] + 0 * slots).flatten()
         self.slot = (torch.arange(self.length) + 0 * slots).flatten()
         self.from_end = self.length - 1 - self.slot
@@ -74,7 +89,7 @@ class _Rectangle(Layout):
     def pad(self, flat: Tensor, length: int | None = None) -> Tensor:
         return flat.reshape(self.boards, self.length, flat.shape[1])
 
-    def total(self, flat: Tensor, boards: int) -> Tensor:
+    def total(self, flat: Tensor) -> Tensor:
         return self.pad(flat).sum(1)
 
     def recur(self, rnn: nn.RNNBase, flat: Tensor) -> Tensor:

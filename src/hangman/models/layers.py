@@ -4,18 +4,26 @@ T counts the real slots of a batch. They are kept in one flat row, so padding co
 never reaches a recurrent layer.
 """
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
+from itertools import accumulate
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import pad
 from torch.nn.utils.rnn import PackedSequence
+
+# The layout that a network's `forward` uses in place of one of its own. See `Layout.in_use`.
+LAYOUT_IN_USE: ContextVar["Layout | None"] = ContextVar("layout", default=None)
 
 
 class Layout:
     """Where the slots of boards of these lengths stand in the flat row.
 
-    A GPU takes them as one packed sequence. A CPU's quick LSTM refuses that, and takes one
-    rectangle for each length.
+    A GPU runs a recurrence on them as one packed sequence. A CPU's quick LSTM refuses that, and
+    takes one rectangle for each length. The third way is `FusedLayout`, for a CUDA graph.
     """
 
     def __init__(self, lengths: Tensor, device: torch.device, packed: bool | None = None) -> None:
@@ -31,9 +39,20 @@ class Layout:
             slot, board = slot[by_length], board[by_length]
         kinds, counts = lengths.unique(return_counts=True)
         self.rectangles = list(zip(kinds.tolist(), counts.tolist(), strict=True))
-        self.inside = inside.to(device)  # [B, L] the slots that are not padding
-        self.board, self.slot = board.to(device), slot.to(device)
-        self.from_end = (lengths[board] - 1 - slot).to(device)
+        fields = inside, board, slot, lengths[board] - 1 - slot
+        # `inside` [B, L] marks the slots that are not padding. The others are [T].
+        self.inside, self.board, self.slot, self.from_end = (
+            field.to(device, non_blocking=True) for field in fields
+        )
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Have `forward` use this layout. Reading the lengths from its input waits for a GPU."""
+        token = LAYOUT_IN_USE.set(self)
+        try:
+            yield
+        finally:
+            LAYOUT_IN_USE.reset(token)
 
     def flatten(self, padded: Tensor) -> Tensor:
         """[B, L, …] to [T, …]."""
@@ -45,13 +64,27 @@ class Layout:
         padded = flat.new_zeros((boards, length or longest, flat.shape[1]))
         return padded.index_put((self.board, self.slot), flat)
 
-    def total(self, flat: Tensor, boards: int) -> Tensor:
+    def total(self, flat: Tensor) -> Tensor:
         """[T, D] to [B, D], summed over each board's slots."""
-        return flat.new_zeros((boards, flat.shape[1])).index_add(0, self.board, flat)
+        return flat.new_zeros((len(self.inside), flat.shape[1])).index_add(0, self.board, flat)
+
+    def where(self, marked: Tensor, function: Callable[[Tensor], Tensor], flat: Tensor) -> Tensor:
+        """`function(flat)` as [T, D], with zeros in the slots that `marked` [T] leaves out."""
+        if self.packed:  # selecting the rows would wait for the GPU, and vary the shapes
+            return function(flat) * marked[:, None]
+        rows = marked.nonzero()[:, 0]
+        found = function(flat.index_select(0, rows))
+        return found.new_zeros((len(flat), found.shape[1])).index_copy(0, rows, found)
 
     def recur(self, rnn: nn.RNNBase, flat: Tensor) -> Tensor:
         if self.packed:
-            return rnn(PackedSequence(flat, self.batch_sizes))[0].data
+            # cuDNN allows a backward pass only in training mode. One layer has no dropout, so the
+            # mode changes nothing else.
+            mode, rnn.training = rnn.training, torch.is_grad_enabled()
+            try:
+                return rnn(PackedSequence(flat, self.batch_sizes))[0].data
+            finally:
+                rnn.training = mode
         parts = flat.split([length * count for length, count in self.rectangles])
         pairs = zip(parts, self.rectangles, strict=True)
         return torch.cat([rnn(part.unflatten(0, size))[0].flatten(0, 1) for part, size in pairs])
@@ -62,6 +95,20 @@ def small_embedding(count: int, width: int) -> nn.Embedding:
     embedding = nn.Embedding(count, width)
     nn.init.normal_(embedding.weight, std=0.3)
     return embedding
+
+
+def embed(*lookups: tuple[nn.Embedding, Tensor]) -> Tensor:
+    """The sum of small embeddings, each at its own indices [N], as [N, D].
+
+    It is one product with multi-hot rows, since a lookup's backward pass sorts its indices.
+    """
+    weights = torch.cat([embedding.weight for embedding, _ in lookups])
+    weights = pad(weights, (0, 0, 0, -weights.shape[0] % 8))  # tensor cores take multiples of 8
+    starts = accumulate((embedding.num_embeddings for embedding, _ in lookups), initial=0)
+    pairs = zip(lookups, starts, strict=False)
+    columns = torch.stack([indices + start for (_, indices), start in pairs], 1)
+    hot = weights.new_zeros((columns.shape[0], weights.shape[0])).scatter(1, columns, 1.0)
+    return (hot @ weights).to(weights.dtype)  # autocast must not narrow the residual stream
 
 
 def zero_init_linear(inputs: int, outputs: int, first_bias: float = 0) -> nn.Linear:

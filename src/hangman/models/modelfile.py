@@ -49,14 +49,18 @@ class ModelFile:
     digest: str  # of the whole word list, whose train split the network learnt from
     words: WordList | None  # None if neither the file nor its folder holds the list
     record: dict[str, Any] = field(default_factory=dict)  # facts of its training
-    # What `init=` started it from: that model's `name`, `words_sha256` and own `origin`.
-    origin: dict[str, Any] | None = None
+    origin: dict[str, Any] | None = None  # the `ancestry` of the model that `init=` started from
     speller: Speller | None = None  # format 1 and `plain` have none
 
     @classmethod
     def of(cls, network: BiLSTM) -> "ModelFile":
         """A network by itself."""
         return cls(network, network.alphabet, SearchConfig(), network.words_sha256, None)
+
+    @property
+    def teacher(self) -> dict[str, Any] | None:
+        """The `ancestry` of the model that it was distilled from."""
+        return self.record.get("teacher")
 
     def networks(self) -> dict[str, Any]:
         """Its networks, under the names that the file gives them."""
@@ -138,6 +142,12 @@ def locate(name: str | os.PathLike[str]) -> Path:
 def file_digest(name: str | os.PathLike[str]) -> str:
     with locate(name).open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def ancestry(name: str | os.PathLike[str], model: ModelFile) -> dict[str, Any]:
+    """How a header names the model that it started from or was taught by, with that one's own."""
+    facts = {"name": os.fspath(name), "sha256": file_digest(name), "words_sha256": model.digest}
+    return facts | {"origin": model.origin} | ({"teacher": model.teacher} if model.teacher else {})
 
 
 def load_model(name: str | os.PathLike[str], trust_code: bool = False) -> ModelFile:
@@ -295,15 +305,19 @@ def _build_network(
 
 
 def _stored(state: dict[str, Tensor]) -> dict[str, Tensor]:
-    stored = {}
+    """A network with a table of windows is large, so its other weights are stored in float16."""
+    stored, dtype = {}, torch.half if any(name.endswith(TABLE) for name in state) else torch.float
     for name, value in state.items():
-        value = value.detach().cpu()
-        if name.endswith(TABLE):  # it is most of a file, and more rows win more than more digits
+        value = value.detach()
+        if name.endswith(
+            TABLE
+        ):  # Quantize to 4 bits: at equal size, more rows beat more precision.
             value, stored[name.removesuffix(TABLE) + SCALES] = _to_nibbles(value.float())
         elif value.is_floating_point():
-            value = value.float()
-        stored[name] = value.clone(memory_format=torch.contiguous_format)
-    return stored
+            # A buffer may be a running sum, which float16 cannot hold.
+            value = value.to(dtype if value.abs().le(torch.finfo(dtype).max).all() else torch.float)
+        stored[name] = value
+    return {k: v.cpu().clone(memory_format=torch.contiguous_format) for k, v in stored.items()}
 
 
 def _to_nibbles(table: Tensor) -> tuple[Tensor, Tensor]:

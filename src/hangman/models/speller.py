@@ -5,6 +5,7 @@ tree of P prefixes, so spellings that begin alike share that work.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -17,6 +18,8 @@ from hangman.runtime.errors import HangmanError, require_range
 STATISTICS = 4  # for each n-gram model
 SPELLINGS_AT_ONCE = 2048  # more would share more prefixes, but outgrow the CPU's cache
 PRODUCT_BIAS = 3  # starts the mixture almost wholly on the product of experts
+
+Memory = tuple[Tensor, Tensor]  # an LSTM's cell and output, each [P, D]
 
 
 @dataclass
@@ -52,21 +55,31 @@ class Block(nn.Module):
         self.dropout = nn.Dropout(dropout)
 
     def forward(self, state: Tensor, prefixes: Prefixes) -> Tensor:
-        state = state + self.dropout(self._lstm(self.norm(state), prefixes))
-        return state + self.dropout(self.mlp(state))
-
-    def _lstm(self, state: Tensor, prefixes: Prefixes) -> Tensor:
         """Each prefix goes on from its parent's memory, which torch's own LSTM cannot do."""
         cell = output = torch.zeros_like(state[: prefixes.sizes[0]])
         outputs = []
-        levels = (each.split(prefixes.sizes) for each in (state, prefixes.parents))
+        levels = (each.split(prefixes.sizes) for each in (self.norm(state), prefixes.parents))
         for inputs, parents in zip(*levels, strict=True):
-            gates = self.from_input(inputs).add_(self.from_parent(output.index_select(0, parents)))
-            write, keep, read, candidate = gates.sigmoid_().chunk(4, 1)
-            # 2 sigmoid - 1 is a tanh, and lets one call serve all four gates.
-            cell = torch.addcmul(write * (2 * candidate - 1), keep, cell.index_select(0, parents))
-            outputs.append(output := read * cell.tanh())
-        return torch.cat(outputs)
+            memory = cell.index_select(0, parents), output.index_select(0, parents)
+            cell, output = self._cell(inputs, memory)
+            outputs.append(output)
+        return self._residuals(state, torch.cat(outputs))
+
+    def step(self, state: Tensor, memory: Memory) -> tuple[Tensor, Memory]:
+        """`forward` for prefixes of one length, given their parents' memory."""
+        memory = self._cell(self.norm(state), memory)
+        return self._residuals(state, memory[1]), memory
+
+    def _cell(self, inputs: Tensor, memory: Memory) -> Memory:
+        gates = self.from_input(inputs).add_(self.from_parent(memory[1]))
+        write, keep, read, candidate = gates.sigmoid_().chunk(4, 1)
+        # 2 sigmoid - 1 is a tanh, and lets one call serve all four gates.
+        cell = torch.addcmul(write * (2 * candidate - 1), keep, memory[0])
+        return cell, read * cell.tanh()
+
+    def _residuals(self, state: Tensor, output: Tensor) -> Tensor:
+        state = state + self.dropout(output)
+        return state + self.dropout(self.mlp(state))
 
 
 class Reader(nn.Module):
@@ -79,7 +92,7 @@ class Reader(nn.Module):
         self.length = small_embedding(FARTHEST + 1, width)
         self.expected = nn.Linear(orders * (letters + 1), width)
         self.statistics = nn.Linear(orders * STATISTICS, width)
-        self.blocks = nn.ModuleList(Block(width, config.dropout) for _ in range(config.blocks))
+        self.blocks: Any = nn.ModuleList(Block(width, config.dropout) for _ in range(config.blocks))
         self.norm = nn.LayerNorm(width)
         # The heads start at zero: untrained, it is the geometric mean of the n-gram models.
         self.logits = zero_init_linear(width, letters + 1)
@@ -94,37 +107,50 @@ class Reader(nn.Module):
 
     def forward(self, prefixes: Prefixes) -> Tensor:
         chances, logs = prefixes.chances, prefixes.chances.log()
+        last_logs = logs[prefixes.previous, :, prefixes.last] * (prefixes.lengths > 0)[:, None]
+        state = self._embed(prefixes.last, prefixes.lengths, chances, logs, last_logs)
+        for block in self.blocks:
+            state = block(state, prefixes)
+        return self._predict(state, chances, logs)
+
+    def step(
+        self, last: Tensor, length: int, chances: Tensor, last_logs: Tensor, memories: list[Memory]
+    ) -> tuple[Tensor, list[Memory]]:
+        """`forward` for prefixes of one length, given their parents' memory in each block.
+
+        `chances` [P, K, A + 1] is what each n-gram model expects next, and `last_logs` [P, K] the
+        log probability that it gave to the `last` letter.
+        """
+        logs, after = chances.log(), []
+        state = self._embed(last, last.new_full((1,), length), chances, logs, last_logs)
+        for block, memory in zip(self.blocks, memories, strict=True):
+            state, memory = block.step(state, memory)
+            after.append(memory)
+        return self._predict(state, chances, logs), after
+
+    def _embed(
+        self, last: Tensor, lengths: Tensor, chances: Tensor, logs: Tensor, last_logs: Tensor
+    ) -> Tensor:
         scaled = (chances / FLOOR + 1).log() / LOG_CHANCE_SCALE
         # Each model's letters, and then each one's end: the letters' weights stand in whole runs.
         expected = torch.cat([scaled[..., :-1].flatten(1), scaled[..., -1]], 1)
-        state = (
-            self.last(prefixes.last)
-            + self.length(prefixes.lengths.clamp(max=FARTHEST))
+        # How sure each n-gram model is, and how it fared on the last letter, each near -1 to 1.
+        entropy = -(chances * logs).sum(2)
+        sureness = [entropy - 1.5, chances.amax(2) * 4 - 2, logs.mean(2) / 2 + 3, last_logs / 2 + 1]
+        return (
+            self.last(last)
+            + self.length(lengths.clamp(max=FARTHEST))
             + self.expected(expected)
-            + self.statistics(_statistics(prefixes, logs))
+            + self.statistics(torch.cat(sureness, 1))
         )
-        for block in self.blocks:
-            state = block(state, prefixes)
-        state = self.norm(state)
 
+    def _predict(self, state: Tensor, chances: Tensor, logs: Tensor) -> Tensor:
+        state = self.norm(state)
         # A product of experts sharpens the n-gram models, and a mixture with them bounds its harm.
         powers = self.powers(state).float() + 1 / logs.shape[1]
         product = (self.logits(state).float() + (powers[..., None] * logs).sum(1)).softmax(1)
         shares = self.shares(state).float().softmax(1)
         return shares[:, :1] * product + (shares[:, 1:, None] * chances).sum(1)
-
-
-def _statistics(prefixes: Prefixes, logs: Tensor) -> Tensor:
-    """How sure each n-gram model is, and how it fared on the last letter, each near -1 to 1."""
-    entropy = -(prefixes.chances * logs).sum(2)
-    last_log = logs[prefixes.previous, :, prefixes.last] * (prefixes.lengths > 0)[:, None]
-    parts = [
-        entropy - 1.5,
-        prefixes.chances.amax(2) * 4 - 2,
-        logs.mean(2) / 2 + 3,
-        last_log / 2 + 1,
-    ]
-    return torch.cat(parts, 1)
 
 
 class Speller(nn.Module):

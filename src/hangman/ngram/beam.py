@@ -1,11 +1,10 @@
 """The search: the likeliest spellings of a board that are not in the word list.
 
 A beam reads the slots from one end. At a blank, every spelling so far is extended by every letter
-that has not been guessed, and only the likeliest are kept. It is a CPU kernel, with a torch twin.
+that has not been guessed, and only the likeliest are kept. It is a CPU kernel.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -14,7 +13,7 @@ from numpy import ndarray
 from torch import Tensor
 
 from hangman.game import Board
-from hangman.ngram.belief import NO_MASS, Belief, length_of, places_of, tally, total_of
+from hangman.ngram.belief import NO_MASS, Belief, length_of, places_of, total_of
 from hangman.ngram.kneser_ney import (
     ARCS,
     ROW,
@@ -32,7 +31,7 @@ from hangman.runtime import compiled
 from hangman.runtime.cache import Arrays, cached
 from hangman.runtime.compiled import jit, jit_no_alloc, kernel, prefetch
 from hangman.tuning import TUNING
-from hangman.words.alphabet import HIDDEN, PAD, Alphabet
+from hangman.words.alphabet import HIDDEN, Alphabet
 from hangman.words.keys import buckets_of, find, key_of, keys_of
 from hangman.words.wordlist import WordList
 
@@ -53,14 +52,20 @@ class Search:
         build = partial(_keys, words, alphabet, folds)
         inputs = [words.digest, alphabet]
         keys, key_folds = build() if folds else cached("the keys of listed words", inputs, build)
-        self.listed = WordKeys(keys, key_folds, *buckets_of(keys))
+        # The hashes of the listed words, which are struck out of what the search finds. In
+        # training, a board keeps those of its own fold, as if they had never been listed.
+        self.listed = keys, key_folds, *buckets_of(keys)
 
     def __call__(self, board: Board, beam: int, folds: Tensor | None = None) -> list[Belief]:
         """A belief from each direction. `folds` [B] names the fold that each board leaves out."""
         if folds is None:
             folds = torch.full_like(board.lives, self.full_table)
-        search = search_with_numba if board.slots.is_cpu else search_with_torch
-        return [search(board, folds, model, self.listed, beam) for model in self.models]
+        beliefs = [Belief.blank(board, beam) for _ in self.models]
+        for model, belief in zip(self.models, beliefs, strict=True):
+            tables = (model.backward, model.automaton), self.listed
+            boards = board.slots, board.guessed, folds
+            compiled.run(_search, len(board), *boards, *tables, belief.arrays())
+        return beliefs
 
 
 def with_letter_frequency(belief: Belief, board: Board, frequencies: Tensor) -> Belief:
@@ -80,38 +85,6 @@ def _keys(words: WordList, alphabet: Alphabet, folds: int) -> Arrays:
     word_folds = words.folds(folds) if folds else np.full(len(words), -1)
     by_key = keys.argsort()
     return keys[by_key], word_folds[by_key].astype(np.int8)
-
-
-@dataclass(frozen=True)
-class WordKeys:
-    """The hashes of the listed words, which the search strikes out of what it finds.
-
-    In training, a board keeps those of its own fold, as if they had never been listed.
-    """
-
-    keys: ndarray  # [N] sorted
-    folds: ndarray  # [N]
-    buckets: ndarray  # with `shift`, an index into the keys
-    shift: int
-    copies: dict[torch.device, tuple[Tensor, Tensor]] = field(default_factory=dict)
-
-    def on(self, device: torch.device) -> tuple[Tensor, Tensor]:
-        """The keys and their folds, copied to each device once."""
-        if device not in self.copies:
-            keys, folds = torch.from_numpy(self.keys), torch.from_numpy(self.folds)
-            self.copies[device] = keys.to(device), folds.to(device)
-        return self.copies[device]
-
-
-def search_with_numba(
-    board: Board, folds: Tensor, model: LetterModel, listed: WordKeys, beam: int
-) -> Belief:
-    belief = Belief.blank(board, beam)
-    tables = (model.backward, model.automaton)
-    words = (listed.keys, listed.folds, listed.buckets, listed.shift)
-    found = belief.arrays()
-    compiled.run(_search, len(board), board.slots, board.guessed, folds, tables, words, found)
-    return belief
 
 
 @kernel
@@ -308,41 +281,3 @@ def _tally(
                 slots[slot, letter] += weight
                 letters[letter] += weight * np.float32(last_seen[letter] != w)
                 last_seen[letter] = w
-
-
-def search_with_torch(
-    board: Board, folds: Tensor, model: LetterModel, listed: WordKeys, beam: int
-) -> Belief:
-    """The same search as batched torch, for a GPU. It never waits for the device."""
-    boards, letters = board.guessed.shape
-    log_chances, transitions, log_ends = model.dense(folds.device)
-    listed_keys, listed_folds = listed.on(folds.device)
-    inside, table = board.slots != PAD, folds[:, None]
-    # Over its padding, a board may only take the symbol that stays in place.
-    excluded = torch.cat([board.allowed(), ~inside[..., None]], 2).float().log()
-    state = folds.new_full((boards, beam), START)
-    scores = excluded.new_full((boards, beam), -torch.inf)
-    scores[:, 0] = 0
-    steps, choices = excluded[:, :, None].unbind(1), []
-    for mask in steps[::-1] if model.backward else steps:
-        longer = log_chances[table, state] + mask + scores[..., None]
-        scores, choice = longer.flatten(1).topk(beam, sorted=False)
-        state = transitions[state].flatten(1).gather(1, choice)
-        choices.append(choice)
-    scores = scores + log_ends[table, state]
-    # One walk back along the choices, in place of copying every spelling at every step.
-    path = [choices.pop()]
-    while choices:
-        path.append(choices.pop().gather(1, path[-1] // (letters + 1)))
-    symbols = torch.stack(path if model.backward else path[::-1], 2) % (letters + 1)
-    spellings = (symbols % letters).short()
-
-    keys = keys_of(spellings.masked_fill(~inside[:, None], PAD))
-    place = torch.searchsorted(listed_keys, keys).clamp(max=len(listed_keys) - 1)
-    struck = (listed_keys[place] == keys) & (listed_folds[place] != folds[:, None])
-    scores = scores.masked_fill(struck, -torch.inf)
-
-    log_mass = scores.logsumexp(1).clamp(min=NO_MASS)
-    weights = (scores - log_mass[:, None]).exp()
-    slots, chances = tally(spellings, weights, inside, letters)
-    return Belief(spellings, weights, torch.zeros_like(struck), slots, chances, log_mass)

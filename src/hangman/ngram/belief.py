@@ -61,9 +61,6 @@ class Belief:
         """About some of the boards."""
         return Belief(*(field.index_select(0, rows) for field in vars(self).values()))
 
-    def to(self, device: torch.device) -> "Belief":
-        return Belief(*(field.to(device, non_blocking=True) for field in vars(self).values()))
-
     def merged(self) -> "Belief":
         """With the weight of equal spellings gathered in the first. Sources often share some."""
         first = torch.from_numpy(np.zeros(self.weights.shape, np.int64))

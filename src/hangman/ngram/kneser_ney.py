@@ -113,29 +113,19 @@ SIDE_BY_SIDE = 1_000_000  # words; a longer list builds one direction at a time,
 DISCOUNT_RANGE = (0.1, np.array([0.98, 1.96, 2.94]))
 
 
+@dataclass(frozen=True)
 class LetterModel:
     """A Kneser-Ney automaton, and the direction in which it reads words."""
 
-    def __init__(self, automaton: Automaton, backward: bool) -> None:
-        self.automaton, self.backward = automaton, backward
-        self._dense: dict[torch.device, tuple[Tensor, Tensor, Tensor]] = {}
+    automaton: Automaton
+    backward: bool
 
-    def dense(self, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
-        """The automaton with a row for every state, which saves a GPU most of its launches.
-
-        The log chances [tables, states, A + 1] and the transitions [states, A + 1], in which
-        symbol A stays in place for certain, and then the log chances of the end [tables, states].
-        """
-        if device not in self._dense:
-            tables, _, symbols = self.automaton.chances.shape
-            chances = np.empty((tables, len(self.automaton.records), symbols), np.float32)
-            transitions = np.empty(chances.shape[1:], np.int32)
-            compiled.run(_fill_rows, len(transitions), self.automaton, chances, transitions)
-            logs, moves = torch.from_numpy(chances).log_(), torch.from_numpy(transitions).long()
-            ends, logs[..., -1] = logs[..., -1].clone(), 0
-            moves[:, -1] = torch.from_numpy(np.arange(len(moves)))
-            self._dense[device] = logs.to(device), moves.to(device), ends.to(device)
-        return self._dense[device]
+    def dense(self) -> tuple[Tensor, Tensor]:
+        """The whole list's probabilities, and the transitions, as [states, A + 1] for torch."""
+        shape = len(self.automaton.records), self.automaton.chances.shape[2]
+        chances, transitions = np.empty(shape, np.float32), np.empty(shape, np.int32)
+        compiled.run(_fill_rows, len(chances), self.automaton, chances, transitions)
+        return torch.from_numpy(chances), torch.from_numpy(transitions)
 
 
 @kernel
@@ -145,8 +135,7 @@ def _fill_rows(
     for state in range(start, stop):
         for symbol in range(transitions.shape[1]):
             transitions[state, symbol] = next_state(model, state, symbol)
-            for table in range(len(chances)):
-                chances[table, state, symbol] = chance_of(model, table, state, symbol)
+            chances[state, symbol] = chance_of(model, len(model.chances) - 1, state, symbol)
 
 
 def letter_models(

@@ -25,6 +25,7 @@ Config = TypeVar("Config")
 TEXT_KEYS = {"out", "resume", "init", "ckpt", "baseline", "hydra.run.dir", "hydra.sweep.dir"}
 TEXT_KEYS |= {
     "data.path",
+    "data.teacher",
     "data.test",
     "data.column",
     "data.encoding",
@@ -32,7 +33,7 @@ TEXT_KEYS |= {
     "data.clues",
 }
 LIST_KEYS = {"ckpt", "guessers"}
-SWEPT_PATHS = {"data.path", "init"}  # a sweep splits them at commas, unless that file exists
+SWEPT_PATHS = {"data.path", "data.teacher", "init"}  # split at commas, unless that file exists
 LIST_ITEM = re.compile(r"""\s*('[^']*'|"[^"]*"|[^,]*[^,\s])\s*(?:,|$)""")
 BUDGETS = {"trainer.max_time", "trainer.max_steps"}
 GROUPS = {"model", "model/encoder", "optimizer", "trainer", "logger", "callbacks", "experiment"}

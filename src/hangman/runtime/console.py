@@ -1,11 +1,16 @@
 """Printing. Results go to stdout and all else to stderr, and a user's text is never markup."""
 
 import json
+import logging
 import re
+import shlex
+import shutil
+import subprocess
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from rich import box
 from rich.console import Console
@@ -93,6 +98,46 @@ def progress_bar() -> Progress:
         console=err,
         redirect_stdout=False,
     )
+
+
+@contextmanager
+def counting(what: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Gives a function that shows how much is done: as a bar, or as a log line for each fifth."""
+    if err.is_terminal or err.is_jupyter:
+        with progress_bar() as bar:
+            task = bar.add_task(what, total=total)
+            yield lambda done: bar.update(task, completed=done)
+        return
+    log, shown = logging.getLogger(__name__), set()
+
+    def show(done: int) -> None:
+        if (fifths := min(5, 5 * done // total)) not in shown:
+            shown.add(fifths)
+            log.info("%s: %d%%", what, 20 * fifths)
+
+    show(0)
+    yield show
+
+
+def shell_command(name: str, *arguments: str) -> str:
+    """A command to type: train or evaluate in the form that is running, or else a program."""
+    script = Path(sys.argv[0])
+    if name not in ("train", "evaluate"):
+        command = [_beside_python(name)]
+    elif script.name == "train.py":
+        command = [_beside_python("python"), str(script.with_name(f"{name}.py"))]
+    else:
+        command = [_beside_python("hangman"), name]
+    command += arguments
+    return subprocess.list2cmdline(command) if sys.platform == "win32" else shlex.join(command)
+
+
+def _beside_python(program: str) -> str:
+    """The program's bare name if that finds this environment's copy, or else its path."""
+    path = Path(sys.executable).with_name(f"{program}.exe" if sys.platform == "win32" else program)
+    if not path.exists() or Path(shutil.which(program) or "") == path:
+        return program
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
 def spaced(board: str) -> str:

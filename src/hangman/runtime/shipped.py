@@ -11,6 +11,7 @@ ENGLISH_WORDS = _ROOT / "data" / "english.txt"
 ENGLISH_DIGEST = "419b8b7f4c21a27f06509cbd1bc8ac8d6c96377ef33f8e82ea2319e292304a6a"
 # That of the Trexquant challenge's words_250000_train.txt, which does not ship.
 CHALLENGE_DIGEST = "ee233f5cb1c4d3c78e3cc5203af84ff8c8f4a88261c2158201d4121e566b1dd5"
+MODEL_OF_LIST = {ENGLISH_DIGEST: "english", CHALLENGE_DIGEST: "challenge"}
 MODELS = {
     name: _ROOT / "checkpoints" / f"{name}.safetensors"
     for name in ("english", "challenge", "plain")

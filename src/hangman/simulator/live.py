@@ -1,55 +1,24 @@
-"""The simulator: a pool of live games, whose partly revealed words are the training batches."""
+"""Dealing a pool of live games on the list's own words. Each batch is those games a turn later."""
 
-import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import logsigmoid, pad
-from torch.utils.data import IterableDataset, get_worker_info
 
-from hangman.game import Board, Games, from_indices, to_indices
-from hangman.runtime import limits
-from hangman.runtime.errors import HangmanError, require_choice, require_range
+from hangman.game import Board, Games, to_indices
+from hangman.simulator.batch import Batch
+from hangman.simulator.options import VARIED_LIVES, SimulatorConfig
+from hangman.simulator.teacher import ListTeacher
 from hangman.words.alphabet import HIDDEN, PAD, Alphabet
-from hangman.words.files.reader import load_words
-from hangman.words.wordlist import SPLIT, Part, WordList
+from hangman.words.wordlist import WordList
 
-IGNORED = -100  # the target that cross_entropy passes over
-VARIED_LIVES = 10  # a varied game has from one life to this many
-SHORT = 7  # words of up to this many letters make most of the losses
-WARM_UP = 24  # turns after which the games are at every stage, not all at their opening
+WARM_UP = 25  # turns after which the games are at every stage, not all at their opening
 
 # (slots, guessed, lives) to the logits [B, L, A] and [B, A], as a BiLSTM is called.
 Player = Callable[[Tensor, Tensor, Tensor], tuple[Tensor, Tensor]]
-
-
-class Batch(NamedTuple):
-    """Of A letters, a letter's code is from 0 to A - 1, a blank's is A, and padding's A + 1."""
-
-    slots: Tensor  # [B, L] what a player sees
-    guessed: Tensor  # [B, A] bool: hits and misses
-    lives: Tensor  # [B]
-    targets: Tensor  # [B, L] each blank's letter, and IGNORED elsewhere
-    secrets: Tensor  # [B, L]
-    folds: Tensor  # [B] each secret's fold, by which tables can leave it out
-
-    @classmethod
-    def of(cls, games: Games, folds: Tensor) -> "Batch":
-        board, longest = games.board, int(games.board.lengths().max())
-        slots, secrets = board.slots[:, :longest], games.secrets[:, :longest]
-        letters = board.guessed.shape[1]
-        targets = secrets.long().masked_fill(slots != HIDDEN, IGNORED)
-        slots, secrets = to_indices(slots, letters), to_indices(secrets, letters)
-        return cls(slots, board.guessed.clone(), board.lives.clone(), targets, secrets, folds)
-
-    def games(self) -> Games:
-        letters = self.guessed.shape[1]
-        board = Board(from_indices(self.slots, letters), self.guessed, self.lives)
-        return Games(from_indices(self.secrets, letters), board)
 
 
 @dataclass(frozen=True)
@@ -76,90 +45,52 @@ class Pool:
         return Pool.of(old.index_copy(0, rows, new) for old, new in pairs)
 
 
-class Simulator(IterableDataset[Batch]):
-    """An endless stream of batches. Each is the same `batch_size` games, a turn later.
-
-    A game that ends is replaced. `words` is a file, the words themselves, or None for the English
-    list; only its `split` is dealt. The guesses are those of `policy`, or else plausible ones.
-    configs/train.yaml explains the other options, under `simulator`.
-    """
+class LiveDealer:
+    """A game that ends is replaced. The guesses are those of `policy`, or else plausible ones."""
 
     pool: Pool
 
     def __init__(
         self,
-        words: str | os.PathLike[str] | Iterable[str] | WordList | None = None,
-        batch_size: int = 256,
-        lives: int = 6,
-        seed: int = 0,
-        policy: Player | None = None,
-        *,
-        split: Part = "train",
-        greed: float = 8,
-        varied: float = 0,
-        turns: int = 1,
-        short: float = 0,
-        folds: int = 8,
+        words: WordList,
+        alphabet: Alphabet,
+        config: SimulatorConfig,
+        seed: int,
+        policy: Player | None,
+        teacher: ListTeacher | None,
     ) -> None:
-        require_range("batch_size", batch_size, 1, 2**17)
-        require_range("lives", lives, 1, limits.LIVES)
-        require_range("seed", seed, *limits.SEEDS)
-        require_choice("split", split, tuple(SPLIT))
-        listed = load_words(words)
-        listed.require_parts(split)
-        self.alphabet: Alphabet = listed.alphabet
-        self.words = listed.part(split).spelt_with(self.alphabet)
-        self.batch_size, self.lives, self.seed, self.policy = batch_size, lives, seed, policy
-        self.greed, self.varied, self.turns = greed, varied, turns
-        if getattr(policy, "alphabet", self.alphabet) != self.alphabet:
-            raise HangmanError(f"The policy's letters are not the list's: {self.alphabet.letters}.")
-
-        self._codes = torch.from_numpy(self.alphabet.encode(self.words.words))
-        self._folds = torch.from_numpy(self.words.folds(folds))
-        lengths = (self._codes != PAD).sum(1).numpy()
-        self._odds = np.exp(-short * (lengths - SHORT).clip(0)).cumsum()
-        self._plausible = PlausiblePlay(self._codes, len(self.alphabet))
-        # Shared, because a DataLoader's workers iterate over copies, which are then thrown away.
-        self._passes = torch.zeros(limits.WORKERS, dtype=torch.long).share_memory_()
+        assert config.games
+        self.config, self.size, self.letters = config, config.games, len(alphabet)
+        self.seed, self.policy, self.teacher = seed, policy, teacher
+        self._codes = torch.from_numpy(alphabet.encode(words.words))
+        self._folds = torch.from_numpy(words.folds(config.folds))
+        self._odds = config.odds((self._codes != PAD).sum(1).numpy()).cumsum()
+        self._plausible = PlausiblePlay(self._codes, self.letters)
         self.restart()
-
-    def __iter__(self) -> Iterator[Batch]:
-        """Each process, each worker and each new pass deals other games."""
-        worker = info.id if (info := get_worker_info()) else 0
-        rank = torch.distributed.get_rank() if torch.distributed.is_initialized() else 0
-        self._passes[worker] += 1
-        self.restart(rank, worker, int(self._passes[worker]))
-        while True:
-            self.advance(self._policy_logits())
-            yield self.batch()
 
     def batch(self) -> Batch:
         """The games as they stand."""
-        return Batch.of(self.pool.games, self._folds[self.pool.words])
+        games, folds = self.pool.games.trimmed(), self._folds[self.pool.words]
+        return Batch.of(games, folds, self.teacher(games.board, folds) if self.teacher else None)
 
     def advance(self, logits: Tensor | None = None) -> None:
         """Play every game on, by the `logits` [B, A] of a hit, and replace any that end."""
-        board = self.pool.games.board
+        board, logits = self.pool.games.board, self._policy_logits() if logits is None else logits
         scores = self._plausible(board) if logits is None else logsigmoid(logits.float().cpu())
         pool = self._play_on(self._guess(self.pool, scores), scores)
         ended = pool.games.over().nonzero()[:, 0]
         self.pool = pool.put(ended, self._deal(len(ended)))
 
-    def show(self, slots: Tensor) -> list[str]:
-        """A batch's `slots` or `secrets` as text, such as `_a__e`."""
-        symbols = [*self.alphabet.letters, "_", ""]
-        return ["".join(symbols[code] for code in row) for row in torch.atleast_2d(slots).tolist()]
-
     def reseed(self, *stream: int) -> None:
-        """Draw from here on from the random numbers that the seed and `stream` name."""
+        """Reseed the generator from `(seed, *stream)`."""
         self._random = np.random.default_rng([self.seed, len(stream), *stream])
 
     def restart(self, *stream: int) -> None:
         """Deal new games from that stream."""
         self.reseed(*stream)
-        self.pool = self._deal(self.batch_size)
+        self.pool = self._deal(self.size)
         for _ in range(WARM_UP):
-            self.advance(self._policy_logits())
+            self.advance()
 
     def state(self) -> list[Tensor]:
         """The live games, with no word spelt out: a checkpoint may be passed on."""
@@ -167,7 +98,10 @@ class Simulator(IterableDataset[Batch]):
         return [self.pool.words, board.guessed, board.lives, self.pool.greed]
 
     def restore(self, state: list[Tensor]) -> None:
+        """If the batch's size has changed since, the present games stay."""
         words, guessed, lives, greed = state
+        if len(words) != self.size:
+            return
         secrets = self._codes[words]
         shown = guessed.gather(1, secrets.long().clamp(min=0)) | (secrets == PAD)
         board = Board(secrets.where(shown, HIDDEN), guessed, lives)
@@ -179,7 +113,9 @@ class Simulator(IterableDataset[Batch]):
             return None
         weights = self.policy.parameters() if isinstance(self.policy, torch.nn.Module) else iter(())
         device = next(weights, self._codes).device
-        return self.policy(*(field.to(device) for field in self.batch()[:3]))[1]
+        board = self.pool.games.trimmed().board
+        inputs = to_indices(board.slots, self.letters), board.guessed, board.lives
+        return self.policy(*(field.to(device, copy=True) for field in inputs))[1]
 
     def _uniform(self, *size: int) -> Tensor:
         return torch.from_numpy(self._random.random(size, np.float32))
@@ -190,8 +126,8 @@ class Simulator(IterableDataset[Batch]):
         return Pool(pool.games.step(pool.games.board.best(scores + noise)), pool.words, pool.greed)
 
     def _play_on(self, pool: Pool, log_chances: Tensor) -> Pool:
-        """The further `turns`, each with even odds."""
-        for _ in range(self.turns - 1):
+        """Play up to `turns - 1` extra guesses, each with probability 0.5."""
+        for _ in range(self.config.turns - 1):
             rows = (~pool.games.over() & (self._uniform(len(log_chances)) < 0.5)).nonzero()[:, 0]
             pool = pool.put(rows, self._guess(pool.take(rows), log_chances[rows]))
         return pool
@@ -200,11 +136,11 @@ class Simulator(IterableDataset[Batch]):
         draws = self._random.random(count) * self._odds[-1]
         word = torch.from_numpy(self._odds.searchsorted(draws))
         kind, lives, greed = self._uniform(3, count)
-        varied = kind < self.varied
-        lives = (1 + lives * VARIED_LIVES).long().where(varied, self.lives)
-        games = Games.deal(self._codes[word], len(self.alphabet), lives)
-        fresh = Pool(games, word, self.greed * greed.square().where(varied, 1))
-        if self.turns == 1:
+        varied = kind < self.config.varied
+        lives = (1 + lives * VARIED_LIVES).long().where(varied, self.config.lives)
+        games = Games.deal(self._codes[word], self.letters, lives)
+        fresh = Pool(games, word, self.config.greed * greed.square().where(varied, 1))
+        if self.config.turns == 1:
             return fresh
         # Or else a fifth of each batch would be the same few opening boards.
         played = self._play_on(fresh, self._plausible(games.board))

@@ -25,7 +25,7 @@ from hangman.training.config import TrainConfig
 from hangman.training.optimizer import learning_rate
 
 LEAST_STEPS = 1000  # that `speller.epochs` leaves a run: the BiLSTM needs them on any list
-# A gradient scaler skips a step that is not finite, so the weights alone do not tell.
+# The gradient scaler drops a gradient that is not finite, so the weights alone do not tell.
 MOST_BAD_BATCHES = 5  # in a row
 LEAST_SCALE = 2.0**-14  # 30 more halvings than doublings: no step is being taken
 TRIAL_BATCHES = 8
@@ -45,7 +45,7 @@ class Budget(Timer):
         self.config, self.boards, self.seconds, self.progress = config, 0, 0.0, 0.0
         self.max_steps: float = config.trainer.max_steps or math.inf
         if words and config.speller.epochs and not config.trainer.max_steps:
-            steps = config.speller.epochs * words / (config.speller.words * batches_a_step)
+            steps = config.speller.epochs * words / ((config.speller.words or 1) * batches_a_step)
             self.max_steps = max(LEAST_STEPS, math.ceil(steps))
         self.stepped = False  # whether this batch ended with an optimizer step
         self.validating = False  # whether a validation follows this batch
@@ -75,7 +75,7 @@ class Budget(Timer):
             group["lr"] = self.rate
 
     def on_train_batch_end(self, trainer: Trainer, *_: Any, **__: Any) -> None:
-        self.boards += self.config.simulator.games * trainer.world_size
+        self.boards += (self.config.simulator.games or 0) * trainer.world_size
         self.stepped, before = trainer.global_step > self.step, self.progress
         if self.stepped:
             (self.seconds,) = largest(self.time_elapsed())  # every rank must take the same turns
@@ -177,6 +177,7 @@ class Interrupts(Callback):
         self.budget = budget
         self.heard = 0  # by this rank
         self.signal = 0  # what stopped the run early
+        self.preparing = True  # inventing a bank may take hours, and leaves nothing to save
 
     @contextmanager
     def listening(self) -> Iterator[None]:
@@ -190,7 +191,12 @@ class Interrupts(Callback):
                 signal.signal(number, handler)
 
     def on_train_start(self, *_: Any) -> None:
+        self.preparing = False
         self._listen()  # again, because Lightning has put its own handler in front
+
+    def on_exception(self, trainer: Trainer, *_: Any) -> None:
+        if self.preparing and self.heard and trainer.strategy.launcher:
+            trainer.strategy.launcher.kill(self.heard)  # the ranks that this one has started
 
     def on_train_batch_start(self, *_: Any) -> None:
         if self.signal:  # `trainer.min_steps` outranks `should_stop`
@@ -202,10 +208,13 @@ class Interrupts(Callback):
             trainer.should_stop |= bool(self.signal)
 
     def _listen(self) -> dict[int, Any]:
-        return {
-            number: signal.signal(number, lambda heard, _: setattr(self, "heard", heard))
-            for number in (signal.SIGINT, signal.SIGTERM, *requeue_signals())
-        }
+        numbers = signal.SIGINT, signal.SIGTERM, *requeue_signals()
+        return {number: signal.signal(number, self._hear) for number in numbers}
+
+    def _hear(self, number: int, _: Any) -> None:
+        is_first, self.heard = not self.heard, number
+        if self.preparing and is_first:
+            raise SIGTERMException
 
 
 class StopOnDivergence(Callback):

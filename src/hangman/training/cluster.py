@@ -30,10 +30,6 @@ REQUEUED = " requeued"
 Value = TypeVar("Value")
 
 
-def rank() -> int:
-    return distributed.get_rank() if distributed.is_initialized() else 0
-
-
 def writes() -> bool:
     """Whether this process will be rank 0. Its launcher says so, before the ranks have met."""
     names = ("RANK", "LOCAL_RANK", "NODE_RANK", "SLURM_PROCID")

@@ -8,12 +8,19 @@ from hangman.models.bilstm import BiLSTMConfig
 from hangman.models.plugins import TARGET
 from hangman.models.speller import SpellerConfig
 from hangman.ngram.tables import SearchConfig
-from hangman.runtime import limits
 from hangman.runtime.compose import typed
 from hangman.runtime.errors import HangmanError, require_choice, require_range
 from hangman.runtime.limits import MANY, SEEDS
+from hangman.simulator.options import SimulatorConfig
 from hangman.words.wordlist import Data
 
+AUTO = "auto"  # as data.teacher: the list's shipped model
+SWITCHES = dict.fromkeys(["true", "yes", "on", "1"], True) | dict.fromkeys(
+    ["false", "no", "off", "0"], False
+)
+# The default simulator.games and speller.words. A GPU's step is bound by launches, so a larger
+# batch is nearly free there.
+BATCHES = {"cpu": (192, 256), "cuda": (512, 1024)}
 PRECISIONS = ("32", "32-true", "16-mixed", "bf16-mixed")
 UNITS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
 # Never saved: a run's folder may move, and must not vouch for its own code.
@@ -35,13 +42,21 @@ def seconds(name: str, duration: str) -> float:
 
 @dataclass
 class TrainData(Data):
-    teacher: bool | None = None
+    teacher: Any = None  # true, false, null, auto, or a model's name or path
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.teacher, str | int | None):
+            raise HangmanError(
+                f"data.teacher must be true, false or one model, not {self.teacher}."
+            )
+        if self.teacher is not None:
+            self.teacher = SWITCHES.get(str(self.teacher).lower(), str(self.teacher))
 
 
 @dataclass
 class SpellerTraining(SpellerConfig):
     enabled: bool
-    words: int
+    words: int | None  # None until a run knows its device
     epochs: float | None
 
     def __post_init__(self) -> None:
@@ -51,28 +66,6 @@ class SpellerTraining(SpellerConfig):
 
     def network(self) -> SpellerConfig:
         return SpellerConfig(**{key.name: getattr(self, key.name) for key in fields(SpellerConfig)})
-
-
-@dataclass
-class SimulatorConfig:
-    games: int
-    lives: int
-    greed: float
-    varied: float
-    beam: int
-    folds: int
-    turns: int
-    short: float
-
-    def __post_init__(self) -> None:
-        require_range("simulator.games", self.games, 1, 2**17)
-        require_range("simulator.lives", self.lives, 1, limits.LIVES)
-        require_range("simulator.greed", self.greed, 0, 100)
-        require_range("simulator.varied", self.varied, 0, 1)
-        require_range("simulator.beam", self.beam, 1, limits.BEAM)
-        require_range("simulator.turns", self.turns, 1, 64)
-        require_range("simulator.short", self.short, 0, 1)
-        require_range("simulator.folds", self.folds, 2, 64)
 
 
 @dataclass
@@ -100,6 +93,7 @@ class OptimizerConfig:
     weight_decay: float
     warmup_steps: int
     decay_share: float
+    table_rate: float
     extra: dict[str, Any] = field(default_factory=dict)  # `_target_`, and the class's other keys
 
     def __post_init__(self) -> None:
@@ -108,6 +102,7 @@ class OptimizerConfig:
         require_range("optimizer.lr", self.lr, 0, 1e30)
         require_range("optimizer.weight_decay", self.weight_decay, 0, 10)
         require_range("optimizer.warmup_steps", self.warmup_steps, 0, MANY)
+        require_range("optimizer.table_rate", self.table_rate, 0, MANY)
         require_range("optimizer.decay_share", self.decay_share, 0.001, 1)
 
 
@@ -203,6 +198,16 @@ class TrainConfig:
             tree[section] |= tree[section].pop("extra")
         return tree
 
-    def has_teacher(self) -> bool:
+    def size_batches(self, device: str) -> None:
+        """Give the batches that are null their default for the device."""
+        games, words = BATCHES[device]
+        self.simulator.games = self.simulator.games or games
+        self.speller.words = self.speller.words or words
+
+    def distils(self) -> bool:
+        """Whether the teacher is a model."""
+        return isinstance(self.data.teacher, str)
+
+    def list_teaches(self) -> bool:
         """A table of windows would learn the secrets by heart, so by default it gets a teacher."""
-        return bool(self.model.windows if self.data.teacher is None else self.data.teacher)
+        return bool(self.model.windows) if self.data.teacher is None else self.data.teacher is True

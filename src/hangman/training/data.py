@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from dataclasses import asdict
 from functools import lru_cache
 from typing import Any
 
@@ -10,46 +11,50 @@ import torch
 from lightning import LightningDataModule
 from torch import Tensor
 
-from hangman.ngram.tables import Tables
-from hangman.simulator import Batch, Simulator
-from hangman.training.cluster import gather, rank
+from hangman.game import CPU
+from hangman.ngram.tables import SearchConfig, Tables
+from hangman.runtime.devices import rank
+from hangman.simulator.batch import Batch
+from hangman.simulator.stream import Simulator
+from hangman.simulator.teacher import ListTeacher
+from hangman.training.cluster import gather
 from hangman.training.config import TrainConfig
-from hangman.training.losses import Teacher
+from hangman.training.distilling import Teacher
 from hangman.words.alphabet import Alphabet
 from hangman.words.wordlist import WordList
 
 
 class HangmanData(LightningDataModule):
-    def __init__(self, config: TrainConfig, words: WordList) -> None:
+    def __init__(
+        self, config: TrainConfig, words: WordList, teacher: Teacher | None = None
+    ) -> None:
         super().__init__()
         words.require_parts("train", "validation")
-        self.config, self.words, self.alphabet = config, words, words.alphabet
-        keys = config.simulator
-        self.simulator = Simulator(
+        self.config, self.words, self.alphabet, self.teacher = (
+            config,
             words,
-            keys.games,
-            keys.lives,
-            config.seed,
-            greed=keys.greed,
-            varied=keys.varied,
-            turns=keys.turns,
-            short=keys.short,
-            folds=keys.folds,
+            words.alphabet,
+            teacher,
         )
-        self.known = self.simulator.words  # the train split: all that a network may learn from
+        self.known = words.part("train").spelt_with(self.alphabet)  # all that may be learnt from
         self.validation_words = words.part("validation").sample(config.validation.games, 0).words
-        self.searches = config.model.evidence or config.has_teacher()
-        self.tables = Tables(self.known, self.alphabet, keys.folds if self.searches else 0)
+        searches = config.model.evidence or config.list_teaches()
+        self.tables = Tables(self.known, self.alphabet, config.simulator.folds if searches else 0)
 
     def setup(self, stage: str) -> None:
-        self.teacher = Teacher(self.known, self.alphabet) if self.config.has_teacher() else None
-        self.epochs = Epochs(
-            self.known, self.alphabet, self.config.simulator.folds, self.config.seed
-        )
-        self.simulator.restart(rank())
+        """A bank is dealt on the run's device. Live games stay on the CPU, with the search."""
+        config, keys = self.config, asdict(self.config.simulator)
+        if self.teacher:
+            device = self.trainer.strategy.root_device if self.trainer else CPU
+            keys |= {"teacher": self.teacher.model, "device": device}
+        elif config.list_teaches():
+            order = SearchConfig().changed(**config.search).order
+            keys["teacher"] = ListTeacher(self.tables, order, config.simulator.beam)
+        self.simulator = Simulator(self.words, keys.pop("games"), seed=config.seed, **keys)
+        self.epochs = Epochs(self.known, self.alphabet, config.simulator.folds, config.seed)
 
-    def train_dataloader(self) -> "LiveGames":
-        return LiveGames(self.simulator)
+    def train_dataloader(self) -> "Endless":
+        return Endless(self.simulator)
 
     def val_dataloader(self) -> range:
         return range(1)  # one step plays all the games
@@ -57,30 +62,27 @@ class HangmanData(LightningDataModule):
     def transfer_batch_to_device(
         self, batch: Any, device: torch.device, dataloader_idx: int
     ) -> Any:
-        return batch  # the step reads its lengths first, which on a GPU would mean a wait
+        return batch  # the step first reads its lengths and searches, which it does on the CPU
 
     def state_dict(self) -> dict[str, Any]:
-        return {"games": gather(self.simulator.state())}
+        return {"games": gather(self.simulator.dealer.state())}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        # A rank that the saved run lacked keeps fresh games, as all do if simulator.games changes.
-        for state in state_dict["games"][rank() : rank() + 1]:
-            if state and len(state[0]) == self.simulator.batch_size:
-                self.simulator.restore(state)
+        for state in state_dict["games"][rank() : rank() + 1]:  # a new rank has none
+            self.simulator.resume(state)
 
 
-class LiveGames:
-    """The simulator's games as they stand. The training step plays them on, by its own logits."""
+class Endless:
+    """The simulator with a length, or Lightning would fetch a batch before the last is played."""
 
     def __init__(self, simulator: Simulator) -> None:
         self.simulator = simulator
 
     def __iter__(self) -> Iterator[Batch]:
-        while True:
-            yield self.simulator.batch()
+        return iter(self.simulator)
 
     def __len__(self) -> int:
-        return sys.maxsize  # without a length, Lightning fetches a batch before the last is played
+        return sys.maxsize
 
 
 class Epochs:

@@ -188,6 +188,8 @@ class BudgetBar(Callback):
 
     def __init__(self, budget: Budget) -> None:
         self.budget, self.bar = budget, progress_bar()
+
+    def on_train_start(self, *_: Any) -> None:
         self.task = self.bar.add_task("Training", total=1)
 
     def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:

@@ -1,5 +1,7 @@
 """The Lightning module: one step of learning from the live games, and one validation."""
 
+import logging
+import warnings
 from typing import Any
 
 import numpy as np
@@ -7,16 +9,21 @@ import torch
 from lightning import LightningModule
 from torch import Tensor
 
+from hangman.game import CPU
 from hangman.models.bilstm import TABLE, BiLSTM, Evidence
 from hangman.models.layers import Layout, transfer
 from hangman.models.modelfile import CHECKPOINT_KEY, ModelFile
 from hangman.models.speller import Speller
 from hangman.ngram.tables import SearchConfig
-from hangman.simulator import Batch
+from hangman.runtime.devices import first_sentence
+from hangman.runtime.errors import HangmanWarning
+from hangman.simulator.batch import Batch
+from hangman.training.cluster import gather
 from hangman.training.config import TrainConfig
 from hangman.training.data import HangmanData
-from hangman.training.losses import BoardLoss, Target, spelling_loss
-from hangman.training.optimizer import AdamW, build_optimizer
+from hangman.training.losses import BoardLoss, Prediction, Target, spelling_loss
+from hangman.training.optimizer import TABLE_KEYS, AdamW, build_optimizer
+from hangman.training.quick_step import QuickStep, checked_quick_step
 from hangman.training.resume import IMPLEMENTATION_KEYS, games_of_format_3, upgrade_format_1
 from hangman.training.validation import Scores, Validation
 
@@ -25,14 +32,24 @@ class HangmanModule(LightningModule):
     """Trains the BiLSTM on the simulator's games, and the speller on whole words."""
 
     def __init__(
-        self, config: TrainConfig, data: HangmanData, start: ModelFile | None = None
+        self,
+        config: TrainConfig,
+        data: HangmanData,
+        start: ModelFile | None = None,
+        batches_a_step: int = 1,
     ) -> None:
-        """`start` is the model to go on from: that of `init=`, or a resumed run's own."""
+        """`start` is the model to go on from: that of `init=`, or a resumed run's own.
+
+        `batches_a_step` counts every rank's.
+        """
         super().__init__()
         self.config, self.data, alphabet = config, data, data.alphabet
         self.settings = SearchConfig().changed(**config.search)
         self.origin = start.origin if start else None
         self.scores: Scores | None = None  # of the present weights, if they have been validated
+        self.quick_step: QuickStep | None = None
+        self.first_batch = True
+        self.boards_a_step = (config.simulator.games or 0) * batches_a_step
         torch.manual_seed(config.seed)
         self.network = BiLSTM(alphabet, config.model)
         spells = config.speller.enabled and config.model.evidence
@@ -46,13 +63,18 @@ class HangmanModule(LightningModule):
     def forward(
         self, slots: Tensor, guessed: Tensor, lives: Tensor, evidence: Evidence | None = None
     ) -> tuple[Tensor, Tensor]:
-        return self.network(slots, guessed, lives, evidence)
+        return self.network(slots, guessed, lives, *filter(None, [evidence]))
 
     def on_fit_start(self) -> None:
         self.validation = Validation(self.config, self.data, self.settings)
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
         self.scores = None
+        if self.first_batch and batch.slots.is_cuda and not self.network.config.evidence:
+            self._try_quick_step(
+                batch
+            )  # only a bank deals on a GPU, and its batches have one shape
+        self.first_batch = False
         batches = self.trainer.accumulate_grad_batches
         self._reseed(self.global_step + 1, batch_idx % batches)
         losses = self.board_losses(batch)
@@ -65,24 +87,37 @@ class HangmanModule(LightningModule):
 
     def board_losses(self, batch: Batch) -> dict[str, Tensor]:
         """One forward pass gives both the loss on the live games, and each game's next guess."""
-        data, games = self.data, batch.games()
-        layout, games = Layout(games.board.lengths(), self.device), games.to(self.device)
-        with torch.autocast(self.device.type, enabled=False):
-            directions = []
-            if data.searches:  # without each secret's fold: as if the secret were not listed
-                search, folds = data.tables.search(self.settings.order), batch.folds.to(self.device)
-                directions = search(games.board, self.config.simulator.beam, folds)
-            evidence = Evidence.of(directions) if self.network.config.evidence else None
-            if data.teacher:
-                target = data.teacher(games.board, directions, layout)
-            else:
-                target = Target.of_secrets(games, layout)
-        prediction = self.network.predict(games.board, layout, evidence)
-        data.simulator.advance(prediction.letters.detach())
-        return self.loss(prediction, target)
+        if self.quick_step:
+            layout, logits = self.quick_step.layout, self.quick_step(self.network, batch)
+        else:
+            board, evidence = batch.board().to(CPU), None
+            if self.network.config.evidence:  # without each secret's fold, as if it were not listed
+                search = self.data.tables.search(self.settings.order)
+                with torch.autocast("cpu", enabled=False):
+                    directions = search(board, self.config.simulator.beam, batch.folds.cpu())
+                    evidence = Evidence.of(directions).to(self.device)
+            layout, batch = Layout(board.lengths(), self.device), batch.to(self.device)
+            with layout.in_use():
+                logits = self(batch.slots, batch.guessed, batch.lives, evidence)
+        self.data.simulator.advance(logits[1].detach())
+        return self.loss(Prediction.of(logits, layout), Target.of(batch, layout))
+
+    def _try_quick_step(self, batch: Batch) -> None:
+        dtype = torch.half if self.config.trainer.precision == "16-mixed" else torch.float
+        fault = None
+        try:
+            self.quick_step = checked_quick_step(self.network, batch, dtype)
+        except Exception as error:  # Triton, its C compiler and CUDA each fail in their own way
+            fault = first_sentence(error)
+        fault = next(filter(None, gather(fault)), None)
+        if fault and self.trainer.is_global_zero:
+            message = f"Training without the CUDA graph, which is slower: {fault}."
+            warnings.warn(message, HangmanWarning, stacklevel=1)
+        elif not fault:
+            logging.getLogger(__name__).info("The CUDA graph gives the plain step's gradients.")
 
     def speller_loss(self, speller: Speller, batch: int) -> Tensor:
-        words, folds = self.data.epochs.batch(batch, self.config.speller.words)
+        words, folds = self.data.epochs.batch(batch, self.config.speller.words or 0)
         prefixes = self.data.tables.ngrams(speller.config.orders).read(words, folds, self.device)
         return spelling_loss(speller(prefixes), words)
 
@@ -93,7 +128,7 @@ class HangmanModule(LightningModule):
             self.log(name, value, batch_size=1)
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        optimizer = build_optimizer(self, self.config.optimizer)
+        optimizer = build_optimizer(self, self.config.optimizer, self.boards_a_step)
         if windows := self.network.features.windows:
             # A batch reads a fiftieth of the table. Only our optimizers take that as it comes.
             alone = self.device.type == "cpu" and not torch.distributed.is_initialized()
@@ -116,6 +151,8 @@ class HangmanModule(LightningModule):
     def model_file(self, **record: Any) -> ModelFile:
         """The present weights, with what is known of their training."""
         record |= {"steps": self.global_step, "precision": self.config.trainer.precision}
+        if self.data.teacher:
+            record["teacher"] = self.data.teacher.facts
         if self.scores:
             record["validation_loss"] = self.scores.metrics["val/loss"]
             record["validation_win_rate"] = self.scores.metrics["val/win_rate"]
@@ -141,12 +178,14 @@ class HangmanModule(LightningModule):
             games = [games_of_format_3(pool, self.data.simulator) for pool in pools]
             checkpoint[HangmanData.__qualname__] = {"games": games}
         # A resume may change these keys, and the saved state would overwrite them.
-        present = self.configure_optimizers().defaults
-        for group in checkpoint["optimizer_states"][0]["param_groups"]:
-            group.update({key: present[key] for key in IMPLEMENTATION_KEYS if key in present})
+        present = self.configure_optimizers().param_groups
+        for group, now in zip(
+            checkpoint["optimizer_states"][0]["param_groups"], present, strict=True
+        ):
+            group.update({k: now[k] for k in (*IMPLEMENTATION_KEYS, *TABLE_KEYS) if k in now})
 
     def _reseed(self, step: int, batch: int = 0) -> None:
         """Seed from the seed, rank, step and batch: ranks differ, and a resume is exact."""
         entropy = np.random.SeedSequence([self.config.seed, self.global_rank, step, batch])
-        self.data.simulator.reseed(self.global_rank, step, batch)
+        self.data.simulator.dealer.reseed(self.global_rank, step, batch)
         torch.manual_seed(int(entropy.generate_state(1, np.uint64)[0]))

@@ -14,8 +14,9 @@ from hangman.training.config import OptimizerConfig
 BETAS = (0.9, 0.98)
 MOMENTUM = 0.95
 QUINTIC = (3.4445, -4.7750, 2.0315)  # Keller Jordan's Newton-Schulz coefficients
-TABLE_RATE = 8  # times the other weights' rate, since Adagrad's steps shrink as they add up
-TABLE_EPSILON = 1e-8  # about one board's squared gradient, so that a faint one moves a row little
+# About one board's squared gradient in a batch of this size: a fainter one moves a row little.
+TABLE_EPSILON, EPSILON_BOARDS = 1e-8, 768
+TABLE_KEYS = ("table_rate", "table_epsilon")  # of the table's group
 BODY = {"encoder", "blocks"}  # the submodules between a network's embeddings and its heads
 
 
@@ -25,8 +26,15 @@ def learning_rate(config: OptimizerConfig, step: int, progress: float) -> float:
     return config.lr * max(0, min(1, warmth, (1 - progress) / config.decay_share))
 
 
-def build_optimizer(module: nn.Module, config: OptimizerConfig) -> torch.optim.Optimizer:
-    """Its groups: the bodies' matrices, which decay; the rest; and any table of windows."""
+def build_optimizer(
+    module: nn.Module, config: OptimizerConfig, boards: int = 1
+) -> torch.optim.Optimizer:
+    """Its groups: the bodies' matrices, which decay; the rest; and any table of windows.
+
+    `boards` is the number in a step. The loss is their mean, so a board's gradient falls with it.
+    """
+    epsilon = TABLE_EPSILON * (EPSILON_BOARDS / max(boards, EPSILON_BOARDS)) ** 2
+    table_keys = dict(zip(TABLE_KEYS, (config.table_rate, epsilon), strict=True))
     matrices: list[Tensor] = []
     others: list[Tensor] = []
     tables: list[Tensor] = []
@@ -36,7 +44,7 @@ def build_optimizer(module: nn.Module, config: OptimizerConfig) -> torch.optim.O
     groups: list[dict[str, Any]] = [
         {"params": matrices, "weight_decay": config.weight_decay},
         {"params": others, "weight_decay": 0.0},
-        *([{"params": tables, "weight_decay": 0.0}] if tables else []),
+        *([{"params": tables, "weight_decay": 0.0, **table_keys}] if tables else []),
     ]
     return instantiate(config.extra, groups, lr=config.lr)
 
@@ -67,7 +75,8 @@ class AdamW(torch.optim.AdamW):
                     gradient = gradient.coalesce()
                     rows, gradient = gradient.indices()[0], gradient.values()
                 squares[rows] += gradient.square().mean(1)
-                rates = TABLE_RATE * group["lr"] * (squares[rows] + TABLE_EPSILON).rsqrt()
+                rate = group["table_rate"] * group["lr"]
+                rates = rate * (squares[rows] + group["table_epsilon"]).rsqrt()
                 table[rows] -= gradient * rates[:, None]
 
     def _take_gradients(self, group: dict[str, Any]) -> Iterator[tuple[Tensor, Tensor]]:
@@ -107,7 +116,27 @@ def _orthogonalise(matrices: Tensor) -> Tensor:
         return _orthogonalise(matrices.mT).mT
     a, b, c = QUINTIC
     x = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-7)
+    x = x.half() if x.is_cuda else x  # for tensor cores; the iteration needs little precision
     for _ in range(5):
         gram = x @ x.mT
         x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
-    return x
+    return x.to(matrices.dtype)
+
+
+class NoWaitScaler(torch.amp.GradScaler):
+    """Scales the loss for float16. After an overflow, the optimizer steps on zero gradients.
+
+    Torch's own skips that step, and so has to wait for the GPU before every one.
+    """
+
+    def unscale_(self, optimizer: torch.optim.Optimizer) -> None:
+        super().unscale_(optimizer)
+        weights = [each for group in optimizer.param_groups for each in group["params"]]
+        gradients = [each.grad for each in weights if each.grad is not None]
+        overflowed = ~nn.utils.get_total_norm(gradients).isfinite()
+        for gradient in gradients:
+            gradient.masked_fill_(overflowed, 0)
+
+    def step(self, optimizer: torch.optim.Optimizer, *arguments: Any, **keys: Any) -> Any:
+        """Lightning has unscaled the gradients by now, to clip them."""
+        return optimizer.step(*arguments, **keys)

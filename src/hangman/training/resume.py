@@ -19,7 +19,7 @@ from hangman.models.modelfile import (
     LAST,
     WORDS,
     ModelFile,
-    file_digest,
+    ancestry,
     load_checkpoint,
     load_model,
     words_beside,
@@ -30,8 +30,9 @@ from hangman.runtime.compose import brief_errors, composed, flatten, key_of, lit
 from hangman.runtime.errors import HangmanError, HangmanWarning
 from hangman.runtime.files import PARTIAL, expand, write_atomically
 from hangman.runtime.shipped import MODELS
-from hangman.simulator import Simulator
-from hangman.training.config import UNSAVED, TrainConfig
+from hangman.simulator.stream import Simulator
+from hangman.training.config import AUTO, UNSAVED, TrainConfig
+from hangman.training.distilling import Teacher, named_teacher, teacher_of
 from hangman.words.files.reader import load_list
 from hangman.words.wordlist import WordList
 
@@ -41,8 +42,8 @@ IMPLEMENTATION_KEYS = ("foreach", "fused", "capturable", "differentiable")
 MOVABLE: tuple[str, ...] = ("trainer", "data", "logger", "callbacks")  # a resume may change these
 # So may the keys that a device can refuse, or run out of memory for.
 MOVABLE += ("simulator.games", "simulator.beam", "simulator.folds", "search.order")
+MOVABLE += ("simulator.bank",)
 MOVABLE += ("speller.words", "validation.games", *(f"optimizer.{k}" for k in IMPLEMENTATION_KEYS))
-FIXED = ("data.teacher",)  # but never this
 # What a run had that was saved before a key existed, where that is not the key's default.
 ABSENT = {"speller": {"enabled": False, "epochs": None}}
 
@@ -87,7 +88,9 @@ def _resumed(asked: TrainConfig, path: Path, given: set[str]) -> TrainConfig:
     usual, before, recorded = map(flatten, (TrainConfig.of(default).tree(), kept, saved))
     for key, value in flatten(asked.tree()).items():
         by_recipe = key in recorded and value != usual.get(key)
-        fixed = key in FIXED or not key.startswith((*movable, *UNSAVED))
+        fixed = not key.startswith((*movable, *UNSAVED))
+        if key == "data.teacher":  # a model may move, and is then known by its hash
+            fixed = not (isinstance(value, str) and isinstance(before[key], str))
         if fixed and (key in named or by_recipe) and value != before.get(key):
             raise HangmanError(
                 f"{key} is {before.get(key)} in {folder}; resuming cannot change it."
@@ -137,6 +140,8 @@ def record_run(config: TrainConfig, folder: Path, words: WordList) -> None:
     tree = config.tree() | UNSAVED
     # Absolute paths, so that the run resumes from any working folder.
     tree["data"]["path"] = _absolute(config.data.path)
+    if config.distils() and config.data.teacher not in (AUTO, *MODELS):
+        tree["data"]["teacher"] = _absolute(config.data.teacher)
     tree["init"] = config.init if config.init in MODELS else _absolute(config.init)
     write_atomically(folder / SAVED, OmegaConf.to_yaml(literal(tree)))
 
@@ -147,9 +152,10 @@ def _absolute(path: str | None) -> str | None:
 
 @dataclass(frozen=True)
 class Start:
-    """The list, and the weights to go on from. The rest is a resumed run's alone."""
+    """The list, its teacher, and the weights to go on from. The rest is a resumed run's alone."""
 
     words: WordList
+    teacher: Teacher | None
     model: ModelFile | None = None
     checkpoint: Path | None = None
     step: int = 0
@@ -172,12 +178,22 @@ def starting_point(config: TrainConfig, other_list: bool) -> Start:
     words = None
     if config.resume and not other_list:
         words = last.words if last else words_beside(folder)
+    named = named_teacher(config)
+    if not words and named and data.path is None:
+        words = named.model.words_to_play(None, named.name, "data.path=")
     if not words:
         reading = load_list(data.path, data.encoding, data.column, data.weights)
         logging.getLogger(__name__).info("%s", reading.summary())
         words = reading.words
+    teacher = teacher_of(config, words, named) if config.distils() else None
     if last is None:
-        return Start(words, _initial_model(config.init, config.trust_code) if config.init else None)
+        initial = _initial_model(config.init, config.trust_code) if config.init else None
+        return Start(words, teacher, initial)
+    if teacher and last.teacher and teacher.facts["sha256"] != last.teacher["sha256"]:
+        raise HangmanError(
+            f"{teacher.name} is not the teacher that {folder} began with. "
+            f"Give that one with data.teacher=, or start a new run with init={folder}."
+        )
     if last.digest != words.digest:
         raise HangmanError(
             f"The word list has changed since {folder} began. "
@@ -190,13 +206,12 @@ def starting_point(config: TrainConfig, other_list: bool) -> Start:
     checkpoint = load_checkpoint(folder / LAST)
     spent = checkpoint["callbacks"].get("Supervisor") or checkpoint["callbacks"]["Budget"]
     # Absolute, because Lightning reads a path that starts with http as a URL.
-    return Start(words, last, (folder / LAST).absolute(), checkpoint["global_step"], spent)
+    return Start(words, teacher, last, (folder / LAST).absolute(), checkpoint["global_step"], spent)
 
 
 def _initial_model(name: str, trust_code: bool) -> ModelFile:
     model = load_model(name, trust_code)
-    origin = {"name": name, "sha256": file_digest(name), "words_sha256": model.digest}
-    return replace(model, origin=origin | {"origin": model.origin})
+    return replace(model, origin=ancestry(name, model))
 
 
 def best_record(config: TrainConfig, start: Start, finished: bool) -> dict[str, Any]:

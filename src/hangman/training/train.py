@@ -5,26 +5,23 @@ import inspect
 import logging
 import math
 import re
-import shlex
-import shutil
-import subprocess
 import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from lightning import Callback, Trainer
 from lightning.pytorch.callbacks import ProgressBar
 from lightning.pytorch.loggers import Logger
+from lightning.pytorch.plugins import MixedPrecision
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 from omegaconf import DictConfig
 
 from hangman.models.plugins import instantiate, targets
 from hangman.runtime.compose import job_arguments, key_of
-from hangman.runtime.console import plain_errors, say
+from hangman.runtime.console import plain_errors, say, shell_command
 from hangman.runtime.devices import is_out_of_memory
 from hangman.runtime.errors import HangmanError
 from hangman.runtime.files import PARTIAL, claim_folder, expand
@@ -38,14 +35,15 @@ from hangman.training.callbacks import (
     QuickerThreadCount,
     StopOnDivergence,
 )
-from hangman.training.config import TrainConfig, seconds
+from hangman.training.config import AUTO, TrainConfig, seconds
 from hangman.training.data import HangmanData
+from hangman.training.distilling import time_on_cpu
 from hangman.training.hardware import describe, hardware, process_count
 from hangman.training.loggers import BudgetBar, Dashboard, Report, Table, build_logger
 from hangman.training.module import HangmanModule
+from hangman.training.optimizer import NoWaitScaler
 from hangman.training.resume import best_record, record_run, starting_point, train_config
 from hangman.training.sweep import sweepable
-from hangman.words.wordlist import Data
 
 log = logging.getLogger(__name__)
 
@@ -74,18 +72,21 @@ def train(keys: DictConfig) -> float:
         config.resume = str(requeued)
     devices = hardware(config)
     config.trainer.precision = devices["precision"]
+    config.size_batches(devices["accelerator"])
     _set_up_logs(writes)
-    log.info("Training on %s, on %s.", describe(devices), config.data.path or "the English list")
+    log.info("Training on %s, on %s.", describe(devices), _list_name(config))
 
     start = starting_point(config, other_list="data.path" in map(key_of, arguments))
-    data = HangmanData(config, start.words)
-    module = HangmanModule(config, data, start.model)
+    batches = process_count(devices) * config.trainer.extra.get("accumulate_grad_batches", 1)
+    data = HangmanData(config, start.words, start.teacher)
+    module = HangmanModule(config, data, start.model, batches)
     module.configure_optimizers()  # refuses bad keys before anything is written
 
-    batches = process_count(devices) * config.trainer.extra.get("accumulate_grad_batches", 1)
     budget = Budget(config, len(data.known) if module.speller else None, batches)
     budget.load_state_dict(start.spent)
     finished = budget.share_spent(start.step) >= 1
+    if start.teacher and devices["accelerator"] == "cpu" and writes and not finished:
+        log.info("%s", time_on_cpu(config, start.teacher, start.words, start.step))
     with _run_folder(config, writes) as folder:
         best = BestModel(folder.absolute(), budget, best_record(config, start, finished))
         interrupts = Interrupts(budget)
@@ -95,25 +96,34 @@ def train(keys: DictConfig) -> float:
 
     if not finished:
         others = [f"resume={folder}", f"trust_code={config.trust_code}"] if writes else arguments
-        with (
-            _explained(config, folder, trainer),
-            interrupts.listening(),
-            cluster.ranks_started_with(others),
-        ):
+        with _explained(config, folder, trainer), cluster.ranks_started_with(others):
             if writes:
                 record_run(config, folder, data.words)
                 cluster.mark(folder, arguments)
                 if isinstance(logger, Dashboard | Table):
                     logger.open()
             log.info("Learning from %s words, into the folder %s", f"{len(data.known):,}", folder)
-            trainer.fit(module, data, ckpt_path=start.checkpoint, weights_only=True)
+            with interrupts.listening():
+                trainer.fit(module, data, ckpt_path=start.checkpoint, weights_only=True)
 
     if writes and interrupts.signal:
         _say_how_to_resume(config, folder, interrupts.signal, arguments)
         sys.exit(128 + interrupts.signal)
     if writes:
         _say_what_follows(config, folder, budget, best.record)
+        if devices["accelerator"] == "cuda" and module.speller:
+            distil = ["experiment=distil", f"data.teacher={folder}", *_needs(config)]
+            say(
+                f"To distil it into a BiLSTM that plays alone:\n  {shell_command('train', *distil)}"
+            )
     return best.record.get("validation_loss", math.inf)
+
+
+def _list_name(config: TrainConfig) -> str:
+    is_named = config.distils() and config.data.teacher != AUTO
+    return config.data.path or (
+        f"the list of {config.data.teacher}" if is_named else "the English list"
+    )
 
 
 @contextmanager
@@ -172,10 +182,14 @@ def _trainer(
         advice = f"Did you mean trainer.{near[0]}?" if near else "See --help."
         raise HangmanError(f"There is no config key 'trainer.{min(unknown)}'. {advice}")
     plugins = extra.pop("plugins", None) or []
+    plugins = [AtomicCheckpoints(), *(plugins if isinstance(plugins, list) else [plugins])]
+    if devices["precision"] == "16-mixed":
+        plugins.append(MixedPrecision("16-mixed", "cuda", NoWaitScaler()))
+        devices = devices | {"precision": None}
     arguments = devices | {
         "callbacks": callbacks,
         "logger": logger or False,
-        "plugins": [AtomicCheckpoints(), *(plugins if isinstance(plugins, list) else [plugins])],
+        "plugins": plugins,
         "default_root_dir": folder,  # under SLURM, Lightning loads any hpc_ckpt that it finds there
         "max_steps": keys.max_steps or -1,
         "max_epochs": -1,
@@ -219,8 +233,8 @@ def _explained(config: TrainConfig, folder: Path, trainer: Trainer) -> Iterator[
             raise HangmanError(
                 f"The device ran out of memory. For smaller batches, lower simulator.games (now "
                 f"{config.simulator.games}), speller.words (now {config.speller.words}), "
-                "simulator.beam or validation.games; for smaller tables, search.order or "
-                "simulator.folds; or use trainer.accelerator=cpu. "
+                "simulator.beam or validation.games; for smaller tables, simulator.bank, "
+                "search.order or simulator.folds; or use trainer.accelerator=cpu. "
                 f"The run goes on with resume={folder} and the changed keys."
             ) from None
         if trainer.world_size > 1 and NETWORK_FAULT.search(str(error)) and "NCCL" not in str(error):
@@ -242,7 +256,7 @@ def _say_how_to_resume(
         return say("Stopped, saved and requeued. The job will resume by itself.")
     trust = ["trust_code=true"] if any(targets(config.tree())) else []
     return say(
-        f"Stopped and saved. Resume with:\n  {_command('train', f'resume={folder}', *trust)}"
+        f"Stopped and saved. Resume with:\n  {shell_command('train', f'resume={folder}', *trust)}"
     )
 
 
@@ -251,38 +265,17 @@ def _say_what_follows(
 ) -> None:
     if budget.progress >= 1 and not config.trainer.max_steps and budget.share_spent(0) < 1:
         say("The run ended before its time: see speller.epochs in --help.")
-    needs = ["trust_code=true"] if any(targets(config.model.encoder)) else []
-    if config.store_words is False and config.data.path:
-        keys = {field.name: getattr(config.data, field.name) for field in fields(Data)}
-        needs += [
-            f"data.{key}={value}" for key, value in keys.items() if value not in (None, "utf-8")
-        ]
     if (win_rate := best.get("validation_win_rate")) is None:
         say("The model was not validated. Evaluate it with:")
     else:
         say(f"The best model won {win_rate:.1%} of its validation games. Evaluate it with:")
-    say(f"  {_command('evaluate', f'ckpt={folder}', *needs)}")
+    say(f"  {shell_command('evaluate', f'ckpt={folder}', *_needs(config))}")
     if any(folder.rglob("events.*")):
         say("For the dashboards, run this and open http://localhost:6006/")
-        say(f"  {_typed([_beside_python('tensorboard'), '--logdir', str(folder)])}")
+        say(f"  {shell_command('tensorboard', '--logdir', str(folder))}")
 
 
-def _command(name: str, *arguments: str) -> str:
-    """A command in the form that this one was given in."""
-    script = Path(sys.argv[0])
-    if script.name == "train.py":
-        return _typed([_beside_python("python"), str(script.with_name(f"{name}.py")), *arguments])
-    return _typed([_beside_python("hangman"), name, *arguments])
-
-
-def _typed(command: list[str]) -> str:
-    """Quoted for this platform's shell."""
-    return subprocess.list2cmdline(command) if sys.platform == "win32" else shlex.join(command)
-
-
-def _beside_python(program: str) -> str:
-    """The program's bare name if that finds this environment's copy, or else its path."""
-    path = Path(sys.executable).with_name(f"{program}.exe" if sys.platform == "win32" else program)
-    if not path.exists() or Path(shutil.which(program) or "") == path:
-        return program
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+def _needs(config: TrainConfig) -> list[str]:
+    """The keys that another command needs to open the run's model with its list."""
+    trust = ["trust_code=true"] if any(targets(config.model.encoder)) else []
+    return trust + (config.data.arguments() if config.store_words is False else [])

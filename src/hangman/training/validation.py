@@ -19,10 +19,11 @@ from hangman.models.speller import Speller
 from hangman.ngram.baselines import Ngram
 from hangman.ngram.belief import Belief, Shortlist, mix, presence
 from hangman.ngram.tables import Ngrams, SearchConfig
+from hangman.simulator.batch import Batch
 from hangman.training.cluster import gather, own_share
 from hangman.training.config import TrainConfig
 from hangman.training.data import HangmanData
-from hangman.training.losses import BoardLoss, Target, spelling_loss
+from hangman.training.losses import BoardLoss, Prediction, Target, spelling_loss
 from hangman.words.alphabet import PAD
 
 BANDS = {"01-05": (1, 5), "06-07": (6, 7), "08-09": (8, 9), "10-up": (10, np.inf)}
@@ -96,9 +97,12 @@ class Validation:
         if model.network.config.evidence:
             directions = self.tables.search(self.settings.order)(games.board, self.settings.beam)
             evidence = Evidence.of(directions).to(device)
-        layout, there = Layout(games.board.lengths(), device), games.to(device)
-        prediction = model.network.predict(there.board, layout, evidence)
-        value = float(loss(prediction, Target.of_secrets(there, layout))["loss"])
+        layout = Layout(games.board.lengths(), device)
+        batch = Batch.of(games, torch.zeros_like(games.board.lives)).to(device)
+        with layout.in_use():
+            logits = model.network(*batch[:3], *filter(None, [evidence]))
+        prediction = Prediction.of(logits, layout)
+        value = float(loss(prediction, Target.of(batch, layout))["loss"])
         if not model.speller:
             return value, None
         letters, ngrams = (

@@ -21,7 +21,7 @@ ROWS_AT_ONCE = 2**17  # bounds the 64-bit copy of a long list
 
 def keys_of(rows: Tensor) -> Tensor:
     """[…, L] letters to […] keys."""
-    salts = _salts_on(rows.device)[: rows.shape[-1]]
+    salts = salts_on(rows.device)[: rows.shape[-1]]
     sums = [((part - PAD) * salts).sum(-1) for part in rows.split(ROWS_AT_ONCE)]
     return torch.cat(sums) & KEY_MASK
 
@@ -36,7 +36,7 @@ def key_of(row: np.ndarray) -> int:
 
 
 @cache
-def _salts_on(device: torch.device) -> Tensor:
+def salts_on(device: torch.device) -> Tensor:
     return torch.from_numpy(SALTS).to(device)
 
 

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from itertools import compress
 from typing import Literal
@@ -29,6 +29,13 @@ class Data:
     encoding: str
     column: str | None
     weights: str | None = field(default=None, kw_only=True)
+
+    def arguments(self) -> list[str]:
+        """The keys that name the same list in another command."""
+        keys = {each.name: getattr(self, each.name) for each in fields(Data)}
+        return [
+            f"data.{key}={value}" for key, value in keys.items() if value not in (None, "utf-8")
+        ]
 
 
 def content_hash(word: str) -> int:

@@ -1,0 +1,1 @@
+"""Training batches: live games, or the boards of an invented bank, with their targets."""

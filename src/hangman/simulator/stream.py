@@ -1,0 +1,128 @@
+"""The simulator: an endless stream of training batches, from one of two dealers."""
+
+import os
+from collections.abc import Iterable, Iterator
+
+import torch
+from torch import Tensor
+from torch.utils.data import IterableDataset, get_worker_info
+
+from hangman.models.modelfile import ModelFile, load_model
+from hangman.ngram.tables import SearchConfig, Tables
+from hangman.runtime import limits
+from hangman.runtime.devices import rank, usable_device
+from hangman.runtime.errors import HangmanError, flag, require_choice, require_range
+from hangman.simulator.bank import BankDealer
+from hangman.simulator.batch import Batch
+from hangman.simulator.inventor import Inventor, require_teacher
+from hangman.simulator.live import LiveDealer, Player
+from hangman.simulator.options import SimulatorConfig
+from hangman.simulator.teacher import ListTeacher
+from hangman.words.alphabet import Alphabet
+from hangman.words.files.reader import load_words
+from hangman.words.wordlist import SPLIT, Part, WordList
+
+
+class Simulator(IterableDataset[Batch]):
+    """An endless stream of batches, on `device`.
+
+    `words` is a file, the words themselves, or None for the teacher's list or else the English
+    one. Only its `split` is used. `teacher` chooses the boards and their targets:
+
+    - None: each batch is the same `batch_size` games a turn later, with their secrets' letters.
+      A game that ends is replaced. The guesses are those of `policy`, or else plausible ones.
+    - True: the same games, with the probabilities among the listed words and a search.
+    - A model's name or path: its speller invents a `bank` of words, and each board's target is
+      tallied over the bank.
+
+    configs/train.yaml explains the other options, under `simulator`.
+    """
+
+    def __init__(
+        self,
+        words: str | os.PathLike[str] | Iterable[str] | WordList | None = None,
+        batch_size: int = 256,
+        lives: int = 6,
+        seed: int = 0,
+        policy: Player | None = None,
+        *,
+        teacher: bool | str | os.PathLike[str] | ModelFile | ListTeacher | None = None,
+        device: torch.device | str | int = "cpu",
+        split: Part = "train",
+        greed: float = 8,
+        varied: float = 0,
+        turns: int = 1,
+        short: float = 0,
+        folds: int = 8,
+        beam: int = 32,
+        bank: int | None = None,
+        trust_code: bool = False,
+    ) -> None:
+        config = SimulatorConfig(batch_size, lives, greed, varied, beam, folds, turns, short, bank)
+        require_range("seed", seed, *limits.SEEDS)
+        require_choice("split", split, tuple(SPLIT))
+        self.batch_size, self.device, name = batch_size, usable_device(device), "given"
+        if isinstance(teacher, str | os.PathLike):
+            name, teacher = os.fspath(teacher), load_model(teacher, trust_code)
+        if isinstance(teacher, ModelFile) and words is None:
+            words = teacher.words_to_play(None, name, "words=")
+        listed = load_words(words)
+        listed.require_parts(split)
+        self.alphabet: Alphabet = listed.alphabet
+        self.words = listed.part(split).spelt_with(self.alphabet)
+        if getattr(policy, "alphabet", self.alphabet) != self.alphabet:
+            raise HangmanError(f"The policy's letters are not the list's: {self.alphabet.letters}.")
+
+        self.dealer: LiveDealer | BankDealer
+        if isinstance(teacher, ModelFile):
+            if policy is not None or split != "train":
+                raise HangmanError(
+                    "A model as the teacher deals invented words and makes its own guesses, so it "
+                    "takes no policy and no held-out split."
+                )
+            require_teacher(teacher, name, self.alphabet)
+            inventor = Inventor(teacher, self.words, self.alphabet, self.device)
+            word_folds = torch.from_numpy(self.words.folds(folds))
+            self.dealer = BankDealer(inventor, word_folds, config, seed, rank())
+        else:
+            if not isinstance(teacher, ListTeacher):
+                tables, wanted = (
+                    Tables(self.words, self.alphabet, folds),
+                    flag("teacher", teacher, False),
+                )
+                teacher = ListTeacher(tables, SearchConfig.order, beam) if wanted else None
+            self.dealer = LiveDealer(self.words, self.alphabet, config, seed, policy, teacher)
+        # Shared, because a DataLoader's workers iterate over copies, which are then thrown away.
+        self._passes = torch.zeros(limits.WORKERS, dtype=torch.long).share_memory_()
+        self._saved: list[Tensor] = []
+
+    def __iter__(self) -> Iterator[Batch]:
+        """Each process, each worker and each new pass deals other games."""
+        worker = info.id if (info := get_worker_info()) else 0
+        self._passes[worker] += 1
+        self.dealer.restart(rank(), worker, int(self._passes[worker]))
+        if self._saved:
+            self.dealer.restore(self._saved)
+            self._saved = []
+        while True:
+            self._advanced = False
+            yield self.dealer.batch().to(self.device)
+            if not self._advanced:
+                self.dealer.advance()
+
+    def advance(self, logits: Tensor) -> None:
+        """Make the last batch's guesses by the letters' `logits` [B, A], in place of the policy.
+
+        A loop that has just run its network on the batch so saves a second forward pass.
+        """
+        self.dealer.advance(logits)
+        self._advanced = True
+
+    def resume(self, state: list[Tensor]) -> None:
+        """Have the next pass go on from a `dealer.state()`."""
+        self._saved = state
+
+    def show(self, slots: Tensor) -> list[str]:
+        """A batch's `slots` or `secrets` as text, such as `_a__e`."""
+        symbols = [*self.alphabet.letters, "_", ""]
+        return ["".join(symbols[code] for code in row) for row in torch.atleast_2d(slots).tolist()]
