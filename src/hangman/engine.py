@@ -29,8 +29,6 @@ from hangman.ngram.tables import Ngrams, SearchConfig, Tables
 from hangman.runtime.errors import HangmanError
 from hangman.tuning import TUNING
 
-ALONE_BEAM = 256
-
 
 @dataclass(frozen=True)
 class Engine:
@@ -124,12 +122,15 @@ class Engine:
         """[B, A]: each letter's chance of being in the word."""
         if not (self.network and self.network_decides):
             return in_chunks(lambda chunk: self.believe(chunk).letters, board, self.settings.beam)
-        network, (distinct, rows) = self.network, board.distinct()
+        network = self.network
+
+        def alone(chunk: Board) -> Tensor:
+            return network.chances(chunk, None)[1]
+
         if network.device.type == "cpu":
-            return in_chunks(lambda chunk: network.chances(chunk, None)[1], board, ALONE_BEAM)
-        return torch.cat([network.chances(c, None)[1] for c in distinct.chunks(GAMES_AT_ONCE)])[
-            rows
-        ]
+            return in_chunks(alone, board, self.settings.beam)
+        distinct, rows = board.distinct()  # a GPU takes far larger chunks, one at a time
+        return torch.cat(list(map(alone, distinct.chunks(GAMES_AT_ONCE))))[rows]
 
     @property
     def games_device(self) -> torch.device:

@@ -86,6 +86,14 @@ def test_the_layout_for_a_gpu_gives_the_same_prediction(predict, board):
     same(predict(board, packed=True), predict(board))
 
 
+@pytest.mark.parametrize("shape", ["windows apart", "gru", "transformer"])
+def test_play_skips_only_what_it_does_not_read(shape, board):
+    network, blanks = scrambled(26, replace(SHAPES[shape], evidence=False)), board.hidden()
+    slots, letters = network(to_indices(board.slots, 26), board.guessed, board.lives)
+    played_slots, played_letters = network.logits(board)
+    same([played_slots[blanks], played_letters], [slots[blanks], letters])
+
+
 def test_a_miss_changes_the_prediction_for_other_letters(predict, words):
     before, after = predict(oracle.boards(words.alphabet, ("_a__e", "q"), ("_a__e", "s")))
     assert not torch.allclose(before[:4], after[:4], atol=1e-3)

@@ -27,7 +27,7 @@ SMALL = SMALL.split()
 @pytest.fixture(scope="module", autouse=True)
 def brief():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(bank, "LEAST_ROUND", 1)  # so that a round is 8 batches
+        patch.setattr(bank, "LEAST_ROUND", 9)
         patch.setattr(distilling, "TRIAL_WORDS", 16)
         patch.setattr(distilling, "TRIAL_BOARDS", 4)
         yield

@@ -142,7 +142,7 @@ class BiLSTM(nn.Module):
             if each is not None
         ]
         autocast = torch.autocast("cuda", enabled=device.type == "cuda")
-        with Layout(board.lengths(), device).in_use(), autocast:
+        with Layout.for_play(board, device).in_use(), autocast:
             slot_logs, letters = self(*inputs)
         return slot_logs.to(slots.device), letters.to(slots.device)
 
@@ -270,6 +270,14 @@ class Features(nn.Module):
         return state + context.index_select(0, layout.board)
 
 
+class WindowTable(nn.Embedding):
+    def forward(self, rows: Tensor) -> Tensor:
+        if self.sparse:
+            return super().forward(rows)
+        # An embedding's dense backward pass sorts its indices, which is a tenth of a GPU's step.
+        return self.weight.index_select(0, rows.flatten()).view(*rows.shape, ROW_WIDTH)
+
+
 class Windows(nn.Module):
     """An embedding of the short windows around each slot, such as `_ing` or `qu_`.
 
@@ -285,7 +293,7 @@ class Windows(nn.Module):
     def __init__(self, letters: int, rows: int, width: int, apart: bool) -> None:
         super().__init__()
         self.apart = apart
-        self.table = nn.Embedding.from_pretrained(torch.zeros(rows, ROW_WIDTH), freeze=False)
+        self.table = WindowTable.from_pretrained(torch.zeros(rows, ROW_WIDTH), freeze=False)
         self.widen = nn.Linear(ROW_WIDTH * (sum(WINDOW_SIZES) if apart else 1), width, bias=False)
         nn.init.uniform_(self.widen.weight, -(ROW_WIDTH**-0.5), ROW_WIDTH**-0.5)
         # A window's hash is the sum, over its places, of the symbol's key times the place's.
@@ -313,7 +321,7 @@ class Windows(nn.Module):
 
 
 class RecurrentBlock(nn.Module):
-    """A residual bidirectional LSTM or GRU, and then an MLP."""
+    """A bidirectional LSTM or GRU, and the MLP that `Stack` runs after it."""
 
     def __init__(self, cell: type[nn.LSTM | nn.GRU], width: int, dropout: float) -> None:
         super().__init__()
@@ -323,8 +331,7 @@ class RecurrentBlock(nn.Module):
         self.dropout = nn.Dropout(dropout)
 
     def forward(self, state: Tensor, layout: Layout) -> Tensor:
-        state = state + self.dropout(layout.recur(self.rnn, self.norm(state)))
-        return state + self.dropout(self.mlp(state))
+        return layout.recur(self.rnn, self.norm(state))
 
 
 class LSTMEncoder(Stack):

@@ -1,6 +1,7 @@
 """Encoders let the slots of a word inform each other: [T, D] in, [T, D] out."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
@@ -10,13 +11,18 @@ from hangman.runtime.errors import HangmanError
 
 
 class Stack(nn.Module):
+    """Residual blocks. Each mixes the slots, and then its `mlp` works on each slot alone."""
+
     def __init__(self, blocks: Iterable[nn.Module]) -> None:
         super().__init__()
-        self.blocks = nn.ModuleList(blocks)
+        self.blocks: Any = nn.ModuleList(blocks)
 
     def forward(self, state: Tensor, layout: Layout) -> Tensor:
         for block in self.blocks:
-            state = block(state, layout)
+            state = state + block.dropout(block(state, layout))
+            if layout.read is not None and block is self.blocks[-1]:
+                return state + block.dropout(layout.where(layout.read, block.mlp, state))
+            state = state + block.dropout(block.mlp(state))
         return state
 
 
@@ -36,8 +42,7 @@ class AttentionBlock(nn.Module):
         qkv = layout.pad(self.qkv(self.norm(state))).unflatten(2, (3, self.heads, -1))
         query, key, value = qkv.permute(2, 0, 3, 1, 4)  # each [B, heads, L, D / heads]
         attended = scaled_dot_product_attention(query, key, value, layout.inside[:, None, None])
-        state = state + self.dropout(self.out(layout.flatten(attended.transpose(1, 2).flatten(2))))
-        return state + self.dropout(self.mlp(state))
+        return self.out(layout.flatten(attended.transpose(1, 2).flatten(2)))
 
 
 class Transformer(Stack):

@@ -81,7 +81,7 @@ class _Rectangle(Layout):
 
     def __init__(self, slots: Tensor) -> None:
         self.boards, self.length = slots.shape
-        self.packed, self.inside = True, slots >= 0
+        self.selects_rows, self.inside = False, slots >= 0
         self.board = (torch.arange(self.boards)[:, None] + 0 * slots).flatten()
         self.slot = (torch.arange(self.length) + 0 * slots).flatten()
         self.from_end = self.length - 1 - self.slot

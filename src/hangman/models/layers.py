@@ -15,6 +15,10 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 from torch.nn.utils.rnn import PackedSequence
 
+from hangman.game import Board
+
+LEAST_RECTANGLE = 48  # boards of one length; with fewer, a CPU too plays quicker on a packed layout
+
 # The layout that a network's `forward` uses in place of one of its own. See `Layout.in_use`.
 LAYOUT_IN_USE: ContextVar["Layout | None"] = ContextVar("layout", default=None)
 
@@ -26,8 +30,12 @@ class Layout:
     takes one rectangle for each length. The third way is `FusedLayout`, for a CUDA graph.
     """
 
+    read: Tensor | None = None  # [T] the slots whose outputs are used, if that is not all of them
+
     def __init__(self, lengths: Tensor, device: torch.device, packed: bool | None = None) -> None:
         lengths = lengths.cpu()
+        kinds, counts = lengths.unique(return_counts=True)
+        self.selects_rows = device.type == "cpu"  # on a GPU that would wait, and vary the shapes
         self.packed = device.type != "cpu" if packed is None else packed
         inside = torch.arange(int(lengths.max()), device="cpu") < lengths[:, None]
         order = lengths.argsort(descending=True, stable=True)
@@ -37,13 +45,21 @@ class Layout:
         if not self.packed:
             by_length = lengths[board].argsort(stable=True)
             slot, board = slot[by_length], board[by_length]
-        kinds, counts = lengths.unique(return_counts=True)
         self.rectangles = list(zip(kinds.tolist(), counts.tolist(), strict=True))
         fields = inside, board, slot, lengths[board] - 1 - slot
         # `inside` [B, L] marks the slots that are not padding. The others are [T].
         self.inside, self.board, self.slot, self.from_end = (
             field.to(device, non_blocking=True) for field in fields
         )
+
+    @classmethod
+    def for_play(cls, board: Board, device: torch.device) -> "Layout":
+        """Play reads only the blanks, and its late turns have few boards of each length."""
+        lengths = board.lengths().cpu()
+        layout = cls(lengths, device, len(board) < LEAST_RECTANGLE * len(lengths.unique()) or None)
+        if layout.selects_rows:
+            layout.read = layout.flatten(board.hidden().cpu())
+        return layout
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
@@ -70,7 +86,7 @@ class Layout:
 
     def where(self, marked: Tensor, function: Callable[[Tensor], Tensor], flat: Tensor) -> Tensor:
         """`function(flat)` as [T, D], with zeros in the slots that `marked` [T] leaves out."""
-        if self.packed:  # selecting the rows would wait for the GPU, and vary the shapes
+        if not self.selects_rows:
             return function(flat) * marked[:, None]
         rows = marked.nonzero()[:, 0]
         found = function(flat.index_select(0, rows))

@@ -23,7 +23,7 @@ WORDS_PER_SECRET = 500  # of the bank, for each secret that a play tracks, rough
 # A tracked secret is dealt as many boards as it has letters, up to this. That makes about 1.5 deals
 # of a board that no other secret shows.
 BOARDS_PER_SECRET = 10
-LEAST_ROUND = 2**15  # boards; a smaller round would take no less time
+LEAST_ROUND = 512  # batches. A round takes a second or so, however small it is.
 CARELESS_LIVES = 9  # of a varied play
 BATCHES_AT_ONCE = 8  # are gathered from the lengths, which saves launches
 
@@ -51,8 +51,8 @@ class BankDealer:
         self.folds = {length: folds[rows].to(self.device) for length, rows in listed.items()}
         lengths = inventor.lengths[inventor.lengths <= inventor.longest]
         self.lengths = _row_lengths(lengths, config.games, config)
-        boards = max(LEAST_ROUND, size // WORDS_PER_SECRET * PLAYS * BOARDS_PER_SECRET)
-        self.round_batches = BATCHES_AT_ONCE * math.ceil(boards / config.games / BATCHES_AT_ONCE)
+        boards = size // WORDS_PER_SECRET * PLAYS * BOARDS_PER_SECRET
+        self.round_batches = max(LEAST_ROUND, boards // config.games)
         self.restart()
 
     def batch(self) -> Batch:
