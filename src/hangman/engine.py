@@ -130,7 +130,7 @@ class Engine:
         if network.device.type == "cpu":
             return in_chunks(alone, board, self.settings.beam)
         distinct, rows = board.distinct()  # a GPU takes far larger chunks, one at a time
-        return torch.cat(list(map(alone, distinct.chunks(GAMES_AT_ONCE))))[rows]
+        return torch.cat(list(map(alone, distinct.chunks(GAMES_AT_ONCE["cuda"]))))[rows]
 
     @property
     def games_device(self) -> torch.device:

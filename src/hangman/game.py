@@ -13,7 +13,7 @@ from hangman.words.alphabet import GAP, HIDDEN, PAD, Alphabet
 from hangman.words.keys import keys_of
 
 CPU = torch.device("cpu")
-GAMES_AT_ONCE = 8192
+GAMES_AT_ONCE = {"cpu": 8192, "cuda": 32_768}
 
 
 @dataclass(frozen=True)
@@ -216,11 +216,12 @@ def play(
     started = time.perf_counter()
     # Words of one length share their early boards, and need no padding.
     order = np.fromiter(map(len, words), np.int16, len(words)).argsort(stable=True)
-    for start in range(0, len(words), GAMES_AT_ONCE):
-        rows = order[start : start + GAMES_AT_ONCE]
+    device = getattr(policy, "games_device", CPU)
+    for start in range(0, len(words), at_once := GAMES_AT_ONCE[device.type]):
+        rows = order[start : start + at_once]
         secrets = torch.from_numpy(alphabet.encode([words[row] for row in rows.tolist()]))
         games = Games.deal(secrets, len(alphabet), lives, None if clues is None else clues[rows])
-        outcome = rollout(policy, games.to(getattr(policy, "games_device", CPU)))
+        outcome = rollout(policy, games.to(device))
         won[rows], misses[rows], letters[rows] = (f.cpu().numpy() for f in vars(outcome).values())
         advance(len(rows))
     return Results(words, alphabet, won, misses, letters, time.perf_counter() - started)

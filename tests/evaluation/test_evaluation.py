@@ -89,7 +89,7 @@ def test_a_seed_gives_the_same_games_in_chunks_of_any_size(evaluate, monkeypatch
 
     whole = games(1, "[random,search,ngram]")
     assert whole[:10] == games(1, "[random]") != games(2, "[random]")
-    monkeypatch.setattr(rules, "GAMES_AT_ONCE", 4)
+    monkeypatch.setitem(rules.GAMES_AT_ONCE, "cpu", 4)
     assert games(1, "[search,ngram]") == whole[10:]
 
 

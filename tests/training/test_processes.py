@@ -33,6 +33,14 @@ def start(*arguments, **environment):
     return process
 
 
+def two_ranks(*arguments):
+    """Their exit codes. A launcher starts both, as torchrun would."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        shared = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free.getsockname()[1])}
+    ranks = [start(*arguments, LOCAL_RANK=rank, **shared) for rank in "01"]
+    return [rank.join(200) or rank.exitcode for rank in ranks]
+
+
 def wait_for_a_save(folder, alive):
     while not (folder / LAST).exists():
         assert alive()
@@ -61,17 +69,21 @@ def test_two_ranks_share_a_run_and_resume_it(tiny, tmp_path):
         first.terminate()
     assert first.returncode != 0 and load_checkpoint(folder / LAST)["global_step"] < STEPS
 
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = str(free.getsockname()[1])
-    # This time a launcher starts the ranks, as torchrun would.
-    shared = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": port}
-    ranks = [start(f"resume={folder}", LOCAL_RANK=rank, **shared) for rank in "01"]
-    assert [rank.join(200) or rank.exitcode for rank in ranks] == [0, 0]
+    assert two_ranks(f"resume={folder}") == [0, 0]
     checkpoint = load_checkpoint(folder / LAST)
     first, second = checkpoint["HangmanData"]["games"]
     assert checkpoint["global_step"] == STEPS and not torch.equal(first[0], second[0])
     assert set(scalars(folder, "val/games").values()) == {11}
     assert len(list(folder.glob("neural/events.*"))) == 2  # one writer for each start
+
+
+@pytest.mark.skipif(os.cpu_count() < 2, reason="two ranks need two cores")
+def test_two_ranks_distil_banks_of_their_own(tiny, run, tmp_path):
+    keys = ["model=plain", "model.windows=99", f"data.teacher={run}", "simulator.bank=300"]
+    keys += ["simulator.games=4", "trainer.max_steps=2", "validation.games=4", "trainer.devices=2"]
+    assert two_ranks(*tiny, *keys, f"out={tmp_path}") == [0, 0]
+    first, second = load_checkpoint(tmp_path / LAST)["HangmanData"]["games"]
+    assert not torch.equal(first[0], second[0]) and first[1] == second[1] == 2
 
 
 def test_a_sweep_runs_on_a_launcher_and_ends_with_a_table(hangman, tiny, tmp_path):

@@ -128,12 +128,13 @@ class HangmanModule(LightningModule):
             self.log(name, value, batch_size=1)
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        optimizer = build_optimizer(self, self.config.optimizer, self.boards_a_step)
+        return build_optimizer(self, self.config.optimizer, self.boards_a_step)
+
+    def on_train_start(self) -> None:
         if windows := self.network.features.windows:
-            # A batch reads a fiftieth of the table. Only our optimizers take that as it comes.
+            # A batch reads a fiftieth of the table. Only our optimizers take a sparse gradient.
             alone = self.device.type == "cpu" and not torch.distributed.is_initialized()
-            windows.table.sparse = alone and isinstance(optimizer, AdamW)
-        return optimizer
+            windows.table.sparse = alone and isinstance(self.trainer.optimizers[0], AdamW)
 
     def configure_gradient_clipping(
         self,

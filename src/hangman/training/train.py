@@ -59,6 +59,7 @@ NEEDLESS_ADVICE = (
     "GPU available but not used",
     "The `srun` command is available",
     ".*LeafSpec.* is deprecated",
+    "The AccumulateGrad node.s stream does not match",  # Lightning builds DDP on a side stream
 )
 
 
