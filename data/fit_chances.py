@@ -2,6 +2,7 @@
 
 python data/fit_chances.py fit words_250000_train.txt       # writes the package's chances.json
 python data/fit_chances.py check SECRETS [LANGUAGE | LIST]  # the challenge's LIST plays `challenge`
+python data/fit_chances.py check SECRETS LIST MODEL         # MODEL expects the LIST's own words
 
 SECRETS is a file, or a number of words to draw as the guesser expects them.
 """
@@ -71,7 +72,11 @@ def everyday_words() -> list[str]:
 def expected(guesser: Guesser, count: int) -> list[str]:
     """With another seed than the fit's."""
     draw, words = random.Random(1), guesser.words
-    everyday = round(count * TUNING.everyday_share) if guesser.language == "en" else 0
+    everyday = (
+        round(count * TUNING.everyday_share)
+        if guesser._spec.vocabulary and guesser.language == "en"
+        else 0
+    )
     listed = draw.choices(list(words), list(words.values()), k=count - everyday)
     return listed + draw.choices(everyday_words(), k=everyday)
 
@@ -161,7 +166,7 @@ def report(said: Tensor, game: Tensor, won: Tensor) -> str:
     )
 
 
-def main(job: str, path: str, player: str = "en") -> None:
+def main(job: str, path: str, player: str = "en", model: str | None = None) -> None:
     if job == "fit":
         played = [
             turns(guesser, secrets, list(islice(cycle(FITTED_LIVES), len(secrets))))
@@ -169,8 +174,10 @@ def main(job: str, path: str, player: str = "en") -> None:
         ]
         rows, _, won = map(torch.cat, zip(*played, strict=True))
         return save(fit(rows, won))
-    is_list = Path(player).is_file()
-    guesser = Guesser.load("challenge", player) if is_list else Guesser.from_language(player)
+    if Path(player).is_file():
+        guesser = Guesser.load(model or "challenge", player, unseen=not model)
+    else:
+        guesser = Guesser.from_language(player)
     if path.isdigit():
         secrets = expected(guesser, int(path))
     else:

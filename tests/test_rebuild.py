@@ -40,6 +40,10 @@ def test_the_script_trains_and_evaluates_every_shipped_model(tmp_path):
         (None, True, 3),
         ("list.txt", False, 3),
     ]
+    assert (trained[2].data.teacher, trained[2].model.width) == (
+        "new models/challenge.safetensors",
+        512,
+    )
     played = [evaluate_config(keys) for command, keys in calls if command == "evaluate"]
     assert [(c.ckpt, c.data.test) for c in played] == [
         ([c.out], test) for c, test in zip(trained, ["dev.txt", None, "dev.txt"], strict=True)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from hangman.models.bilstm import BiLSTM
     from hangman.simulator.stream import Simulator
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 _HOMES = {
     "BiLSTM": "models.bilstm",
     "Game": "api.guesser",

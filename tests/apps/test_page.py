@@ -123,7 +123,7 @@ def own_page(context):
 def visit(page, place="/"):
     """Load the page anew, with no game kept."""
     page.goto("/robots.txt")  # leave first: a change of the #mode alone would load nothing
-    page.evaluate("sessionStorage.clear()")
+    page.evaluate("try { sessionStorage.clear() } catch {}")  # a test may deny the storage
     page.goto(place)
     idle(page)
 

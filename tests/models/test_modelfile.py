@@ -10,7 +10,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hangman import Guesser, HangmanError, Simulator
+from hangman import BiLSTM, Guesser, HangmanError, Simulator
 from hangman.models import modelfile
 from hangman.models.format1 import weight_name
 from hangman.models.modelfile import BEST, LAST, from_bytes, load_checkpoint, load_model
@@ -20,12 +20,25 @@ from hangman.training.resume import games_of_format_3, upgrade_format_1
 FORMAT_1, FORMAT_2, FORMAT_3, FORMAT_4 = (
     Path(__file__).parents[1] / f"format_{n}" for n in (1, 2, 3, 4)
 )
+DISTILLED = FORMAT_4.with_name("format_4_distilled")  # with a teacher, and a body in float16
 
 
 def test_a_model_comes_back_whole(run, words):
     model = load_model(run)
     assert model.to_bytes() == (run / BEST).read_bytes()
     assert (model.words.words, model.digest) == (words.words, words.digest)
+
+
+@pytest.mark.parametrize(("windows", "dtype"), [(0, torch.float), (9, torch.half)])
+def test_a_network_with_a_table_stores_its_body_in_float16(windows, dtype):
+    network = BiLSTM("abc", width=2, blocks=1, windows=windows)
+    stored = safetensors.torch.load(modelfile.ModelFile.of(network).to_bytes())
+    assert {weights.dtype for name, weights in stored.items() if ".encoder." in name} == {dtype}
+
+
+def test_the_shipped_plain_names_its_teacher():
+    teacher = load_model("plain").teacher
+    assert (teacher["name"], teacher["sha256"]) == ("challenge", modelfile.file_digest("challenge"))
 
 
 def test_a_model_with_the_hash_alone_needs_its_list(run, list_file, tmp_path, small):
@@ -94,7 +107,7 @@ def test_any_edit_gives_the_same_model_or_our_error(place, inserted, removed):
 
 @pytest.mark.parametrize("name", [BEST, LAST])
 @pytest.mark.parametrize(
-    "release", [FORMAT_1, FORMAT_2, FORMAT_3, FORMAT_4], ids=lambda folder: folder.name
+    "release", [FORMAT_1, FORMAT_2, FORMAT_3, FORMAT_4, DISTILLED], ids=lambda folder: folder.name
 )
 def test_a_released_format_still_gives_its_chances(release, name):
     expected = json.loads((release / "chances.json").read_text())
@@ -129,8 +142,9 @@ def test_a_format_3_run_still_resumes_with_its_table(hangman, tmp_path):
     assert load_model(folder / LAST).record["steps"] == 25
 
 
-def test_a_format_4_run_resumes_on_its_own_list(hangman, tmp_path):
-    folder = shutil.copytree(FORMAT_4 / "run", tmp_path / "run")
+@pytest.mark.parametrize("release", [FORMAT_4, DISTILLED], ids=lambda folder: folder.name)
+def test_a_format_4_run_resumes_on_its_own_list(hangman, tmp_path, release):
+    folder = shutil.copytree(release / "run", tmp_path / "run")
     assert hangman("train", f"resume={folder}", "trainer.max_steps=25").status == 0
     assert load_model(folder / LAST).record["steps"] == 25
 

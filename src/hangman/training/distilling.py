@@ -36,6 +36,11 @@ class Teacher:
         model = load_model(name, trust_code)
         return cls(name, model, ancestry(name, model))
 
+    def is_recorded_as(self, facts: dict[str, Any]) -> bool:
+        """A shipped model is known by its name, since a release may replace it."""
+        key = "name" if {self.name, facts["name"]} <= shipped.MODELS.keys() else "sha256"
+        return self.facts[key] == facts[key]
+
 
 def named_teacher(config: TrainConfig) -> Teacher | None:
     name = config.data.teacher

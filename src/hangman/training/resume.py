@@ -189,7 +189,7 @@ def starting_point(config: TrainConfig, other_list: bool) -> Start:
     if last is None:
         initial = _initial_model(config.init, config.trust_code) if config.init else None
         return Start(words, teacher, initial)
-    if teacher and last.teacher and teacher.facts["sha256"] != last.teacher["sha256"]:
+    if teacher and last.teacher and not teacher.is_recorded_as(last.teacher):
         raise HangmanError(
             f"{teacher.name} is not the teacher that {folder} began with. "
             f"Give that one with data.teacher=, or start a new run with init={folder}."
