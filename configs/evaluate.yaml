@@ -2,7 +2,7 @@ defaults:
   - _self_
   - hydra: default
 
-# A shipped model, a file, a run's folder, [A,B] to compare, or null for none.
+# A shipped model, a file, a run's folder, [A,B] or sweep/* to compare, or null for none.
 ckpt: auto # challenge if data.path is the challenge's list, whose rules forbid english; else english
 trust_code: false # true lets a model file import the outside classes that it names
 guessers: null # null is [neural,search,ngram]; yours are file.py:function or 'class/*.py:function'

@@ -25,6 +25,9 @@ data:
   # search. A model, or auto for the list's shipped one: probabilities over words that it invents.
   teacher: null # null is true with model.windows, and else false
 
+model:
+  _target_: null # a network of your own, in place of the BiLSTM (docs/training.md)
+
 # The network that weighs whole spellings late in a game. model=plain has none.
 speller:
   enabled: true

@@ -9,7 +9,7 @@ import re
 import sys
 from pathlib import Path
 
-OUT = Path(__file__).parents[1] / "src/hangman/words/languages/offensive_lists"
+OUT = Path(__file__).parents[1] / "src/hangman/play/languages/offensive_lists"
 LANGUAGES = "ar cs da de en es fa fi fil fr hi hu it nl no pl pt ru sv tr"
 # cuss rates a word 0 if it is unlikely to be meant as an offence, 1 if it may be, and 2 if likely.
 RATED_OFFENSIVE = re.compile(r"""^\s+['"]?(.+?)['"]?: [12],?$""", re.MULTILINE)

@@ -1,4 +1,4 @@
-"""Rebuild src/hangman/words/languages/pictured_lists/: each language's words for what emoji show.
+"""Rebuild src/hangman/play/languages/pictured_lists/: each language's words for what emoji show.
 
     npm install cldr-annotations-full@48.2.0
     apt install unicode-data wordnet-base
@@ -20,13 +20,13 @@ import wordfreq
 from build_wordnet import THINGS, senses
 from simplemma.strategies import DefaultDictionaryFactory
 
+from hangman.play.languages.catalogue import ENGLISH, LANGUAGES, Language
+from hangman.play.languages.classroom import is_offensive
+from hangman.play.languages.vocabulary import LEMMA_CODES, LOCALES, cldr_names
 from hangman.words.alphabet import Alphabet, words_in
-from hangman.words.files.reader import load_words
-from hangman.words.languages.catalogue import ENGLISH, LANGUAGES, Language
-from hangman.words.languages.classroom import is_offensive
-from hangman.words.languages.vocabulary import LEMMA_CODES, LOCALES, cldr_names
+from hangman.words.loading import load_words
 
-OUT = Path(__file__).parents[1] / "src/hangman/words/languages/pictured_lists"
+OUT = Path(__file__).parents[1] / "src/hangman/play/languages/pictured_lists"
 
 # Groups and subgroups of emoji-test.txt.
 NATURE_GROUPS = {"Animals & Nature", "Food & Drink"}

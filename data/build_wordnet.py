@@ -1,4 +1,4 @@
-"""Rebuild src/hangman/words/languages/wordnet/ from Debian's `wordnet-base`, WordNet 3.0.
+"""Rebuild src/hangman/play/languages/wordnet/ from Debian's `wordnet-base`, WordNet 3.0.
 
 python data/build_wordnet.py [FOLDER]
 
@@ -17,9 +17,9 @@ from pathlib import Path
 
 import wordfreq
 
-from hangman.words.languages.classroom import is_offensive
+from hangman.play.languages.classroom import is_offensive
 
-TARGET = Path(__file__).parents[1] / "src/hangman/words/languages/wordnet"
+TARGET = Path(__file__).parents[1] / "src/hangman/play/languages/wordnet"
 PARTS = ("noun", "verb", "adj", "adv")
 # WordNet's files of animals, artifacts, the body, food, places, natural objects, plants, substances
 THINGS = {5, 6, 8, 13, 15, 17, 20, 27}

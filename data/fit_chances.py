@@ -18,15 +18,15 @@ import torch
 from torch import Tensor
 
 from hangman import Guesser
-from hangman.api.board_text import as_played
-from hangman.api.chances import FITTED, Layers, Prospects, fitted
-from hangman.api.phrases import is_phrase
 from hangman.game import Board, Games, rollout
 from hangman.ngram.belief import in_chunks
+from hangman.play.chances import FITTED, Layers, Prospects, fitted
+from hangman.play.languages.vocabulary import set_pairs
+from hangman.play.phrases import is_phrase
 from hangman.tuning import TUNING
 from hangman.words.alphabet import Alphabet
-from hangman.words.files.reader import load_words
-from hangman.words.languages.vocabulary import set_pairs
+from hangman.words.loading import load_words
+from hangman.words.textgame import as_played
 
 FITTED_LIVES = (1, 2, 3, 6, 1, 2, 4, 6, 10)  # at the start of each game, in turn
 CHECKED_LIVES = (1, 2, 3, 6)

@@ -13,7 +13,7 @@ from xml.etree import ElementTree
 from scipy.stats import binomtest
 
 from hangman import Guesser
-from hangman.api.pick import rate_words
+from hangman.play.pick import rate_words
 
 
 def table_secrets(path: Path) -> dict[str, list[str]]:

@@ -11,11 +11,11 @@ import uvicorn
 from playwright.sync_api import expect
 
 from hangman import Guesser
-from hangman.api.pick import Secret
 from hangman.apps.web.deck import Deck
 from hangman.apps.web.host import Host
 from hangman.apps.web.server import create_app, listen
-from hangman.words.languages.catalogue import language_of
+from hangman.play.languages.catalogue import language_of
+from hangman.play.pick import Secret
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 needs_chromium = pytest.mark.skipif(not CHROMIUM, reason="the page needs chromium on the PATH")

@@ -16,10 +16,10 @@ from hypothesis import HealthCheck, settings  # noqa: E402
 
 from hangman import BiLSTM, Guesser  # noqa: E402
 from hangman.apps.app import main  # noqa: E402
-from hangman.evaluation.options import EvaluateConfig  # noqa: E402
+from hangman.apps.lineup import CommandConfig  # noqa: E402
 from hangman.runtime.compose import composed, resolved, typed  # noqa: E402
 from hangman.runtime.devices import gpu_fault  # noqa: E402
-from hangman.words.files.reader import load_words  # noqa: E402
+from hangman.words.loading import load_words  # noqa: E402
 
 settings.register_profile(
     "seeded",
@@ -61,7 +61,7 @@ def train_config(arguments):
 
 
 def evaluate_config(arguments):
-    return typed(EvaluateConfig, resolved(composed("evaluate", arguments)))
+    return typed(CommandConfig, resolved(composed("evaluate", arguments)))
 
 
 def prepared(arguments, words):
@@ -129,7 +129,7 @@ def run(tiny, tmp_path_factory) -> Path:
 def alone(words, tmp_path_factory) -> Path:
     """A tiny network that plays alone, for wherever the weights of `plain` do not matter."""
     path = tmp_path_factory.mktemp("alone") / "alone.safetensors"
-    BiLSTM(words.alphabet, width=8, blocks=1).save(path)
+    BiLSTM(words.alphabet.letters, width=8, blocks=1).save(path)
     return path
 
 

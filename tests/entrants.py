@@ -10,9 +10,9 @@ from pathlib import Path
 from reports import terms
 from rich.progress import Progress
 
-from hangman.evaluation.entrants.isolation import Secrets
-from hangman.evaluation.entrants.match import play_all
-from hangman.evaluation.entrants.names import find_submissions
+from hangman.grading.isolation import Secrets
+from hangman.grading.match import play_all
+from hangman.grading.names import find_submissions
 
 
 def write(home, files):

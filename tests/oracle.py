@@ -5,10 +5,10 @@ from functools import cache
 
 import torch
 
-from hangman.api.board_text import Position
-from hangman.api.hint import board_of
 from hangman.game import Games
 from hangman.ngram.belief import Belief
+from hangman.play.board_text import Position
+from hangman.play.hint import board_of
 
 
 def mask(secret, guessed):

@@ -10,10 +10,9 @@ from unittest.mock import patch
 
 from conftest import call, evaluate_config
 
+from hangman.apps.lineup import lineup_of
 from hangman.evaluation import outputs
-from hangman.evaluation.entrants.match import Terms
-from hangman.evaluation.players import Players
-from hangman.evaluation.testset import TestSet
+from hangman.grading.match import Terms
 from hangman.words.alphabet import Alphabet
 
 ORDER = "esianrtolcdupmghbyfvkwzxqj"
@@ -50,12 +49,16 @@ def evaluated(home, *keys, charts=False):
     return Evaluation(folder, printed.getvalue(), json.loads((folder / "report.json").read_text()))
 
 
+def lineup_and_course(*keys):
+    return lineup_of(evaluate_config(["device=cpu", *keys]))
+
+
 def players_of(*keys):
-    return Players(evaluate_config(["device=cpu", *keys]))
+    return lineup_and_course(*keys)[0]
 
 
 def secrets_of(*keys):
-    return TestSet.of(players_of(*keys))
+    return players_of(*keys).test_set()
 
 
 def guesser(*body, top=""):

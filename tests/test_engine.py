@@ -12,8 +12,9 @@ from torch.testing import assert_close
 
 from hangman.engine import Engine, build_engine
 from hangman.game import play
-from hangman.models.bilstm import Evidence
+from hangman.models.evidence import Evidence
 from hangman.models.modelfile import load_model
+from hangman.models.network import probabilities
 from hangman.models.speller import Speller
 from hangman.ngram.belief import ScoreMemory, Shortlist, mix
 from hangman.ngram.listed import Lexicon, WeightedUnion, bayes_rule
@@ -100,7 +101,7 @@ def test_the_search_weighs_each_direction_by_its_mass(engine, board, stages, wor
 
 
 def test_the_network_moves_the_letters_by_its_share(engine, board, stages):
-    _, letters = engine.network.chances(board, Evidence.of(engine.search(board, 32)))
+    _, letters = probabilities(engine.network, board, Evidence.of(engine.search(board, 32)))
     before, after = stages["search"], stages["network"]
     assert_close(after.letters, 0.2 * before.letters + 0.8 * letters)
     assert torch.equal(after.weights, before.weights)

@@ -8,7 +8,7 @@ import torch
 from hangman.apps.benchmark import StringNgram
 from hangman.engine import Engine, build_engine
 from hangman.game import play
-from hangman.models.bilstm import BiLSTM, BiLSTMConfig
+from hangman.models.bilstm import BiLSTM, NetworkConfig
 from hangman.models.modelfile import load_model
 from hangman.ngram.baselines import Length, Ngram, Pattern, Random, Unigram
 from hangman.ngram.listed import Lexicon
@@ -21,7 +21,7 @@ NAMES = ["random", "unigram", "length", "pattern", "ngram", "search", "listed", 
 @pytest.fixture(scope="module")
 def policies(words, run):
     known, alphabet, settings = words.part("train"), words.alphabet, SearchConfig(5, 32, 5)
-    plain = BiLSTM(alphabet, BiLSTMConfig(8, 1, 0, evidence=False)).eval()
+    plain = BiLSTM(alphabet, NetworkConfig(8, 1, 0, evidence=False)).eval()
     torch.nn.init.normal_(plain.heads.board_head.bias)  # untrained, it would tie every letter
     return {
         "random": Random(0),

@@ -7,21 +7,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from hangman.runtime.errors import HangmanError, HangmanWarning
+from hangman.runtime.shipped import VERSION
 
 if TYPE_CHECKING:
-    from hangman.api.guesser import Game, Guesser, Hint
-    from hangman.api.round import Round
     from hangman.evaluation.evaluator import evaluate
     from hangman.models.bilstm import BiLSTM
+    from hangman.play.guesser import Game, Guesser, Hint
+    from hangman.play.round import Round
     from hangman.simulator.stream import Simulator
 
-__version__ = "0.3.0"
+__version__ = VERSION
 _HOMES = {
     "BiLSTM": "models.bilstm",
-    "Game": "api.guesser",
-    "Guesser": "api.guesser",
-    "Hint": "api.guesser",
-    "Round": "api.round",
+    "Game": "play.guesser",
+    "Guesser": "play.guesser",
+    "Hint": "play.guesser",
+    "Round": "play.round",
     "Simulator": "simulator.stream",
     "evaluate": "evaluation.evaluator",
 }

@@ -15,11 +15,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from hangman.game import CPU, GAMES_AT_ONCE, Board
-from hangman.models.bilstm import BiLSTM, Evidence
+from hangman.models.evidence import Evidence
 from hangman.models.modelfile import ModelFile
+from hangman.models.network import config_of, device_of, is_built_in, probabilities
 from hangman.models.speller import Speller
 from hangman.ngram.beam import Search, with_letter_frequency
 from hangman.ngram.belief import Belief, ScoreMemory, Shortlist, Source, in_chunks, mix
@@ -29,6 +30,8 @@ from hangman.ngram.tables import Ngrams, SearchConfig, Tables
 from hangman.runtime.errors import HangmanError
 from hangman.tuning import TUNING
 
+USERS_CHUNK = 1024  # boards, for a network whose use of memory is unknown
+
 
 @dataclass(frozen=True)
 class Engine:
@@ -36,7 +39,7 @@ class Engine:
 
     settings: SearchConfig
     search: Search | None = None
-    network: BiLSTM | None = None
+    network: nn.Module | None = None
     network_share: float = 1  # of the letters' chances; the rest is the search's
     speller: Speller | None = None
     ngrams: Ngrams | None = None  # the letter models that the speller reads
@@ -53,9 +56,9 @@ class Engine:
             belief = with_letter_frequency(belief, board, self.search.frequencies)
         yield "search", belief
 
-        if self.network:
-            evidence = Evidence.of(directions) if self.network.config.evidence else None
-            slots, letters = self.network.chances(board, evidence)
+        if self.network is not None:
+            evidence = Evidence.of(directions) if config_of(self.network).evidence else None
+            slots, letters = probabilities(self.network, board, evidence)
             belief = belief.moved_toward(slots, letters, self.network_share)
         yield "network", belief
 
@@ -64,7 +67,7 @@ class Engine:
             score = partial(self.speller.log_chances, self.ngrams)
             scores = late.scores(partial(self.memory.scores, score) if self.memory else score)
             # The letters move by the part of the correction that the network has not made.
-            already_made = TUNING.overlap * self.network_share if self.network else 0
+            already_made = TUNING.overlap * self.network_share if self.network is not None else 0
             belief = late.reweigh(belief, self.speller.blend(scores), 1 - already_made)
         yield "speller", belief
 
@@ -120,22 +123,26 @@ class Engine:
 
     def chances(self, board: Board) -> Tensor:
         """[B, A]: each letter's chance of being in the word."""
-        if not (self.network and self.network_decides):
+        if (network := self.network) is None or not self.network_decides:
             return in_chunks(lambda chunk: self.believe(chunk).letters, board, self.settings.beam)
-        network = self.network
 
         def alone(chunk: Board) -> Tensor:
-            return network.chances(chunk, None)[1]
+            return probabilities(network, chunk)[1]
 
-        if network.device.type == "cpu":
+        if is_built_in(network) and device_of(network).type == "cpu":
             return in_chunks(alone, board, self.settings.beam)
-        distinct, rows = board.distinct()  # a GPU takes far larger chunks, one at a time
-        return torch.cat(list(map(alone, distinct.chunks(GAMES_AT_ONCE["cuda"]))))[rows]
+        # One chunk at a time. A GPU takes large ones, and a user's network ones of a modest size.
+        size, (distinct, rows) = (
+            GAMES_AT_ONCE["cuda"] if is_built_in(network) else USERS_CHUNK,
+            board.distinct(),
+        )
+        return torch.cat(list(map(alone, distinct.chunks(size))))[rows]
 
     @property
     def games_device(self) -> torch.device:
-        """A network that decides alone keeps its games with it. The search runs on the CPU."""
-        return self.network.device if self.network and self.network_decides else CPU
+        """A network that decides alone keeps its games on its GPU. The search runs on the CPU."""
+        device = device_of(self.network) if self.network is not None else CPU
+        return device if self.network_decides and device.type == "cuda" else CPU
 
     @property
     def expects_listed(self) -> bool:
@@ -143,7 +150,7 @@ class Engine:
 
     @property
     def network_decides(self) -> bool:
-        return bool(self.network and not self.network.config.evidence and not self.listed)
+        return self.network is not None and not (config_of(self.network).evidence or self.listed)
 
 
 def build_engine(
@@ -153,21 +160,24 @@ def build_engine(
     *,
     unseen: bool,
     listed: Source | None = None,
-    device: torch.device = CPU,
+    device: torch.device | None = None,
 ) -> Engine:
     """The guesser `neural`, or `search` if there is no model.
 
     `unseen` says that the secrets are not in the list, and `listed` takes the place of its words.
-    Only a `plain` network can do without `tables`. The networks run on `device`.
+    Only a `plain` network can do without `tables`. The networks move to any `device`.
     """
     network, speller = (model.network, model.speller) if model else (None, None)
     network_share = float(speller.board_share) if speller else 1.0
-    network = network.to(device) if network and settings.network and network_share else None
-    speller = speller.to(device) if speller and settings.speller else None
-    if not tables and not network:
+    network = network if settings.network and network_share else None
+    speller = speller if settings.speller else None
+    for each in network, speller:
+        if each is not None and device:
+            each.to(device)
+    if not tables and network is None:
         raise HangmanError("Without its network, this model needs a word list to play.")
     search = tables.search(settings.order) if tables else None
-    is_plain = network and not network.config.evidence
+    is_plain = network is not None and not config_of(network).evidence
     if tables is None or (is_plain and unseen and not listed):
         return Engine(replace(settings, lookahead=0), search, network)
     return Engine(

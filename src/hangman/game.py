@@ -2,8 +2,8 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Protocol
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -29,13 +29,13 @@ class Board:
         return self.slots.shape[0]
 
     def fields(self) -> list[Tensor]:
-        return [field for field in vars(self).values() if field is not None]
+        return [each for each in vars(self).values() if each is not None]
 
     def take(self, rows: Tensor) -> "Board":
-        return Board(*(field.index_select(0, rows) for field in self.fields()))
+        return Board(*(each.index_select(0, rows) for each in self.fields()))
 
     def to(self, device: torch.device) -> "Board":
-        return Board(*(field.to(device) for field in self.fields()))
+        return Board(*(each.to(device) for each in self.fields()))
 
     def lengths(self) -> Tensor:
         return (self.slots != PAD).sum(1)
@@ -106,6 +106,12 @@ class Games:
 
     def to(self, device: torch.device) -> "Games":
         return Games(self.secrets.to(device), self.board.to(device))
+
+    def put(self, rows: Tensor, others: "Games") -> "Games":
+        """With `others` in place of the games at `rows`."""
+        pairs = zip(*([each.secrets, *each.board.fields()] for each in (self, others)), strict=True)
+        secrets, *board = (old.index_copy(0, rows, new) for old, new in pairs)
+        return Games(secrets, Board(*board))
 
     def trimmed(self) -> "Games":
         """Without the padding that no game needs."""
@@ -187,6 +193,7 @@ class Results:
     misses: np.ndarray  # [N]
     letters: np.ndarray  # [N, A] each game's guesses in order, then negative numbers
     seconds: float
+    facts: dict[str, Any] = field(default_factory=dict)  # what the player says of itself
 
     def guesses(self, game: int) -> str:
         return self.alphabet.decode(self.letters[game].tolist())
@@ -194,9 +201,16 @@ class Results:
     def lengths(self) -> np.ndarray:
         return np.fromiter(map(len, self.words), int, len(self.words))
 
+    def hits(self) -> np.ndarray:
+        """[N, A]: whether each game's guess of each turn was in its word."""
+        found = np.zeros(self.letters.shape, bool)
+        for slot in self.alphabet.encode(self.words).T:
+            found |= self.letters == slot[:, None]
+        return found & (self.letters >= 0)
+
     def accuracy(self) -> float:
         """The share of guesses that hit."""
-        return max(0.0, float(1 - self.misses.sum() / max(1, (self.letters >= 0).sum())))
+        return float(self.hits().sum() / max(1, (self.letters >= 0).sum()))
 
 
 def play(

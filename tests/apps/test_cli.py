@@ -81,8 +81,8 @@ def test_fold_accents_plays_e_for_its_accented_forms(hangman, monkeypatch):
     def chances(language):
         return dict.fromkeys(Alphabet(language.letters).fold(words).split(), 1.0)
 
-    monkeypatch.setattr("hangman.words.languages.vocabulary.mixture_of_kinds", chances)
-    monkeypatch.setattr("hangman.words.languages.vocabulary.version", lambda package: words)
+    monkeypatch.setattr("hangman.play.languages.vocabulary.mixture_of_kinds", chances)
+    monkeypatch.setattr("hangman.play.languages.vocabulary.version", lambda package: words)
     accented = hangman("solve", "été", "--language", "fr", "--json").json()
     folded = hangman("solve", "été", "--language", "fr", "--fold-accents", "--json").json()
     assert (sorted(accented["guesses"]), sorted(folded["guesses"])) == (["t", "é"], ["e", "t"])

@@ -32,11 +32,11 @@ from browser import (
 )
 from playwright.sync_api import expect, sync_playwright
 
-from hangman.api.pick import Secret
 from hangman.apps.web.deck import Deck
 from hangman.apps.web.host import Host
 from hangman.apps.web.server import create_app
-from hangman.words.languages.catalogue import language_of
+from hangman.play.languages.catalogue import language_of
+from hangman.play.pick import Secret
 
 pytestmark = [needs_chromium, pytest.mark.filterwarnings("ignore::hangman.HangmanWarning")]
 
@@ -570,6 +570,7 @@ def test_a_reload_keeps_each_mode_and_back_and_forward_move_between_them(page):
     before = {}
     for mode in ("race", "hints", "guess"):
         expect(page.locator(f"#{mode}")).to_be_visible()
+        idle(page)
         before[mode] = page.inner_text(f"#{mode}")
         if mode != "guess":
             page.go_back()

@@ -16,8 +16,8 @@ from fastapi.testclient import TestClient
 from hangman import Guesser, HangmanError
 from hangman.apps.web.deck import best_secrets
 from hangman.apps.web.server import listen
-from hangman.words.languages.catalogue import likeliest_language
-from hangman.words.languages.classroom import classroom_topics
+from hangman.play.languages.catalogue import likeliest_language
+from hangman.play.languages.classroom import classroom_topics
 
 pytestmark = pytest.mark.filterwarnings("ignore::hangman.HangmanWarning")  # as the server does
 

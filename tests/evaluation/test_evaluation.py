@@ -11,7 +11,7 @@ import torch
 from reports import evaluated, players_of, secrets_of
 
 from hangman import game as rules
-from hangman.evaluation import players as players_module
+from hangman.evaluation import lineup
 from hangman.evaluation.report import pairs_to_compare
 from hangman.models.bilstm import BiLSTM
 from hangman.models.modelfile import load_model
@@ -138,7 +138,7 @@ def test_a_fine_tuned_model_is_said_to_have_seen_another_list(evaluate, monkeypa
         origin = {"name": "medical", "words_sha256": "0" * 64, "origin": None}
         return replace(load_model(name), origin=origin)
 
-    monkeypatch.setattr(players_module, "load_model", tuned)
+    monkeypatch.setattr(lineup, "load_model", tuned)
     report = evaluate("guessers=[neural]", "games=1", "trust_code=true").report
     assert "its board network" in report["guessers"]["neural"]["about"]
     assert "fine-tuned from medical, so it has seen another word list" in report["warnings"][0]
@@ -208,6 +208,19 @@ def test_two_checkpoints_are_compared(evaluate, run):
     assert len(report["guessers"]) == len(report["models"]) == 2 and len(report["comparisons"]) == 1
 
 
+def test_a_pattern_plays_a_sweeps_runs_and_gives_their_spread(alone, list_file, tmp_path):
+    for seed in range(2):
+        (job := tmp_path / "sweep" / f"{seed}_seed={seed}").mkdir(parents=True)
+        (job / "job.yaml").write_text(f"overrides: model=plain seed={seed}")
+        (job / "model.safetensors").symlink_to(alone)
+    (tmp_path / "sweep" / "summary.csv").touch()
+    done = evaluated(
+        tmp_path, "ckpt=sweep/*", f"data.path={list_file}", "games=3", "guessers=[neural]"
+    )
+    assert list(done.report["guessers"]) == ["neural:sweep/0_seed=0", "neural:sweep/1_seed=1"]
+    assert re.search(r"model=plain +2 +[\d.]+% +0.0%", done.terminal)
+
+
 def test_the_weights_of_the_list_can_be_chosen(run, tmp_path, words):
     path = tmp_path / "counts.csv"
     path.write_text("word,count,votes\n" + "".join(f"{w},7,{len(w)}\n" for w in words.words))
@@ -237,6 +250,7 @@ def test_a_plain_model_alone_plays_the_english_list_and_says_so(plain, english, 
         ("data.test=x secrets=listed", "secrets=listed needs a word list"),
         ("data.test=x data.split=train", "give only one"),
         ("data.split=dev", "test, validation, train"),
+        ("ckpt=sweep/*", "No run or model file matches sweep/*"),
         ("measure=misses", "win_rate, mean_misses"),
         ("ablate=true guessers=[ngram]", "out of neural"),
         ("device=cuda", "cannot use this machine's GPU"),

@@ -1,15 +1,19 @@
 """`hangman.evaluate`, and the guessers that it takes in memory."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 import torch
+from networks import Wrapped
 from reports import NO_CHARTS, ORDER, evaluated, players_of
 from torch import nn
 
 from hangman import BiLSTM, Guesser, HangmanError, evaluate
-from hangman.evaluation import outputs, players
+from hangman.evaluation import outputs
+from hangman.runtime import shipped
 
 pytestmark = pytest.mark.filterwarnings("error::hangman.HangmanWarning")
 
@@ -29,22 +33,6 @@ class Steady(nn.Module):
     def forward(self, slots, guessed, lives):
         letters = self.dropout(self.scores.expand(guessed.shape))
         return letters[:, None].expand(-1, slots.shape[1], -1), letters
-
-
-class Wrapped(nn.Module):
-    def __init__(self, network):
-        super().__init__()
-        self.network, self.alphabet = network, network.alphabet
-
-    def forward(self, slots, guessed, lives):
-        return self.network(slots, guessed, lives)
-
-
-class SlotsAlone(nn.Module):
-    alphabet = "abc"
-
-    def forward(self, slots, guessed, lives):
-        return torch.zeros(*slots.shape, 3)
 
 
 def games_of(report, name):
@@ -112,6 +100,54 @@ def test_a_function_gets_one_game_at_a_time_as_an_entrant_does(words):
     assert (summary["wins"], summary["mean_misses"], summary["accuracy"]) == (1, 1, 0.75)
 
 
+def test_a_function_may_take_lives_or_many_boards(words):
+    def with_lives(mask, guessed, lives=None):
+        assert lives == 9 - len(guessed - set(mask))
+        return steady(mask, guessed)
+
+    def guess_many(positions):
+        sizes.append(len(positions))
+        return [with_lives(*position) for position in positions]
+
+    sizes = []
+    report = evaluate([steady, with_lives, guess_many], words, games=20, lives=9)
+    assert (
+        games_of(report, "steady")
+        == games_of(report, "with_lives")
+        == games_of(report, "guess_many")
+    )
+    assert sizes[0] == 20 > sizes[-1]
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [("E", "repeated a letter"), (None, "returned no letter"), ("I pick a", "returned no letter")],
+)
+def test_an_answer_that_is_no_new_letter_forfeits_that_game_alone(
+    words, tmp_path, monkeypatch, answer, cause
+):
+    def slips(mask, guessed):
+        return answer if len(mask) == 3 and guessed else steady(mask, guessed)
+
+    monkeypatch.setattr(outputs, "draw", lambda report: NO_CHARTS)
+    report = evaluate(slips, words, test=["sea", "seas"], out=tmp_path)
+    summary = report["guessers"]["slips"]
+    assert (summary["wins"], summary["forfeits"], summary["mean_misses"]) == (1, {cause: 1}, 3.5)
+    assert f"returned {answer!r} for the board _e_" in report["warnings"][-1]
+    assert f"1: {cause}" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_the_core_is_imported_alone():
+    script = """
+import sys
+from hangman import BiLSTM, Simulator, evaluate
+ours = [module for name, module in sys.modules.items() if name.startswith("hangman")]
+assert sum(len(open(module.__file__, "rb").readlines()) for module in ours) <= 8500
+assert not {"hangman.play", "hangman.grading", "hangman.words.files"} & sys.modules.keys()
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
 def test_a_guesser_that_knows_the_secrets_is_refused(small, words, tmp_path):
     for knowing in (small, small.guess, Guesser.from_words(words.words, unseen=True)):
         with pytest.raises(HangmanError, match="mine knows 9 of the 9 secrets"):
@@ -148,13 +184,7 @@ def test_a_function_that_hides_such_a_guesser_is_a_likely_leak(words):
         ({"a": lambda word: "e"}, {}, r"function of \(mask, guessed\)"),
         ({"a": nn.Linear(1, 1)}, {}, r"module of \(slots, guessed, lives\)"),
         ({"a": BiLSTM}, {}, "a is a class"),
-        ({"a": SlotsAlone()}, {}, r"two tensors of logits.* 3 letters"),
-        (
-            {"a": lambda mask, guessed: "e"},
-            {},
-            "returned 'e' for the board .* after the guesses 'e'",
-        ),
-        ({"a": lambda mask, guessed: None}, {}, "returned None"),
+        ({"guess_many": lambda boards: []}, {}, "0 answers for 2 boards"),
         ("ngram", {"lives": 0}, "lives must be"),
         ("ngram", {"games": 2.5}, "games must be"),
         ("ngram", {"test": 7}, "must be a file's path or some words, not 7"),
@@ -171,5 +201,5 @@ def test_the_challenges_list_gets_its_model_unless_another_is_named(list_file, w
         return players_of(f"data.path={list_file}", *keys).config.ckpt
 
     assert model() == ["english"]
-    monkeypatch.setattr(players, "is_challenge_list", lambda given: given.digest == words.digest)
+    monkeypatch.setattr(shipped, "CHALLENGE_DIGEST", words.digest)
     assert model() == ["challenge"] and model("ckpt=english") == ["english"]

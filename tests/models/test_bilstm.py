@@ -10,8 +10,11 @@ from torch.testing import assert_close
 from hangman import Guesser, HangmanError, Simulator
 from hangman.game import CPU, Board, to_indices
 from hangman.models import export
-from hangman.models.bilstm import FLOOR, BiLSTM, BiLSTMConfig, Evidence
-from hangman.models.layers import Layout, transfer
+from hangman.models.bilstm import BiLSTM
+from hangman.models.config import NetworkConfig
+from hangman.models.evidence import Evidence
+from hangman.models.layers import FLOOR, Layout, transfer
+from hangman.models.network import probabilities
 from hangman.models.plugins import BUILT_IN
 from hangman.ngram.belief import mix
 from hangman.ngram.tables import Tables
@@ -40,13 +43,15 @@ class MeanField(torch.nn.Module):
 
 
 SHAPES = {
-    "bilstm": BiLSTMConfig(16, 2, 0, True),
-    "plain": BiLSTMConfig(16, 2, 0, False),
-    "windows": BiLSTMConfig(16, 1, 0, False, windows=500),
-    "windows apart": BiLSTMConfig(16, 1, 0, False, windows=500, windows_apart=True),
-    "gru": BiLSTMConfig(16, 2, 0, True, {"_target_": BUILT_IN["gru"]}),
-    "transformer": BiLSTMConfig(16, 2, 0, False, {"_target_": BUILT_IN["transformer"], "heads": 2}),
-    "own": BiLSTMConfig(16, 2, 0, True, {"_target_": f"{__name__}.MeanField"}),
+    "bilstm": NetworkConfig(16, 2, 0, True),
+    "plain": NetworkConfig(16, 2, 0, False),
+    "windows": NetworkConfig(16, 1, 0, False, windows=500),
+    "windows apart": NetworkConfig(16, 1, 0, False, windows=500, windows_apart=True),
+    "gru": NetworkConfig(16, 2, 0, True, {"_target_": BUILT_IN["gru"]}),
+    "transformer": NetworkConfig(
+        16, 2, 0, False, {"_target_": BUILT_IN["transformer"], "heads": 2}
+    ),
+    "own": NetworkConfig(16, 2, 0, True, {"_target_": f"{__name__}.MeanField"}),
 }
 
 
@@ -64,8 +69,9 @@ def predict(request, search):
 
     def predict(board, packed=False):
         evidence = Evidence.of(search(board, 8)) if network.config.evidence else None
-        with Layout(board.lengths(), CPU, packed).in_use():
-            return network(to_indices(board.slots, 26), board.guessed, board.lives, evidence)[1]
+        slots = to_indices(board.slots, 26)
+        with Layout(board.lengths(), CPU, packed).in_use(slots):
+            return network(slots, board.guessed, board.lives, evidence)[1]
 
     return predict
 
@@ -90,8 +96,11 @@ def test_the_layout_for_a_gpu_gives_the_same_prediction(predict, board):
 def test_play_skips_only_what_it_does_not_read(shape, board):
     network, blanks = scrambled(26, replace(SHAPES[shape], evidence=False)), board.hidden()
     slots, letters = network(to_indices(board.slots, 26), board.guessed, board.lives)
-    played_slots, played_letters = network.logits(board)
-    same([played_slots[blanks], played_letters], [slots[blanks], letters])
+    played_slots, played_letters = probabilities(network, board)
+    same(
+        [played_slots[blanks], played_letters * ~board.guessed],
+        [slots[blanks].exp(), letters.sigmoid()],
+    )
 
 
 def test_a_miss_changes_the_prediction_for_other_letters(predict, words):
@@ -101,9 +110,9 @@ def test_a_miss_changes_the_prediction_for_other_letters(predict, words):
 
 def test_an_untrained_network_repeats_the_search(search, board):
     directions = search(board, 8)
-    network = BiLSTM(ascii_lowercase, BiLSTMConfig(16, 1, 0, True))
-    letters, unguessed = network.logits(board, Evidence.of(directions))[1], ~board.guessed
-    same(letters.sigmoid()[unguessed], mix(directions).letters.clamp(FLOOR, 1 - FLOOR)[unguessed])
+    network = BiLSTM(ascii_lowercase, NetworkConfig(16, 1, 0, True))
+    letters, unguessed = probabilities(network, board, Evidence.of(directions))[1], ~board.guessed
+    same(letters[unguessed], mix(directions).letters.clamp(FLOOR, 1 - FLOOR)[unguessed])
 
 
 def test_weights_follow_their_letters_to_another_alphabet(search, board, words):
@@ -116,8 +125,8 @@ def test_weights_follow_their_letters_to_another_alphabet(search, board, words):
     found = Evidence.of(search(board, 8))
     slots = board.slots.where(board.slots < 0, 25 - board.slots)
     mirrored = Evidence(found.slots.flip(-1), found.letters.flip(-1), found.search_stats)
-    _, letters = last.logits(Board(slots, board.guessed.flip(1), board.lives), mirrored)
-    same(letters.flip(1), first.logits(board, found)[1])
+    _, letters = probabilities(last, Board(slots, board.guessed.flip(1), board.lives), mirrored)
+    same(letters.flip(1), probabilities(first, board, found)[1])
 
 
 @pytest.fixture(scope="module")

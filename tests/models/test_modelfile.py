@@ -20,6 +20,7 @@ from hangman.training.resume import games_of_format_3, upgrade_format_1
 FORMAT_1, FORMAT_2, FORMAT_3, FORMAT_4 = (
     Path(__file__).parents[1] / f"format_{n}" for n in (1, 2, 3, 4)
 )
+FORMAT_5 = FORMAT_4.with_name("format_5")  # with a network of a user's, from tests/networks.py
 DISTILLED = FORMAT_4.with_name("format_4_distilled")  # with a teacher, and a body in float16
 
 
@@ -32,7 +33,7 @@ def test_a_model_comes_back_whole(run, words):
 @pytest.mark.parametrize(("windows", "dtype"), [(0, torch.float), (9, torch.half)])
 def test_a_network_with_a_table_stores_its_body_in_float16(windows, dtype):
     network = BiLSTM("abc", width=2, blocks=1, windows=windows)
-    stored = safetensors.torch.load(modelfile.ModelFile.of(network).to_bytes())
+    stored = safetensors.torch.load(network.model_file().to_bytes())
     assert {weights.dtype for name, weights in stored.items() if ".encoder." in name} == {dtype}
 
 
@@ -54,12 +55,9 @@ def test_a_shipped_model_is_small_and_holds_no_list(name):
     assert MODELS[name].stat().st_size < 40e6 and load_model(name).words is None
 
 
-def test_a_bad_file_is_named_with_its_cause(run, tmp_path, monkeypatch):
+def test_a_bad_file_is_named_with_its_cause(run, tmp_path):
     whole = (run / BEST).read_bytes()
-    model = load_model(run)
-    with monkeypatch.context() as patch:
-        patch.setattr(modelfile, "FORMAT", 5)
-        newer = model.to_bytes()
+    newer = whole.replace(b'format\\": 4', b'format\\": 6')
     cases = {
         "cut.safetensors": (whole[:-100], "cut short"),
         "flipped.safetensors": (whole[:-1] + bytes([whole[-1] ^ 1]), "checksum"),
@@ -68,7 +66,7 @@ def test_a_bad_file_is_named_with_its_cause(run, tmp_path, monkeypatch):
             safetensors.torch.save({"a": torch.ones(1)}),
             "not a Hangman model",
         ),
-        "newer.safetensors": (newer, "newer format 5"),
+        "newer.safetensors": (newer, "newer format 6"),
         "cut.ckpt": ((run / LAST).read_bytes()[:5000], "cut short"),
     }
     for name, (content, cause) in cases.items():
@@ -107,11 +105,14 @@ def test_any_edit_gives_the_same_model_or_our_error(place, inserted, removed):
 
 @pytest.mark.parametrize("name", [BEST, LAST])
 @pytest.mark.parametrize(
-    "release", [FORMAT_1, FORMAT_2, FORMAT_3, FORMAT_4, DISTILLED], ids=lambda folder: folder.name
+    "release",
+    [FORMAT_1, FORMAT_2, FORMAT_3, FORMAT_4, DISTILLED, FORMAT_5],
+    ids=lambda folder: folder.name,
 )
 def test_a_released_format_still_gives_its_chances(release, name):
     expected = json.loads((release / "chances.json").read_text())
-    chances = Guesser.load(release / "run" / name, unseen=True).rank("_a__e", "st")
+    guesser = Guesser.load(release / "run" / name, unseen=True, trust_code=release == FORMAT_5)
+    chances = guesser.rank("_a__e", "st")
     assert dict(chances) == pytest.approx(expected[name], abs=1e-4)
 
 
@@ -147,6 +148,12 @@ def test_a_format_4_run_resumes_on_its_own_list(hangman, tmp_path, release):
     folder = shutil.copytree(release / "run", tmp_path / "run")
     assert hangman("train", f"resume={folder}", "trainer.max_steps=25").status == 0
     assert load_model(folder / LAST).record["steps"] == 25
+
+
+def test_a_format_5_run_resumes_with_its_own_network(hangman, tmp_path):
+    shutil.copytree(FORMAT_5 / "run", tmp_path / "run")
+    assert hangman("train", "resume=run", "trust_code=true", "trainer.max_steps=21").status == 0
+    assert load_model(tmp_path / "run" / LAST, trust_code=True).record["steps"] == 21
 
 
 def test_older_live_games_are_taken_up():

@@ -55,7 +55,7 @@ def test_a_window_keeps_its_row_in_another_alphabet():
 def test_a_network_with_windows_has_a_teacher_unless_told_otherwise(tiny, words, keys, taught):
     module = prepared([*tiny, *keys.split()], words)
     targets = []
-    module.loss.register_forward_pre_hook(lambda _, inputs: targets.append(inputs[1].letters))
+    module.loss.register_forward_pre_hook(lambda _, inputs: targets.append(inputs[1].letter_probs))
     module.board_losses(module.data.simulator.dealer.batch())
     assert ((targets[0] > 0) & (targets[0] < 1)).any() == taught
 

@@ -163,6 +163,7 @@ def test_a_new_cache_is_filled_by_a_second_process_that_a_kernel_waits_for(
     copy = f"shutil.copytree({ready!r}, {new!r}, dirs_exist_ok=True)"
     monkeypatch.setattr(cores, "SMALL_HINT", f"import shutil, time; time.sleep(0.3); {copy}")
     monkeypatch.setattr(cores, "cores", lambda: 2)
+    monkeypatch.delenv("OMP_NUM_THREADS")
     monkeypatch.setenv("HANGMAN_CACHE", new)
     with cores.compiling_ahead():
         assert not start_kernel()

@@ -109,7 +109,7 @@ def test_a_run_that_is_out_of_memory_resumes_with_smaller_batches(
 
 def test_another_command_that_is_out_of_memory_says_so(hangman, monkeypatch):
     error = RuntimeError("cuDNN error: CUDNN_STATUS_ALLOC_FAILED")
-    monkeypatch.setattr("hangman.evaluation.evaluator.Evaluator", raising(error))
+    monkeypatch.setattr("hangman.apps.lineup.Evaluator", raising(error))
     assert hangman("evaluate").refused("search.beam")
 
 

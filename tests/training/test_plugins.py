@@ -10,7 +10,7 @@ import torch
 import yaml
 from runs import scalars
 
-from hangman import HangmanError
+from hangman import HangmanError, evaluate
 from hangman.models.modelfile import LAST, load_model
 from hangman.models.plugins import BUILT_IN
 
@@ -57,6 +57,39 @@ def test_an_own_encoder_trains_and_opens_only_with_trust(hangman, brief, mine, t
     mine.write_text(mine.read_text().replace("self.conv", "self.convolution"))
     with pytest.raises(HangmanError, match="do not fit mine.Conv"):
         load_model(tmp_path / "a", trust_code=True)
+
+
+@pytest.mark.parametrize(
+    ("keys", "own", "value"),
+    [
+        ("model=plain model._target_=networks.TwoHeads +model.depth=2", "layers.1.bias", 8),
+        ("model._target_=mine.Net +model.depth=2", "blocks.layers.1.norm1.bias", 32),
+        ("model._target_=networks.Contrary", "heads.norm.bias", 32),
+    ],
+)
+def test_an_own_network_trains_resumes_and_is_evaluated_with_trust(
+    hangman, brief, mine, keys, own, value
+):
+    trained = hangman("train", *brief, *keys.split(), "trainer.max_steps=2", "out=a")
+    assert trained.status == 0 and "ckpt=a trust_code=true" in trained.out
+    for command in ["train", "resume=a"], ["evaluate", "ckpt=a"]:
+        assert hangman(*command).refused("If you trust it")
+    assert hangman("train", "resume=a", "trust_code=true", "trainer.max_steps=3").status == 0
+    model = load_model(Path("a", LAST), trust_code=True)
+    assert model.record["steps"] == 3 and len(model.network.state_dict()[own]) == value
+    assert evaluate("a", games=2, trust_code=True)["guessers"]["a"]["network_alone"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        ("+model.depth=2", "'model.depth' without model._target_"),
+        ("model._target_=networks.TwoHeads +model.deep=2", "Cannot build networks.TwoHeads"),
+        ("model._target_=argparse.Namespace", "not a torch.nn.Module"),
+    ],
+)
+def test_a_network_that_cannot_be_built_is_refused(hangman, brief, keys, cause):
+    assert hangman("train", *brief, *keys.split()).refused(cause) and not any(Path().iterdir())
 
 
 def test_an_own_loss_trains_and_resumes_only_with_trust(hangman, brief, mine, tmp_path):

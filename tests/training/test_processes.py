@@ -16,6 +16,7 @@ from runs import PROCESSES, scalars, weights
 
 from hangman.models.modelfile import LAST, load_checkpoint, load_model
 from hangman.models.plugins import BUILT_IN
+from hangman.training.sweep import summarise
 
 TRAIN = [sys.executable, str(Path(__file__).parents[2] / "train.py")]
 STEPS = 10
@@ -100,6 +101,26 @@ def test_a_sweep_runs_on_a_launcher_and_ends_with_a_table(hangman, tiny, tmp_pat
         assert model.network.config.encoder["_target_"] == BUILT_IN[kind]
         assert float(row["val/loss"]) == model.record["validation_loss"]
         assert float(row["val/win_rate"]) == model.record["validation_win_rate"]
+
+
+def test_a_sweeps_table_has_the_mean_and_the_spread_over_seeds(tmp_path, monkeypatch, capsys):
+    jobs = {"a=1 seed=1": 0.5, "a=1 seed=2": 0.7, "a=2 seed=1": 0.9}
+    for number, (overrides, won) in enumerate(jobs.items()):
+        (folder := tmp_path / str(number)).mkdir()
+        (folder / "job.yaml").write_text(
+            f"number: {number}\noverrides: {overrides}\nstatus: finished"
+        )
+        (folder / "model.safetensors").write_text(str(won))
+
+    def record(path):
+        return {"validation_win_rate": float(path.read_text()), "validation_loss": 3.0}
+
+    monkeypatch.setattr("hangman.models.modelfile.read_record", record)
+    summarise(tmp_path)
+    first, _, alone = csv.DictReader((tmp_path / "summary.csv").read_text().splitlines())
+    figures = [float(first[key]) for key in ("seeds", "val/win_rate_mean", "val/win_rate_std")]
+    assert figures == pytest.approx([2, 0.6, 0.02**0.5]) and alone["seeds"] == ""
+    assert "60.0% ± 14.1%" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(

@@ -12,13 +12,15 @@ from runs import scalars, weights
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from hangman import HangmanError, HangmanWarning
-from hangman.game import CPU
+from hangman.game import CPU, Games
 from hangman.models.modelfile import load_model
+from hangman.models.network import complete
 from hangman.runtime.console import shell_command
+from hangman.simulator.batch import Batch
 from hangman.training import validation
 from hangman.training.callbacks import Budget
 from hangman.training.hardware import hardware
-from hangman.training.losses import BoardLoss, Prediction, Target
+from hangman.training.losses import BoardLoss
 from hangman.training.optimizer import build_optimizer, learning_rate
 from hangman.training.validation import Validation
 
@@ -36,10 +38,11 @@ def test_the_evidence_comes_from_tables_without_the_secret(words, tiny):
 
 
 def test_the_letter_loss_leaves_out_the_guessed_letters():
-    loss = BoardLoss(train_config([]).loss)
-    target = Target(torch.eye(2), torch.tensor([[1.0, 0]]), torch.tensor([[True, False]]), None)
-    prediction = Prediction(torch.zeros(2, 2), torch.tensor([[0.0, 9]]))
-    assert loss(prediction, target)["letters"] == pytest.approx(np.log(2))
+    games = Games.deal(torch.tensor([[0, 1]], dtype=torch.int16), 2, 6).step(torch.tensor([1]))
+    batch = Batch.of(games, torch.zeros(1))
+    logits = complete(torch.tensor([[0.0, -9]]), batch.slots, batch.guessed)
+    losses = BoardLoss(train_config([]).loss)(logits, batch, None)
+    assert losses["letters"] == pytest.approx(np.log(2))
 
 
 def test_validation_plays_each_half_with_the_other_halfs_blend(words, tiny, monkeypatch):

@@ -6,7 +6,8 @@ import zipfile
 import pytest
 
 from hangman import HangmanError
-from hangman.words.files.reader import load_words, read_words
+from hangman.words.files.reader import read_words
+from hangman.words.loading import load_words
 
 WORDS = ["apple", "fig", "kiwi", "lime", "pear"]
 COUNTS = {"pear": 9000, "apple": 800, "lime": 70, "fig": 6, "kiwi": 2}

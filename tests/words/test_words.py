@@ -11,7 +11,8 @@ from hangman import HangmanError, HangmanWarning
 from hangman.runtime import limits
 from hangman.words.alphabet import is_word, normalise
 from hangman.words.files import reader
-from hangman.words.files.reader import load_words, read_words, words_from
+from hangman.words.files.reader import read_words, words_from
+from hangman.words.loading import load_words
 from hangman.words.wordlist import WordList, content_hash
 
 FRUIT = ["apple", "fig", "pear"]

@@ -14,7 +14,7 @@ from hangman.runtime.cores import compiling_ahead
 from hangman.runtime.errors import HangmanError
 
 if TYPE_CHECKING:
-    from hangman.api.guesser import Guesser
+    from hangman.play.guesser import Guesser
 
 Encoding = Annotated[str | None, Option(help="Of the word list, if it is not UTF-8.")]
 Column = Annotated[
@@ -61,10 +61,10 @@ class GuesserOptions:
 
     @_uncollected()
     def guesser(self) -> "Guesser":
-        from hangman.api.guesser import Guesser
-        from hangman.api.spec import is_challenge_list
-        from hangman.words.files.reader import load_words
-        from hangman.words.languages.catalogue import ENGLISH, language_of
+        from hangman.play.guesser import Guesser
+        from hangman.play.languages.catalogue import ENGLISH, language_of
+        from hangman.play.spec import is_challenge_list
+        from hangman.words.loading import load_words
 
         names = "extra", "clean", "encoding", "column", "weights"
         shared = {name: getattr(self, name) for name in names}

@@ -11,7 +11,7 @@ import sys
 import tempfile
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout, suppress
 from copy import deepcopy
 from itertools import combinations, islice
@@ -35,12 +35,12 @@ from hangman.runtime.devices import choose_device
 from hangman.runtime.errors import HangmanError
 from hangman.runtime.limits import USUAL_LIVES
 from hangman.simulator.stream import Simulator
-from hangman.training.losses import BoardLoss, Prediction, Target
 from hangman.training.optimizer import build_optimizer
 from hangman.training.resume import train_config
 from hangman.training.train import train
 from hangman.words.alphabet import HIDDEN, PAD, Alphabet
-from hangman.words.files.reader import load_words
+from hangman.words.loading import load_words
+from hangman.words.textgame import TextGame
 from hangman.words.wordlist import WordList
 
 Row = dict[str, Any]
@@ -168,8 +168,8 @@ def playing_rows(known: WordList, secrets: list[str], model: ModelFile) -> Itera
 def simulator_row(words: WordList, pool: int, steps: int) -> Row:
     """Both simulators draw one guess a step, by letter frequency."""
     simulator = Simulator(words, pool, greed=1)
-    words, letters = simulator.words, simulator.alphabet.letters
-    counts = letter_counts(words, simulator.alphabet).sum(0) + 1
+    words, letters = simulator.words, simulator.alphabet
+    counts = letter_counts(words, Alphabet(letters)).sum(0) + 1
     chances = (counts / counts.sum()).float()
     logits = chances.logit().repeat(pool, 1)
     boards = string_boards(words.words, letters, chances.tolist())
@@ -210,19 +210,17 @@ def training_row(
 
     config = train_config(keys, [])
     games, network = config.simulator.games or 0, BiLSTM(words.alphabet, config.model).to(device)
-    optimizer, losses = build_optimizer(network, config.optimizer), BoardLoss(config.loss)
+    optimizer = build_optimizer(network, config.optimizer)
     if network.features.windows:
         network.features.windows.table.sparse = not on_gpu
     batch = next(iter(Simulator(words, games, short=config.simulator.short, device=device)))
     layout = Layout(batch.board().lengths(), device)
-    target = Target.of(batch, layout)
 
     def learn_one_batch() -> None:
         for _ in range(steps):
             optimizer.zero_grad()
-            with layout.in_use(), torch.autocast(device.type, enabled=on_gpu):
-                prediction = Prediction.of(network(*batch[:3]), layout)
-            loss = losses(prediction, target)["loss"]
+            with layout.in_use(batch.slots), torch.autocast(device.type, enabled=on_gpu):
+                loss = batch.loss(network(*batch[:3]))
             loss.backward()
             optimizer.step()
         loss.item()  # waits for a GPU
@@ -319,7 +317,7 @@ class StringNgram:
             own = Counter("".join(word for word in words if len(word) == length))
             self.by_length[length] = sorted(overall, key=lambda c: (-own[c], -overall[c], c))
 
-    def __call__(self, board: str, guessed: set[str]) -> str:
+    def __call__(self, board: str, guessed: Container[str]) -> str:
         votes: dict[str, float] = {}
         for start in range(len(board) - WINDOW + 1):
             for letter, share in self.ranked.get(board[start : start + WINDOW], ()):
@@ -334,29 +332,22 @@ class StringNgram:
         return next(letter for letter in self.by_length[length] if letter not in guessed)
 
     def wins(self, secret: str) -> bool:
-        board, lives, guessed = "_" * len(secret), USUAL_LIVES, set[str]()
-        while lives and "_" in board and len(guessed) < self.alphabet_size:
-            guessed.add(letter := self(board, guessed))
-            if letter in secret:
-                board = "".join([c if c in guessed else "_" for c in secret])
-            else:
-                lives -= 1
-        return "_" not in board
+        game = TextGame(secret, USUAL_LIVES)
+        while not game.is_over() and len(game.hits) < self.alphabet_size:
+            game.guess(self(game.board(), game.hits))
+        return not game.hidden
 
 
 def string_boards(words: list[str], letters: str, chances: list[float]) -> Iterator[tuple]:
     """Each turn's board, guessed letters, lives and secret, in one game after another."""
     draw = random.Random(0)
     while True:
-        secret, lives, guessed = draw.choice(words), USUAL_LIVES, ""
-        board, weights = "_" * len(secret), list(chances)
-        while lives and "_" in board:
-            yield board, guessed, lives, secret
+        game, weights = TextGame(draw.choice(words), USUAL_LIVES), list(chances)
+        while not game.is_over():
+            yield game.board(), "".join(game.hits), game.lives, game.secret
             (place,) = draw.choices(range(len(letters)), weights)
             weights[place] = 0
-            guessed += letters[place]
-            lives -= letters[place] not in secret
-            board = "".join([c if c in guessed else "_" for c in secret])
+            game.guess(letters[place])
 
 
 def string_batch(turns: list[tuple], letters: str) -> list[torch.Tensor]:

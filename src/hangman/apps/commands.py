@@ -18,8 +18,8 @@ from hangman.runtime.limits import USUAL_LIVES
 from hangman.words.alphabet import Alphabet
 
 if TYPE_CHECKING:
-    from hangman.api.guesser import Game, Guesser
-    from hangman.api.round import Dialogue
+    from hangman.play.guesser import Game, Guesser
+    from hangman.play.round import Dialogue
 
 T = TypeVar("T")
 Lives = Annotated[int, Option(min=1, max=limits.LIVES, help="The misses that lose a game.")]
@@ -57,7 +57,7 @@ def hint(
     options: GuesserOptions,
 ) -> None:
     """The best letters for a board, and the likeliest words."""
-    from hangman.api.board_text import read_guessed
+    from hangman.play.board_text import read_guessed
 
     guesser, tried = options.guesser(), ",".join(guessed or ())
     advice = guesser.hint(" ".join(board), tried, lives, WORDS_SHOWN, clue=clue, explain=explain)
@@ -106,7 +106,7 @@ def solve(
     options: GuesserOptions,
 ) -> None:
     """Watch it play against your word."""
-    from hangman.api.board_text import blank, replay
+    from hangman.words.textgame import blank, replay
 
     # An offensive spelling has its place in a rank too, so `_turns` does the hiding.
     guesser = replace(options, clean=False).guesser()
@@ -131,8 +131,9 @@ def _turns(
     guesser: "Guesser", game: "Game", lives: int, clue: str | None, clean: bool
 ) -> Iterator[dict[str, Any]]:
     """What the guesser believed before each guess of a finished game."""
-    from hangman.api.board_text import CanonicalBoard, blank, replay
-    from hangman.words.languages.classroom import is_offensive
+    from hangman.play.board_text import CanonicalBoard
+    from hangman.play.languages.classroom import is_offensive
+    from hangman.words.textgame import blank, replay
 
     alphabet, language = Alphabet(guesser.alphabet), guesser.language
     board, secret = blank(game.word), alphabet.fold(game.word)
@@ -178,7 +179,7 @@ def rate(
     options: GuesserOptions,
 ) -> None:
     """How hard each word is: the misses that it takes to finish it, and a grade."""
-    from hangman.api.pick import rate_words
+    from hangman.play.pick import rate_words
 
     texts = [text for given in secrets for text in _secrets_in(given, options)]
     guesser = options.guesser()
@@ -189,7 +190,7 @@ def rate(
 
 
 def _secrets_in(given: str, options: GuesserOptions) -> list[str]:
-    from hangman.words.files.reader import load_words
+    from hangman.words.loading import load_words
 
     # A slip in a file's name must not be rated as a phrase.
     is_file = os.path.isfile(expand(given)) or re.search(r"[/\\]|\w\.[a-z]{2,4}$", given)  # noqa: PTH113
@@ -212,7 +213,7 @@ def pick(
     options: GuesserOptions,
 ) -> None:
     """Secrets fit for a class, each with its topic and its grade."""
-    from hangman.api.pick import UNCHECKED_NOTE
+    from hangman.play.pick import UNCHECKED_NOTE
 
     guesser = options.guesser()
     picks = guesser.pick(count, topic=topic, grade=grade, length=length, seed=seed, lives=lives)
@@ -249,7 +250,7 @@ def play(
     options: GuesserOptions,
 ) -> None:
     """Think of a word; it guesses."""
-    from hangman.api.round import Dialogue
+    from hangman.play.round import Dialogue
 
     history = [Dialogue.begin(" ".join(length), lives)] if length else []
     guesser = options.guesser()

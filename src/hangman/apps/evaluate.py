@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from hangman.runtime.console import plain_errors, progress_bar, say, show_table
 
 if TYPE_CHECKING:
-    from hangman.evaluation.options import EvaluateConfig
+    from hangman.apps.lineup import CommandConfig
 
 MOST_VERDICTS = 15  # a class's would push the table off the screen
 
@@ -13,25 +13,26 @@ MOST_VERDICTS = 15  # a class's would push the table off the screen
 @plain_errors()
 def evaluate(keys: Any) -> None:
     """Play guessers on the same held-out words, and write a report."""
-    from hangman.evaluation.options import EvaluateConfig
+    from hangman.apps.lineup import CommandConfig
     from hangman.runtime.compose import resolved, typed
 
-    run(typed(EvaluateConfig, resolved(keys)))
+    run(typed(CommandConfig, resolved(keys)))
 
 
-def run(config: "EvaluateConfig") -> None:
+def run(config: "CommandConfig") -> None:
     """Evaluate, write the report, and print its gist."""
-    from hangman.evaluation.entrants.notices import isolation_lines
-    from hangman.evaluation.evaluator import Evaluator
+    from hangman.apps.lineup import evaluator_of
     from hangman.evaluation.outputs import written_logs
     from hangman.evaluation.report import settings_text
+    from hangman.grading.notices import isolation_lines
     from hangman.runtime.files import claim_folder
 
-    evaluator = Evaluator(config)
+    evaluator = evaluator_of(config)
     folder = claim_folder(config.out, "reports")
     report = evaluator.run(folder, progress_bar())
     say(f"{report['description']}\n")
     _show_ranking(report)
+    _show_seeds(report)
     say()
     for summary in report["guessers"].values():
         if "settings" in summary:
@@ -42,7 +43,7 @@ def run(config: "EvaluateConfig") -> None:
         say(sentence)
     for warning in report["warnings"]:
         say(f"Warning: {warning}", "yellow")
-    if evaluator.players.submissions:
+    if any(player.is_outside for player in evaluator.lineup.values()):
         say(f"The ranking is {folder / 'ranking.csv'}")
     if any("feedback" in summary for summary in report["guessers"].values()):
         say(f"A page for each guesser of yours is in {folder / 'feedback'}")
@@ -63,6 +64,30 @@ def _verdicts(report: dict[str, Any]) -> list[str]:
         others = [f"The report has {len(others)} comparisons, among them each with the baseline."]
     added = [part["verdict"] for part in report["parts"]]
     return list(dict.fromkeys([*report["verdict"], *added, *others]))
+
+
+def _show_seeds(report: dict[str, Any]) -> None:
+    """Where runs of a sweep differ only in their seed, each setting's mean and spread."""
+    from hangman.evaluation.report import measure_of
+    from hangman.runtime.sweeps import over_seeds, overrides_of
+
+    measure = measure_of(report)
+    jobs = {name: overrides_of(model["ckpt"]) for name, model in report["models"].items()}
+    scores = [(keys, report["guessers"][name][measure.key]) for name, keys in jobs.items() if keys]
+    if groups := over_seeds(scores):
+        say()
+        show_table(
+            [
+                "Overrides",
+                "Seeds",
+                f"Mean {measure.title.lower().removeprefix('mean ')}",
+                "Standard deviation",
+            ],
+            (
+                [keys or "(none)", str(count), *(format(each, measure.style) for each in figures)]
+                for keys, (count, *figures) in groups.items()
+            ),
+        )
 
 
 def _show_ranking(report: dict[str, Any]) -> None:

@@ -11,14 +11,15 @@ from hydra.errors import HydraException, MissingConfigException
 from omegaconf import OmegaConf
 
 from hangman.apps.display import command_line
-from hangman.runtime.compose import GROUPS, brief_errors, composed, flatten, for_hydra
+from hangman.runtime.compose import GROUPS, brief_errors, composed, for_hydra
 from hangman.runtime.console import say
 from hangman.runtime.cores import yield_idle_cores
 from hangman.runtime.errors import HangmanError
+from hangman.runtime.records import flatten
 from hangman.runtime.shipped import CONFIGS
 
 TAKES_A_VALUE = re.compile("-(c|p|i|cp|cd|cn)|--(cfg|package|info|config-(path|dir|name))")
-EXTENSIBLE = ("trainer.", "callbacks.", "logger.", "optimizer.", "loss.", "model.encoder.")
+EXTENSIBLE = ("trainer.", "callbacks.", "logger.", "optimizer.", "loss.", "model.")
 
 
 def launch(main: Callable[[], Any], name: str, arguments: Sequence[str] | None = None) -> NoReturn:

@@ -42,18 +42,17 @@ WIN_RATE = Measure("win_rate", "interval", "Win rate", ".1%")
 MEAN_MISSES = Measure("mean_misses", "misses_interval", "Mean misses", ".2f")
 
 
-def summary_of(results: Results, lives: int, kind: str) -> Summary:
-    """The figures that follow from the games alone.
+def summary_of(results: Results, lives: int) -> Summary:
+    """The figures that follow from the games, and the player's own facts.
 
-    `kind` is built_in; module or function, as given to `evaluate`; or entrant, for a user's file.
+    Its `kind` is built_in; module or function, as given to `evaluate`; or entrant, for a file.
     """
     won, misses = results.won, results.misses
     lengths = np.array([sum(map(is_letter, word)) for word in results.words])
     by_misses = np.bincount(misses[won], minlength=min(lives, len(results.alphabet)))
     return {
-        "kind": kind,
         **_tally(won, misses, lives),
-        "accuracy": float(hits(results).sum() / max(1, (results.letters >= 0).sum())),
+        "accuracy": results.accuracy(),
         "by_length": {
             str(n): _tally(won[lengths == n], misses[lengths == n], lives)
             for n in np.unique(lengths)
@@ -64,6 +63,8 @@ def summary_of(results: Results, lives: int, kind: str) -> Summary:
         "unspellable": sum(bool(results.alphabet.lacks(word)) for word in results.words),
         "device": "cpu",
         "used_clues": False,
+        "class_rank": None,
+        **results.facts,
     }
 
 
@@ -91,18 +92,9 @@ def _tally(won: np.ndarray, misses: np.ndarray, lives: int) -> Summary:
     }
 
 
-def hits(results: Results) -> np.ndarray:
-    """Whether each game's guess of each turn was in its word, as [B, A]."""
-    slots = results.alphabet.encode(results.words).T
-    found = np.zeros(results.letters.shape, bool)
-    for slot in slots:
-        found |= results.letters == slot[:, None]
-    return found & (results.letters >= 0)
-
-
 def accuracy_by_turn(results: Results) -> list[dict[str, Any]]:
     """The share of each turn's guesses that hit, among the games that reached it."""
-    guesses, hit = (results.letters >= 0).sum(0).tolist(), hits(results).sum(0).tolist()
+    guesses, hit = (results.letters >= 0).sum(0).tolist(), results.hits().sum(0).tolist()
     return [
         {"turn": turn + 1, "games": games, "accuracy": hit[turn] / games}
         for turn, games in enumerate(guesses)
@@ -111,7 +103,7 @@ def accuracy_by_turn(results: Results) -> list[dict[str, Any]]:
 
 
 def calibration(
-    engine: Engine, results: Results, lives: int, clues: torch.Tensor | None
+    engine: Engine, results: Results, lives: int, context: torch.Tensor | None
 ) -> dict[str, Any] | None:
     """Whether a letter that is given a chance of 70% is in the word 70% of the time.
 
@@ -122,7 +114,7 @@ def calibration(
     alphabet, size = results.alphabet, min(CALIBRATION_GAMES, len(rows))
     sample = np.array(rows)[np.linspace(0, len(rows) - 1, size).astype(int)]
     secrets = torch.from_numpy(alphabet.encode([results.words[row] for row in sample]))
-    games = Games.deal(secrets, len(alphabet), lives, None if clues is None else clues[sample])
+    games = Games.deal(secrets, len(alphabet), lives, None if context is None else context[sample])
     letters = torch.arange(len(alphabet))
     guesses = torch.from_numpy(results.letters[sample]).long()
     said, happened = [], []

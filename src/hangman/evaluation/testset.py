@@ -1,32 +1,26 @@
-"""Which secrets are played, which words the guessers may know, and who has seen the secrets.
-
-The config's `secrets`, `data.split` and `data.test` are resolved here, once.
-"""
+"""Which secrets are played, which words the guessers may know, and who has seen the secrets."""
 
 import string
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, cast
+from typing import Any, cast
 
-from torch import Tensor
-
-from hangman.api.guesser import Guesser
-from hangman.api.spec import GuesserSpec
-from hangman.evaluation.entrants.isolation import Secrets
-from hangman.evaluation.entrants.match import Terms
 from hangman.evaluation.options import EvaluateConfig
-from hangman.evaluation.players import GIVE_WORDS, Players, brings_no_list
 from hangman.models.modelfile import ModelFile
 from hangman.runtime.errors import HangmanError
-from hangman.words.alphabet import Alphabet, is_letter, is_word
-from hangman.words.files.reader import load_words, read_words
+from hangman.words.alphabet import Alphabet, is_letter
+from hangman.words.textgame import NO_ALPHABET
 from hangman.words.wordlist import SPLIT_RULE, Part, WordList
 
-Kind = Literal["unseen", "validation", "training", "listed", "people's"]  # of secrets
-
 NO_WORDS = WordList.of([])
-SPLIT_KINDS: dict[str, Kind] = {"test": "unseen", "validation": "validation", "train": "training"}
+SPLIT_KINDS = {"test": "unseen", "validation": "validation", "train": "training"}
+SPLIT_NOTES = {
+    "train": "The secrets are training words: the networks learnt from them, and the baselines and "
+    "the search's tables are made from them. A lead over the test split is what was memorised.",
+    "validation": "No network learnt from the secrets, but training chose its best model by them, "
+    "so the test split is the fairer one.",
+}
 
 
 @dataclass(frozen=True)
@@ -34,39 +28,24 @@ class TestSet:
     __test__ = False  # or pytest would collect it
 
     config: EvaluateConfig
-    kind: Kind
+    kind: str  # of secrets, in words: one of SPLIT_KINDS, or listed
     name: str | None  # of the list; None if the guessers play with none
     words: WordList  # the whole list
     known: WordList  # what the baselines and the search's tables are made from
     test: WordList  # the list's split, or the test file
     alphabet: Alphabet
-    spec: GuesserSpec | None = None  # for people's secrets, that of the first model
-    clues: Tensor | None = None  # a row for each secret, as `Board.clues` has
+    folding: Alphabet = NO_ALPHABET  # the letters that reveal their accented forms too
+    libraries: tuple[str, ...] = ()  # that its words come from, whose versions the report records
 
     @classmethod
-    def of(cls, players: Players, test: WordList | None = None) -> "TestSet":
-        """`test` takes the place of the config's file `data.test`."""
-        data = players.config.data
-        if test is None and data.test is not None:
-            test = load_words(data.test, data.encoding, data.column, clues=data.clues)
-        if test is not None and players.config.secrets == "people":
-            of_people = cls._of_people(players, test)
-            return of_people._with_clues(players) if data.clues else of_people
-        if test is not None and not len(test):
-            raise HangmanError(f"{data.test} holds phrases alone. secrets=people plays those.")
-        test_set = cls._of_words(players, test)
-        for name, player in players.items():
-            if isinstance(player.guesser, Guesser):
-                test_set._require_unseen(name, player.guesser._spec)
-        return test_set
+    def without_list(cls, config: EvaluateConfig, test: WordList, alphabet: Alphabet) -> "TestSet":
+        return cls(config, "unseen", None, NO_WORDS, NO_WORDS, test, alphabet)
 
     @classmethod
-    def _of_words(cls, players: Players, test: WordList | None) -> "TestSet":
-        config = players.config
-        if test is not None and not players.has_list:
-            alphabet = next(iter(players.models.values())).alphabet
-            return cls(config, "unseen", None, NO_WORDS, NO_WORDS, test, alphabet)
-        words, name = _word_list(players)
+    def of(
+        cls, config: EvaluateConfig, words: WordList, name: str, test: WordList | None
+    ) -> "TestSet":
+        """The `test` words, or else a split of the list."""
         if test is None:
             split = cast(Part, config.data.split)
             words.require_parts("train", split)
@@ -82,46 +61,6 @@ class TestSet:
             )
         return cls(config, SPLIT_KINDS[config.data.split], name, words, known, test, words.alphabet)
 
-    @classmethod
-    def _of_people(cls, players: Players, given: WordList) -> "TestSet":
-        """The secrets are neither added to the list nor taken out of it."""
-        config, spec = players.config, players.spec_of(players.main_ckpt)
-        alphabet = spec.alphabet
-        test = WordList.of(map(alphabet.lower, [*given.words, *given.phrases]))
-        if not players.has_list:
-            return cls(config, "people's", None, NO_WORDS, NO_WORDS, test, alphabet, spec)
-        words = WordList.of({w: n for w, n in spec.entries().items() if is_word(w)})
-        words = words or spec.words.with_phrase_words()
-        name = config.data.path or f"the list of {players.main_ckpt}"
-        if vocabulary := spec.vocabulary:
-            own = f"wordfreq's {vocabulary.language.name} list"
-            name = "the English list and wordfreq" if vocabulary.dictionary else own
-        return cls(config, "people's", name, words, words, test, alphabet, spec)
-
-    def _with_clues(self, players: Players) -> "TestSet":
-        """Refuses clues that nobody would use, before anything is played."""
-        data = self.config.data
-        assert self.spec and data.test
-        if not (players.named("neural") or players.named("search")):
-            raise HangmanError("Only neural and search use data.clues=: add one to guessers=.")
-        written = read_words(data.test, data.encoding, data.column, "none", data.clues).clues
-        by_secret = {self.alphabet.lower(secret): clue for secret, clue in written.items()}
-        clues = self.spec.embed_clues(list(map(by_secret.get, self.secrets.words)))
-        if clues is None:
-            raise HangmanError(f"The column {data.clues} has no clue for any secret played.")
-        return replace(self, clues=clues)
-
-    def _require_unseen(self, name: str, spec: GuesserSpec) -> None:
-        """With `unseen=True` too: its letter models were still made from its whole list."""
-        known = {*spec.words.with_phrase_words().words}
-        known.update(spec.entries() if known else ())
-        if seen := [secret for secret in self.secrets.words if secret in known]:
-            raise HangmanError(
-                f"{name} knows {len(seen):,} of the {len(self.secrets):,} secrets, "
-                f"such as {seen[0]!r}, so they would not be unseen. Give its model's name or path "
-                'in its place, or "search" if it has no model: those play without the secrets.'
-            )
-
     @cached_property
     def secrets(self) -> WordList:
         """The test words that are played."""
@@ -131,11 +70,6 @@ class TestSet:
     def is_unseen(self) -> bool:
         """Whether the secrets were kept from what the guessers know."""
         return self.kind in ("unseen", "validation")
-
-    @property
-    def folding(self) -> Alphabet:
-        """The letters that reveal their accented forms too: among people, e shows an é."""
-        return self.alphabet if self.spec else Alphabet("")
 
     @cached_property
     def spelt(self) -> list[str]:
@@ -156,20 +90,6 @@ class TestSet:
         most_misses = max(len(letters.difference(secret)) for secret in self.spelt)
         usual = "mean_misses" if most_misses < self.config.lives else "win_rate"
         return self.config.measure or usual
-
-    def terms(self) -> Terms:
-        """The same games, for the entrants."""
-        config = self.config
-        return Terms(
-            self.spelt,
-            self.answers,
-            self.known.words,
-            config.lives,
-            config.seed,
-            config.timeout,
-            config.seconds_to_load(),
-            Secrets.of(config, self.secrets, self.test, self.known, self.words),
-        )
 
     def trained_on(self, model: ModelFile) -> int | None:
         """How many test words the network learnt from, or None if its list is not at hand."""
@@ -198,6 +118,11 @@ class TestSet:
             "test_words_in_list": self.shared,
         }
 
+    def notes(self, summaries: Mapping[str, Any]) -> Iterator[str]:
+        """Any further sentences for the top of the report."""
+        if self.config.data.split in SPLIT_NOTES:
+            yield SPLIT_NOTES[self.config.data.split]
+
     def warnings(self) -> Iterator[str]:
         shared, count = self.shared, len(self.test)
         if phrases := len(self.test.phrases):
@@ -206,15 +131,10 @@ class TestSet:
             yield "The secrets were left in the list: these are not win rates on unseen words."
             if self.config.data.test and shared < count:
                 yield f"{count - shared:,} test words are not in the list."
-        elif shared and self.kind == "people's":
-            yield (
-                f"{shared:,} of the file's {count:,} secrets are words that the guessers know: "
-                "these are not win rates on unseen words."
-            )
         elif shared:
             yield f"{shared:,} test words were in the training list, and were taken out of it."
 
-    def warnings_about(self, name: str, model: ModelFile) -> Iterator[str]:
+    def warnings_of_training(self, name: str, model: ModelFile) -> Iterator[str]:
         """Whether it has seen the secrets: it should not have, except on the train split."""
         trained, count = self.trained_on(model), len(self.test)
         if self.config.data.split == "train":
@@ -222,12 +142,15 @@ class TestSet:
                 yield f"{name} may not have been trained on these words: its list is not at hand."
             elif trained is not None and trained < count:
                 yield f"{name} was trained on only {trained:,} of the split's {count:,} words."
+        elif trained is None and model.digest:
+            yield f"{name} may have been trained on test words: its list is not at hand."
+        elif trained:
+            yield f"{name} was trained on {trained:,} of the test words."
+
+    def warnings_of_origin(self, name: str, model: ModelFile) -> Iterator[str]:
+        """What it may have learnt through the models that it came from."""
+        if self.config.data.split == "train":
             return
-        if self.kind != "people's":  # where nothing is claimed to be unseen
-            if trained is None and model.digest:
-                yield f"{name} may have been trained on test words: its list is not at hand."
-            elif trained:
-                yield f"{name} was trained on {trained:,} of the test words."
         for how, parent in ("fine-tuned", model.origin), ("distilled", model.teacher):
             ancestors = list(_ancestors(parent))
             names = ", and that from ".join(str(each["name"]) for each in ancestors)
@@ -244,14 +167,3 @@ def _ancestors(parent: dict[str, Any] | None) -> Iterator[dict[str, Any]]:
         yield parent
         yield from _ancestors(parent.get("origin"))
         yield from _ancestors(parent.get("teacher"))
-
-
-def _word_list(players: Players) -> tuple[WordList, str]:
-    data, ckpt = players.config.data, players.main_ckpt
-    if players.words is not None:
-        return players.words, str(data.path)
-    if ckpt and not brings_no_list(model := players.models[ckpt]):
-        words, name = model.words_to_play(None, ckpt, GIVE_WORDS), f"the list of {ckpt}"
-    else:
-        words, name = load_words(None), "the English list"
-    return WordList.of(words.words) if data.weights == "none" else words, name

@@ -5,7 +5,7 @@ inform each other. The heads give each blank's letter, and each letter's chance 
 """
 
 import os
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
 
@@ -13,78 +13,47 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from hangman.game import Board, from_indices, to_indices
+from hangman.game import Board, from_indices
+from hangman.models.config import NetworkConfig, class_name
 from hangman.models.encoders import Padded, Stack
+from hangman.models.evidence import SEARCH_STATS, SOURCES, Evidence
+from hangman.models.export import to_onnx
 from hangman.models.layers import (
-    LAYOUT_IN_USE,
+    FARTHEST,
+    LAYOUT_OF,
+    LOG_CHANCE_SCALE,
+    NEVER,
     Layout,
     LetterAxis,
     embed,
     feed_forward,
+    noisy_or_logit,
     small_embedding,
     zero_init_linear,
 )
-from hangman.models.plugins import BUILT_IN, TARGET, instantiate, is_built_in
-from hangman.ngram.belief import Belief, mix
-from hangman.runtime.errors import HangmanError, require_range
+from hangman.models.modelfile import ModelFile, load_model
+from hangman.models.plugins import TARGET, instantiate, is_built_in
+from hangman.ngram.tables import SearchConfig
+from hangman.runtime.errors import HangmanError
 from hangman.runtime.files import expand, write_atomically
 from hangman.words.alphabet import HIDDEN, PAD, Alphabet
 
-FARTHEST = 19  # greater distances from a word's ends share one embedding: few words train them
 MOST_LIVES = 10
-SOURCES = 3  # both directions mixed, then each alone
-SEARCH_STATS = 6  # three for each direction
-FLOOR = 0.003  # the search's chances are trusted no closer than this to 0 or 1
-LOG_CHANCE_SCALE = 3  # half of log(1 / FLOOR), so that the inputs run from 0 to 2
-
 WINDOW_SIZES = (2, 3, 4, 5, 6)
 REACH = max(WINDOW_SIZES) - 1  # how far a window can stretch to either side of its slot
 ROW_WIDTH = 16  # for the same memory, more rows win more than wider ones
-TABLE = "windows.table.weight"  # how the table's name ends, among a network's weights
 TABLE_GAIN = 4  # the table starts at zero, and this lets it catch up with the other embeddings
-
-NEVER = -1e4  # the logit of a letter that the rules exclude
-MOST_SLOT_CHANCE = 0.9999  # keeps log(1 - p) finite where a slot is certain
-LEAST_LETTER_CHANCE = 1e-5  # keeps the logit finite where no slot can hold the letter
-
-
-@dataclass
-class BiLSTMConfig:
-    """The `model.*` keys, which configs/model/ explains and a model file records."""
-
-    width: int = 128
-    blocks: int = 2
-    dropout: float = 0.0
-    evidence: bool = False  # whether it reads the search
-    encoder: dict[str, Any] = field(default_factory=lambda: {TARGET: BUILT_IN["lstm"]})
-    windows: int = 0  # rows in the table of windows; 0 for none
-    windows_apart: bool = False
-
-    def __post_init__(self) -> None:
-        require_range("model.width", self.width, 2, 4096)
-        require_range("model.blocks", self.blocks, 1, 64)
-        require_range("model.dropout", self.dropout, 0, 0.9)
-        require_range("model.windows", self.windows, 0, 2**24)
-        if not self.encoder.get(TARGET):
-            raise HangmanError(f"model.encoder needs a class: model.encoder.{TARGET}=")
-        if self.width % 2 and self.encoder[TARGET] in (BUILT_IN["lstm"], BUILT_IN["gru"]):
-            raise HangmanError("model.width must be even: each direction takes half.")
-
-    def least_weights(self) -> int:
-        """A lower bound on the number of its weights, by which a damaged file is refused."""
-        body = self.blocks * self.width**2 if is_built_in(self.encoder) else self.width
-        return body + self.windows
 
 
 class BiLSTM(nn.Module):
-    """`keys` are those of `BiLSTMConfig`, as in `BiLSTM(alphabet, width=256, blocks=3)`."""
+    """`keys` are those of `NetworkConfig`, as in `BiLSTM(alphabet, width=256, encoder="gru")`."""
 
     def __init__(
-        self, alphabet: Alphabet | str, config: BiLSTMConfig | None = None, **keys: Any
+        self, alphabet: Alphabet | str, config: NetworkConfig | None = None, **keys: Any
     ) -> None:
         super().__init__()
-        self.alphabet = Alphabet(alphabet) if isinstance(alphabet, str) else alphabet
-        self.config = config = replace(config or BiLSTMConfig(), **keys)
+        self.alphabet = Alphabet.given(alphabet).letters
+        self.config = config = replace(config or NetworkConfig(), **keys)
         self.words_sha256 = ""  # of the list that it learnt from, where that is known
         self.features = Features(len(self.alphabet), config)
         self.encoder = _build_encoder(config)
@@ -103,7 +72,7 @@ class BiLSTM(nn.Module):
                 "This network reads the search's evidence, and cannot run without it. Play it "
                 'with Guesser.load, or take one that reads the board alone: BiLSTM.load("plain").'
             )
-        layout = LAYOUT_IN_USE.get() or self._checked_layout(slots, guessed, lives)
+        layout = LAYOUT_OF.get()(slots) or self._checked_layout(slots, guessed, lives)
         board = Board(from_indices(slots, len(self.alphabet)).long(), guessed.bool(), lives.long())
         inputs = Inputs.of(board, layout, evidence)
         slot_logs, letters = self.heads(self.encoder(self.features(inputs), layout), inputs)
@@ -128,83 +97,25 @@ class BiLSTM(nn.Module):
             )
         return Layout((codes <= letters).sum(1), slots.device)
 
-    @property
-    def device(self) -> torch.device:
-        return self.heads.slot_head.weight.device
-
-    @torch.no_grad()
-    def logits(self, board: Board, evidence: "Evidence | None" = None) -> tuple[Tensor, Tensor]:
-        """`forward` for play. The answer is on the board's device, wherever the network is."""
-        device, slots = self.device, to_indices(board.slots, len(self.alphabet))
-        inputs = [
-            each.to(device)
-            for each in (slots, board.guessed, board.lives, evidence)
-            if each is not None
-        ]
-        autocast = torch.autocast("cuda", enabled=device.type == "cuda")
-        with Layout.for_play(board, device).in_use(), autocast:
-            slot_logs, letters = self(*inputs)
-        return slot_logs.to(slots.device), letters.to(slots.device)
-
-    def chances(self, board: Board, evidence: "Evidence | None") -> tuple[Tensor, Tensor]:
-        """Each slot's letter distribution [B, L, A], and each letter's chance of a hit [B, A]."""
-        (slot_logs, letters), shown = self.logits(board, evidence), board.shown().float()
-        return (
-            slot_logs.exp().where(board.hidden()[..., None], shown),
-            letters.sigmoid().where(~board.guessed, shown.amax(1)),
-        )
-
     @staticmethod
-    def load(name: str | os.PathLike[str], trust_code: bool = False) -> "BiLSTM":
+    def load(name: str | os.PathLike[str], trust_code: bool = False) -> Any:
         """The network of a shipped model, a model file or a run's folder, in eval mode."""
-        from hangman.models.modelfile import load_model
-
         return load_model(name, trust_code).network
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, which `Guesser.load` and `ckpt=` open."""
-        from hangman.models.modelfile import ModelFile
-
-        write_atomically(expand(path), ModelFile.of(self).to_bytes())
+        write_atomically(expand(path), self.model_file().to_bytes())
 
     def export(self, path: str | os.PathLike[str]) -> None:
         """Write `forward` as an ONNX file, for boards of any one length."""
-        from hangman.models.export import to_onnx
+        write_atomically(expand(path), to_onnx(self, self.alphabet))
 
-        write_atomically(expand(path), to_onnx(self))
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """What the search found, on the scales that the network reads."""
-
-    slots: Tensor  # [B, L, SOURCES, A] chances
-    letters: Tensor  # [B, SOURCES, A] logits
-    search_stats: Tensor  # [B, SEARCH_STATS] how far to trust each direction
-
-    @classmethod
-    def of(cls, directions: list[Belief]) -> "Evidence":
-        sources = [mix(directions), *directions]
-        log_mass = torch.stack([belief.log_mass for belief in directions], 1)
-        entropy = torch.stack([belief.entropy() for belief in directions], 1)
-        # Each one's usual range is mapped to -1 to 1.
-        search_stats = [
-            log_mass.clamp(min=-50) / 10 + 1,  # -20 to 0 nats; an empty beam has -inf
-            entropy / 2 - 1,  # 0 to 4 nats
-            log_mass.softmax(1) * 2 - 1,  # the direction's share of the mass
-        ]
-        return cls(
-            torch.stack([belief.slots for belief in sources], 2),
-            torch.stack([belief.letters for belief in sources], 1).logit(FLOOR),
-            torch.cat(search_stats, 1),
-        )
-
-    def to(self, device: torch.device) -> "Evidence":
-        return Evidence(*(part.to(device, non_blocking=True) for part in vars(self).values()))
-
-    def slot_logs(self, layout: Layout) -> Tensor:
-        """log(chance + FLOOR), shifted to start at zero, as [T, SOURCES, A]."""
-        return (layout.flatten(self.slots) / FLOOR).log1p()
+    def model_file(self) -> ModelFile:
+        """It names a subclass that has its own `forward`, which would otherwise load as this."""
+        config, alphabet = self.config, Alphabet(self.alphabet)
+        if type(self).forward is not BiLSTM.forward and not config.extra:
+            config = replace(config, extra={TARGET: class_name(type(self))})
+        return ModelFile(self, alphabet, SearchConfig(), self.words_sha256, None, described=config)
 
 
 @dataclass(frozen=True)
@@ -236,7 +147,7 @@ class Features(nn.Module):
         "board_evidence.weight": LetterAxis(1, runs=SOURCES),
     }
 
-    def __init__(self, letters: int, config: BiLSTMConfig) -> None:
+    def __init__(self, letters: int, config: NetworkConfig) -> None:
         super().__init__()
         width, rows = config.width, config.windows
         self.symbol = small_embedding(letters + 1, width)  # the blank, then the letters
@@ -344,19 +255,12 @@ class GRUEncoder(Stack):
         super().__init__(RecurrentBlock(nn.GRU, width, dropout) for _ in range(blocks))
 
 
-def _build_encoder(config: BiLSTMConfig) -> nn.Module:
+def _build_encoder(config: NetworkConfig) -> nn.Module:
     if is_built_in(config.encoder):
         return instantiate(config.encoder, config.width, config.blocks, config.dropout)
     if not isinstance(own := instantiate(config.encoder, width=config.width), nn.Module):
         raise HangmanError(f"The encoder {config.encoder[TARGET]} is not a torch.nn.Module.")
     return Padded(own)
-
-
-def noisy_or_logit(slot_logs: Tensor, inputs: Inputs) -> Tensor:
-    """The logit of 1 - Π(1 - p) over each board's hidden slots, as [B, A]."""
-    log_misses = (slot_logs.exp() * -MOST_SLOT_CHANCE).log1p() * inputs.hidden
-    log_absent = inputs.layout.total(log_misses) - LEAST_LETTER_CHANCE
-    return (-log_absent.expm1()).log() - log_absent
 
 
 class Heads(nn.Module):
@@ -392,7 +296,7 @@ class Heads(nn.Module):
         slot_logs = (logits + excluded).log_softmax(1)
 
         # The slots are not independent, so the board's head corrects their noisy-or.
-        letters = noisy_or_logit(slot_logs, inputs)
+        letters = noisy_or_logit(slot_logs, hidden, layout.total)
         if inputs.evidence:
             estimates = torch.cat([inputs.evidence.letters, letters[:, None]], 1)
             letters = (mean_over_blanks(self.board_gate)[..., None] * estimates).sum(1)

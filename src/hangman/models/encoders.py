@@ -46,7 +46,7 @@ class AttentionBlock(nn.Module):
 
 
 class Transformer(Stack):
-    def __init__(self, width: int, blocks: int, dropout: float, heads: int) -> None:
+    def __init__(self, width: int, blocks: int, dropout: float, heads: int = 4) -> None:
         if type(heads) is not int or heads < 1 or width % heads:
             raise HangmanError(f"model.encoder.heads must divide model.width; {heads} does not.")
         super().__init__(AttentionBlock(width, dropout, heads) for _ in range(blocks))

@@ -8,21 +8,21 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from hangman.models.bilstm import BiLSTM
-from hangman.models.layers import Layout
+from hangman.models.layers import Layout, laid_out_by
+from hangman.models.network import complete
 from hangman.runtime.errors import HangmanError
 
 OPSET = 18
 LARGE = 2**22  # weights in one tensor: only a table of windows has more
 
 
-def to_onnx(network: BiLSTM) -> bytes:
+def to_onnx(network: nn.Module, alphabet: str) -> bytes:
     """Its metadata holds the `alphabet`, whose length is the code of a blank."""
     try:
         import onnx
     except ImportError:
         raise HangmanError("Exporting needs the extra `onnx`; see the README.") from None
-    letters, file = len(network.alphabet), io.BytesIO()
+    letters, file = len(alphabet), io.BytesIO()
     example = torch.full((2, 5), letters), torch.zeros(2, letters).bool(), torch.full((2,), 6)
     rows, both = {0: "boards"}, {0: "boards", 1: "length"}
     axes = {"slots": both, "guessed": rows, "lives": rows}
@@ -40,7 +40,7 @@ def to_onnx(network: BiLSTM) -> bytes:
             dynamo=False,  # the newer exporter fixes an LSTM's length
         )
     model = onnx.load_from_string(file.getvalue())
-    onnx.helper.set_model_props(model, {"alphabet": network.alphabet.letters})
+    onnx.helper.set_model_props(model, {"alphabet": alphabet})
     _store_in_float16(model.graph)
     return model.SerializeToString()
 
@@ -67,13 +67,15 @@ def _expm1(graph: Any, x: Any) -> Any:
 
 
 class _OneLength(nn.Module):
-    def __init__(self, network: BiLSTM) -> None:
+    def __init__(self, network: nn.Module) -> None:
         super().__init__()
         self.network = network
 
     def forward(self, slots: Tensor, guessed: Tensor, lives: Tensor) -> tuple[Tensor, Tensor]:
-        with _Rectangle(slots).in_use():
-            return self.network(slots, guessed, lives)
+        with laid_out_by(_Rectangle):
+            output = self.network(slots, guessed, lives)
+        has_both = isinstance(output, tuple) and all(part is not None for part in output)
+        return output if has_both and len(output) == 2 else complete(output, slots, guessed)
 
 
 class _Rectangle(Layout):

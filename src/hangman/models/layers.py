@@ -5,7 +5,7 @@ never reaches a recurrent layer.
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from itertools import accumulate
@@ -19,8 +19,26 @@ from hangman.game import Board
 
 LEAST_RECTANGLE = 48  # boards of one length; with fewer, a CPU too plays quicker on a packed layout
 
-# The layout that a network's `forward` uses in place of one of its own. See `Layout.in_use`.
-LAYOUT_IN_USE: ContextVar["Layout | None"] = ContextVar("layout", default=None)
+FARTHEST = 19  # greater distances from a word's ends share one embedding: few words train them
+FLOOR = 0.003  # the search's chances are trusted no closer than this to 0 or 1
+LOG_CHANCE_SCALE = 3  # half of log(1 / FLOOR), so that the inputs run from 0 to 2
+TABLE = "windows.table.weight"  # how the name of the table of windows ends, among the weights
+NEVER = -1e4  # the logit of a letter that the rules exclude
+MOST_SLOT_CHANCE = 0.9999  # keeps log(1 - p) finite where a slot is certain
+LEAST_LETTER_CHANCE = 1e-5  # keeps the logit finite where no slot can hold the letter
+
+LayoutOf = Callable[[Tensor], "Layout | None"]
+# What the BiLSTM asks for the layout of its `slots`, before it works one out for itself.
+LAYOUT_OF: ContextVar[LayoutOf] = ContextVar("layout_of", default=lambda slots: None)
+
+
+@contextmanager
+def laid_out_by(layout_of: LayoutOf) -> Iterator[None]:
+    token = LAYOUT_OF.set(layout_of)
+    try:
+        yield
+    finally:
+        LAYOUT_OF.reset(token)
 
 
 class Layout:
@@ -61,14 +79,9 @@ class Layout:
             layout.read = layout.flatten(board.hidden().cpu())
         return layout
 
-    @contextmanager
-    def in_use(self) -> Iterator[None]:
-        """Have `forward` use this layout. Reading the lengths from its input waits for a GPU."""
-        token = LAYOUT_IN_USE.set(self)
-        try:
-            yield
-        finally:
-            LAYOUT_IN_USE.reset(token)
+    def in_use(self, slots: Tensor) -> AbstractContextManager[None]:
+        """Have the BiLSTM use this layout for `slots`: reading their lengths waits for a GPU."""
+        return laid_out_by(lambda given: self if given is slots else None)
 
     def flatten(self, padded: Tensor) -> Tensor:
         """[B, L, …] to [T, …]."""
@@ -104,6 +117,13 @@ class Layout:
         parts = flat.split([length * count for length, count in self.rectangles])
         pairs = zip(parts, self.rectangles, strict=True)
         return torch.cat([rnn(part.unflatten(0, size))[0].flatten(0, 1) for part, size in pairs])
+
+
+def noisy_or_logit(slot_logs: Tensor, hidden: Tensor, total: Callable[[Tensor], Tensor]) -> Tensor:
+    """The logit of 1 - Π(1 - p) over each board's hidden slots. `total` sums a board's slots."""
+    log_misses = (slot_logs.exp() * -MOST_SLOT_CHANCE).log1p() * hidden
+    log_absent = total(log_misses) - LEAST_LETTER_CHANCE
+    return (-log_absent.expm1()).log() - log_absent
 
 
 def small_embedding(count: int, width: int) -> nn.Embedding:

@@ -21,7 +21,9 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 
 from hangman.models import format1
-from hangman.models.bilstm import TABLE, BiLSTM, BiLSTMConfig
+from hangman.models.config import NetworkConfig, build_network
+from hangman.models.layers import TABLE
+from hangman.models.network import config_of
 from hangman.models.plugins import OutsideCodeError, by_kind, by_target, require_trust, targets
 from hangman.models.speller import Speller, SpellerConfig
 from hangman.ngram.tables import SearchConfig
@@ -29,10 +31,10 @@ from hangman.runtime import limits, shipped
 from hangman.runtime.errors import HangmanError, HangmanWarning
 from hangman.runtime.files import expand, write_atomically
 from hangman.words.alphabet import Alphabet, is_letter
-from hangman.words.files.reader import load_words
+from hangman.words.loading import load_words
 from hangman.words.wordlist import SPLIT_RULE, WordList
 
-FORMAT = 4
+FORMAT = 5
 BEST, LAST, WORDS = "model.safetensors", "last.ckpt", "words.txt"  # in a run's folder
 CHECKPOINT_KEY = "model_file"  # under which last.ckpt carries a whole model file
 SCALES = "windows.table.scales"  # stands beside a table that is stored in four bits
@@ -43,7 +45,7 @@ ZIP_MAGIC = b"PK\x03\x04"
 class ModelFile:
     """A model file's contents: its networks, and how and on which list they play."""
 
-    network: BiLSTM
+    network: nn.Module
     alphabet: Alphabet
     settings: SearchConfig
     digest: str  # of the whole word list, whose train split the network learnt from
@@ -51,11 +53,11 @@ class ModelFile:
     record: dict[str, Any] = field(default_factory=dict)  # facts of its training
     origin: dict[str, Any] | None = None  # the `ancestry` of the model that `init=` started from
     speller: Speller | None = None  # format 1 and `plain` have none
+    described: NetworkConfig | None = None  # how to build the network, if it does not say so itself
 
-    @classmethod
-    def of(cls, network: BiLSTM) -> "ModelFile":
-        """A network by itself."""
-        return cls(network, network.alphabet, SearchConfig(), network.words_sha256, None)
+    @property
+    def config(self) -> NetworkConfig:
+        return self.described or config_of(self.network)
 
     @property
     def teacher(self) -> dict[str, Any] | None:
@@ -68,7 +70,11 @@ class ModelFile:
 
     def plays_alone(self) -> bool:
         """Whether it is a `plain` network, which needs no word list."""
-        return not self.network.config.evidence
+        return not self.config.evidence
+
+    def brings_no_list(self) -> bool:
+        """Whether it is a `plain` model whose own list is not at hand."""
+        return self.plays_alone() and self.own_words() is None
 
     def own_words(self) -> WordList | None:
         """The list that it was trained on, if the file or the package holds it."""
@@ -109,10 +115,16 @@ class ModelFile:
         }
         if with_words and self.words is not None:
             tensors |= _pack_words(self.words)
-        shapes = {name: asdict(network.config) for name, network in networks.items()}
-        shapes["board"]["encoder"] = by_kind(shapes["board"]["encoder"])
+        board = asdict(self.config) | {"encoder": by_kind(self.config.encoder)}
+        if any("<locals>" in name for name in targets(board)):
+            raise HangmanError("A class that is defined inside a function cannot be loaded again.")
+        if not board["extra"]:  # format 5 adds only this, so earlier releases can open the rest
+            del board["extra"]
+        shapes = {"board": board} | (
+            {"speller": asdict(self.speller.config)} if self.speller else {}
+        )
         header = {
-            "format": FORMAT,
+            "format": FORMAT if "extra" in board else 4,
             "alphabet": self.alphabet.letters,
             "networks": shapes,
             "search": asdict(self.settings),
@@ -258,8 +270,8 @@ def _build(header: dict[str, Any], tensors: dict[str, Tensor]) -> ModelFile:
     if not 0 < len(set(filter(is_letter, letters))) == len(letters) <= limits.ALPHABET_LETTERS:
         raise ValueError("its alphabet is not valid")
     board, speller_keys = header["networks"]["board"], header["networks"].get("speller")
-    config = BiLSTMConfig(**board | {"encoder": by_target(board["encoder"])})
-    network = _build_network("board", partial(BiLSTM, letters), config, tensors)
+    config = NetworkConfig(**board | {"encoder": by_target(board["encoder"])})
+    network = _build_network("board", partial(build_network, letters), config, tensors)
     network.words_sha256 = str(header["words_sha256"])
     speller = speller_keys and _build_network(
         "speller", partial(Speller, len(letters)), SpellerConfig(**speller_keys), tensors
@@ -276,6 +288,7 @@ def _build(header: dict[str, Any], tensors: dict[str, Tensor]) -> ModelFile:
         dict(header["training"]),
         header["origin"] and dict(header["origin"]),
         speller,
+        config if config.extra else None,
     )
 
 

@@ -10,8 +10,15 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from hangman.models.bilstm import FARTHEST, FLOOR, LOG_CHANCE_SCALE
-from hangman.models.layers import LetterAxis, feed_forward, small_embedding, zero_init_linear
+from hangman.models.layers import (
+    FARTHEST,
+    FLOOR,
+    LOG_CHANCE_SCALE,
+    LetterAxis,
+    feed_forward,
+    small_embedding,
+    zero_init_linear,
+)
 from hangman.ngram.tables import Ngrams, Prefixes
 from hangman.runtime.errors import HangmanError, require_range
 

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar, cast
 
@@ -142,13 +142,3 @@ def brief_errors() -> Iterator[None]:
         raise HangmanError(f"{error.full_key}: {str(error).splitlines()[0]}") from None
     except YAMLError as error:
         raise HangmanError(f"Cannot read a config: {' '.join(str(error).split())}") from None
-
-
-def flatten(tree: Mapping[Any, Any]) -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in tree.items():
-        if isinstance(value, Mapping):
-            flat |= {f"{key}.{inner}": leaf for inner, leaf in flatten(value).items()}
-        else:
-            flat[key] = value
-    return flat

@@ -14,9 +14,7 @@ WAIT_SETTINGS = {"OMP_WAIT_POLICY", "GOMP_SPINCOUNT", "KMP_BLOCKTIME", "KMP_LIBR
 
 
 def cores() -> int:
-    """How many this process may use. OMP_NUM_THREADS=1 asks it to keep to one."""
-    if os.environ.get("OMP_NUM_THREADS") == "1":
-        return 1
+    """How many this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -48,7 +46,8 @@ def compiling_ahead(wanted: bool = True) -> Iterator[None]:
 
     Both jobs are mostly Python, so threads would only take turns.
     """
-    if not (wanted and cores() > 1 and cache.is_new()):
+    keeps_to_one = cores() == 1 or os.environ.get("OMP_NUM_THREADS") == "1"
+    if not (wanted and not keeps_to_one and cache.is_new()):
         yield
         return
     # If it fails, this process compiles for itself, and reports whatever went wrong.

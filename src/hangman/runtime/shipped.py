@@ -5,6 +5,7 @@ from pathlib import Path
 _PACKAGE = Path(__file__).resolve().parents[1]
 _ROOT = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parents[1]
 
+VERSION = "0.3.0"
 CONFIGS = _ROOT / "configs"
 ENGLISH_WORDS = _ROOT / "data" / "english.txt"
 # Its `WordList.digest`, so that a model of another list can tell without reading it.
@@ -16,3 +17,8 @@ MODELS = {
     name: _ROOT / "checkpoints" / f"{name}.safetensors"
     for name in ("english", "challenge", "plain")
 }
+
+
+def usual_model(digest: str) -> str:
+    """The model for the list with this digest: the challenge's rules forbid the English one."""
+    return "challenge" if digest == CHALLENGE_DIGEST else "english"

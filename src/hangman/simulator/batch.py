@@ -1,13 +1,16 @@
 """A batch of partly revealed words, with what a network should say about them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
 
 from hangman.game import Board, Games, from_indices, to_indices
+from hangman.models.network import Logits, complete
 
 IGNORED = -100  # the target that cross_entropy passes over
+LETTERS_WEIGHT = 0.25  # in `Batch.loss`, as train.py's default loss.letters
 
 Probs = tuple[Tensor, Tensor]  # of each slot's letter [B, L, A], and of each letter's hit [B, A]
 
@@ -52,5 +55,24 @@ class Batch(NamedTuple):
         to_gpu = torch.device(device).type != "cpu"
         return Batch(*(field.to(device, non_blocking=to_gpu) for field in self))
 
+    def loss(self, output: Any) -> Tensor:
+        """train.py's default loss, for what a network returns: slots' logits, letters', or both.
+
+        It trains the letters' probabilities that are played, however the network gives them.
+        """
+        logits = complete(output, self.slots, self.guessed)
+        slots, letters = cross_entropies(logits, (self.slot_probs, self.letter_probs))
+        return slots + LETTERS_WEIGHT * letters
+
     def board(self) -> Board:
         return Board(from_indices(self.slots, self.guessed.shape[1]), self.guessed, self.lives)
+
+
+def cross_entropies(logits: Logits, probs: Probs) -> tuple[Tensor, Tensor]:
+    """The mean over the blanks of their letter's, and over the boards of all their letters'.
+
+    `logits` are as `complete` gives them, so a guessed letter adds nothing.
+    """
+    slots = -(probs[0] * logits[0]).sum() / probs[0].sum()
+    letters = binary_cross_entropy_with_logits(logits[1], probs[1], reduction="sum")
+    return slots, letters / len(probs[1])

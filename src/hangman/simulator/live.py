@@ -1,14 +1,16 @@
 """Dealing a pool of live games on the list's own words. Each batch is those games a turn later."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import logsigmoid, pad
 
-from hangman.game import Board, Games, to_indices
+from hangman.game import CPU, Board, Games, to_indices
+from hangman.models.network import complete, device_of
 from hangman.simulator.batch import Batch
 from hangman.simulator.options import VARIED_LIVES, SimulatorConfig
 from hangman.simulator.teacher import ListTeacher
@@ -17,8 +19,7 @@ from hangman.words.wordlist import WordList
 
 WARM_UP = 25  # turns after which the games are at every stage, not all at their opening
 
-# (slots, guessed, lives) to the logits [B, L, A] and [B, A], as a BiLSTM is called.
-Player = Callable[[Tensor, Tensor, Tensor], tuple[Tensor, Tensor]]
+Player = Callable[[Tensor, Tensor, Tensor], Any]  # a network, or a function that is called as one
 
 
 @dataclass(frozen=True)
@@ -29,20 +30,15 @@ class Pool:
     words: Tensor  # [B] each secret's place in the list
     greed: Tensor  # [B] a guess is drawn in proportion to its chance to this power
 
-    def fields(self) -> list[Tensor]:
-        return [self.games.secrets, *self.games.board.fields(), self.words, self.greed]
-
-    @classmethod
-    def of(cls, fields: Iterable[Tensor]) -> "Pool":
-        secrets, slots, guessed, lives, words, greed = fields
-        return cls(Games(secrets, Board(slots, guessed, lives)), words, greed)
-
     def take(self, rows: Tensor) -> "Pool":
-        return Pool.of(field.index_select(0, rows) for field in self.fields())
+        return Pool(self.games.take(rows), self.words[rows], self.greed[rows])
 
     def put(self, rows: Tensor, other: "Pool") -> "Pool":
-        pairs = zip(self.fields(), other.fields(), strict=True)
-        return Pool.of(old.index_copy(0, rows, new) for old, new in pairs)
+        words, greed = (
+            self.words.index_copy(0, rows, other.words),
+            self.greed.index_copy(0, rows, other.greed),
+        )
+        return Pool(self.games.put(rows, other.games), words, greed)
 
 
 class LiveDealer:
@@ -111,11 +107,11 @@ class LiveDealer:
     def _policy_logits(self) -> Tensor | None:
         if self.policy is None:
             return None
-        weights = self.policy.parameters() if isinstance(self.policy, torch.nn.Module) else iter(())
-        device = next(weights, self._codes).device
+        device = device_of(self.policy) if isinstance(self.policy, torch.nn.Module) else CPU
         board = self.pool.games.trimmed().board
         inputs = to_indices(board.slots, self.letters), board.guessed, board.lives
-        return self.policy(*(field.to(device, copy=True) for field in inputs))[1]
+        output = self.policy(*(field.to(device, copy=True) for field in inputs))
+        return complete(output, *inputs[:2])[1]
 
     def _uniform(self, *size: int) -> Tensor:
         return torch.from_numpy(self._random.random(size, np.float32))

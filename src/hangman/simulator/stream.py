@@ -1,17 +1,19 @@
 """The simulator: an endless stream of training batches, from one of two dealers."""
 
 import os
-from collections.abc import Iterable, Iterator
+import warnings
+from collections.abc import Iterator
 
 import torch
 from torch import Tensor
 from torch.utils.data import IterableDataset, get_worker_info
 
 from hangman.models.modelfile import ModelFile, load_model
+from hangman.models.network import alphabet_of
 from hangman.ngram.tables import SearchConfig, Tables
 from hangman.runtime import limits
 from hangman.runtime.devices import rank, usable_device
-from hangman.runtime.errors import HangmanError, flag, require_choice, require_range
+from hangman.runtime.errors import HangmanError, HangmanWarning, flag, require_choice, require_range
 from hangman.simulator.bank import BankDealer
 from hangman.simulator.batch import Batch
 from hangman.simulator.inventor import Inventor, require_teacher
@@ -19,8 +21,8 @@ from hangman.simulator.live import LiveDealer, Player
 from hangman.simulator.options import SimulatorConfig
 from hangman.simulator.teacher import ListTeacher
 from hangman.words.alphabet import Alphabet
-from hangman.words.files.reader import load_words
-from hangman.words.wordlist import SPLIT, Part, WordList
+from hangman.words.loading import Words, load_words
+from hangman.words.wordlist import SPLIT, Part
 
 
 class Simulator(IterableDataset[Batch]):
@@ -35,12 +37,13 @@ class Simulator(IterableDataset[Batch]):
     - A model's name or path: its speller invents a `bank` of words, and each board's target is
       tallied over the bank.
 
+    `alphabet` has the letters in the order of their codes. For a trained network, give its own.
     configs/train.yaml explains the other options, under `simulator`.
     """
 
     def __init__(
         self,
-        words: str | os.PathLike[str] | Iterable[str] | WordList | None = None,
+        words: Words | None = None,
         batch_size: int = 256,
         lives: int = 6,
         seed: int = 0,
@@ -48,6 +51,8 @@ class Simulator(IterableDataset[Batch]):
         *,
         teacher: bool | str | os.PathLike[str] | ModelFile | ListTeacher | None = None,
         device: torch.device | str | int = "cpu",
+        alphabet: str | None = None,
+        encoding: str | None = None,
         split: Part = "train",
         greed: float = 8,
         varied: float = 0,
@@ -66,12 +71,18 @@ class Simulator(IterableDataset[Batch]):
             name, teacher = os.fspath(teacher), load_model(teacher, trust_code)
         if isinstance(teacher, ModelFile) and words is None:
             words = teacher.words_to_play(None, name, "words=")
-        listed = load_words(words)
+        listed = load_words(words, encoding)
         listed.require_parts(split)
-        self.alphabet: Alphabet = listed.alphabet
-        self.words = listed.part(split).spelt_with(self.alphabet)
-        if getattr(policy, "alphabet", self.alphabet) != self.alphabet:
-            raise HangmanError(f"The policy's letters are not the list's: {self.alphabet.letters}.")
+        letters = listed.alphabet if alphabet is None else Alphabet.given(alphabet)
+        self.alphabet, self.words = letters.letters, listed.part(split).spelt_with(letters)
+        if left_out := letters.lacks(listed.alphabet.letters):
+            count = len(listed.part(split)) - len(self.words)
+            message = f"{count:,} words are not dealt: the alphabet lacks {''.join(left_out)}."
+            warnings.warn(message, HangmanWarning, stacklevel=2)
+        if alphabet_of(policy) not in (None, letters):
+            raise HangmanError(
+                f"The policy's letters are not {self.alphabet}. Add alphabet=policy.alphabet."
+            )
 
         self.dealer: LiveDealer | BankDealer
         if isinstance(teacher, ModelFile):
@@ -80,18 +91,18 @@ class Simulator(IterableDataset[Batch]):
                     "A model as the teacher deals invented words and makes its own guesses, so it "
                     "takes no policy and no held-out split."
                 )
-            require_teacher(teacher, name, self.alphabet)
-            inventor = Inventor(teacher, self.words, self.alphabet, self.device)
+            require_teacher(teacher, name, letters)
+            inventor = Inventor(teacher, self.words, letters, self.device)
             word_folds = torch.from_numpy(self.words.folds(folds))
             self.dealer = BankDealer(inventor, word_folds, config, seed, rank())
         else:
             if not isinstance(teacher, ListTeacher):
                 tables, wanted = (
-                    Tables(self.words, self.alphabet, folds),
+                    Tables(self.words, letters, folds),
                     flag("teacher", teacher, False),
                 )
                 teacher = ListTeacher(tables, SearchConfig.order, beam) if wanted else None
-            self.dealer = LiveDealer(self.words, self.alphabet, config, seed, policy, teacher)
+            self.dealer = LiveDealer(self.words, letters, config, seed, policy, teacher)
         # Shared, because a DataLoader's workers iterate over copies, which are then thrown away.
         self._passes = torch.zeros(limits.WORKERS, dtype=torch.long).share_memory_()
         self._saved: list[Tensor] = []
@@ -124,5 +135,5 @@ class Simulator(IterableDataset[Batch]):
 
     def show(self, slots: Tensor) -> list[str]:
         """A batch's `slots` or `secrets` as text, such as `_a__e`."""
-        symbols = [*self.alphabet.letters, "_", ""]
+        symbols = [*self.alphabet, "_", ""]
         return ["".join(symbols[code] for code in row) for row in torch.atleast_2d(slots).tolist()]

@@ -4,7 +4,7 @@ import re
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
-from hangman.models.bilstm import BiLSTMConfig
+from hangman.models.config import NetworkConfig
 from hangman.models.plugins import TARGET
 from hangman.models.speller import SpellerConfig
 from hangman.ngram.tables import SearchConfig
@@ -148,7 +148,12 @@ class TrainerConfig:
 
 
 # Sections that take keys of the user's, which their dataclass holds in `extra`.
-OPEN_SECTIONS = {"trainer": TrainerConfig, "optimizer": OptimizerConfig, "loss": LossConfig}
+OPEN_SECTIONS = {
+    "model": NetworkConfig,
+    "trainer": TrainerConfig,
+    "optimizer": OptimizerConfig,
+    "loss": LossConfig,
+}
 
 
 @dataclass
@@ -160,7 +165,7 @@ class TrainConfig:
     trust_code: bool
     store_words: bool | None
     data: TrainData
-    model: BiLSTMConfig
+    model: NetworkConfig
     speller: SpellerTraining
     simulator: SimulatorConfig
     search: dict[str, Any]  # changes to SearchConfig

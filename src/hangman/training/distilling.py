@@ -3,14 +3,14 @@
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import torch
 
 from hangman.game import CPU
-from hangman.models.bilstm import BiLSTM
+from hangman.models.config import build_network
 from hangman.models.modelfile import ModelFile, ancestry, load_model
 from hangman.runtime import shipped
 from hangman.runtime.console import shell_command
@@ -63,15 +63,17 @@ def teacher_of(config: TrainConfig, words: WordList, named: Teacher | None) -> T
 def time_on_cpu(config: TrainConfig, teacher: Teacher, words: WordList, steps_done: int) -> str:
     """How long the run would take, by timing a little of each of its two jobs."""
     simulator = Simulator(words, TRIAL_BOARDS, short=config.simulator.short)
-    inventor = Inventor(teacher.model, simulator.words, simulator.alphabet, CPU)
+    inventor = Inventor(teacher.model, simulator.words, words.alphabet, CPU)
     bank = config.simulator.bank or USUAL_BANK["cpu"]
     draws = min(TRIAL_WORDS, bank)
     inventing = bank / draws * _seconds(partial(inventor.invent, draws, 0, torch.Generator()))
 
     batch = simulator.dealer.batch()
     with torch.random.fork_rng(devices=[]):
-        network = BiLSTM(simulator.alphabet, config.model, evidence=False, windows=0)
-        step = _seconds(lambda: network(*batch[:3])[1].sum().backward())
+        network = build_network(
+            simulator.alphabet, replace(config.model, evidence=False, windows=0)
+        )
+        step = _seconds(lambda: batch.loss(network(*batch[:3])).backward())
     step *= (config.simulator.games or 0) / TRIAL_BOARDS
     step *= config.trainer.extra.get("accumulate_grad_batches", 1)
     training = min(

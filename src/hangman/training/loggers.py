@@ -13,14 +13,14 @@ from lightning.pytorch.loggers.logger import rank_zero_experiment
 from lightning.pytorch.utilities import rank_zero_only
 from torch.utils.tensorboard import SummaryWriter
 
-from hangman.api.board_text import replay
 from hangman.game import Results
 from hangman.models.plugins import TARGET, instantiate, is_built_in
-from hangman.runtime.compose import flatten
 from hangman.runtime.console import progress_bar, tell
+from hangman.runtime.records import flatten
 from hangman.training.callbacks import BestModel, Budget
 from hangman.training.config import UNSAVED, TrainConfig
 from hangman.training.validation import BANDS
+from hangman.words.textgame import replay
 
 GAMES_SHOWN = 5
 HEADLINE = "1_win_rate"  # a copy of val/win_rate: TensorBoard's first page sorts its charts by name

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits
 
 from hangman.models.layers import Layout
+from hangman.models.network import Logits
 from hangman.models.plugins import TARGET, instantiate
 from hangman.runtime.errors import HangmanError
-from hangman.simulator.batch import Batch
+from hangman.simulator.batch import Batch, cross_entropies
 from hangman.training.config import LossConfig
 from hangman.words.alphabet import PAD
 
@@ -21,8 +21,7 @@ class Prediction:
     letters: Tensor  # [B, A] the logit of each unguessed letter's being in the word
 
     @classmethod
-    def of(cls, logits: tuple[Tensor, Tensor], layout: Layout) -> "Prediction":
-        """From what the network's `forward` returns."""
+    def of(cls, logits: Logits, layout: Layout) -> "Prediction":
         return cls(layout.flatten(logits[0]), logits[1])
 
 
@@ -40,15 +39,6 @@ class Target:
         )
 
 
-def cross_entropies(prediction: Prediction, target: Target) -> tuple[Tensor, Tensor]:
-    """The mean over the blanks of their letter's, and over the boards of all their letters'."""
-    slots = -(target.slots * prediction.slots).sum() / target.slots.sum()
-    letters = binary_cross_entropy_with_logits(
-        prediction.letters.float(), target.letters, target.unguessed.float(), reduction="sum"
-    )
-    return slots, letters / len(target.letters)
-
-
 class BoardLoss(nn.Module):
     """The board network's loss under the key "loss", and its terms under their own names."""
 
@@ -59,10 +49,11 @@ class BoardLoss(nn.Module):
         if self.name and not callable(self.own):
             raise HangmanError(f"The loss {self.name} must be callable, as a torch.nn.Module is.")
 
-    def forward(self, prediction: Prediction, target: Target) -> dict[str, Tensor]:
+    def forward(self, logits: Logits, batch: Batch, layout: Layout) -> dict[str, Tensor]:
+        """`logits` are as `complete` gives them. A user's loss gets the slots in one flat row."""
         if self.own is not None:
-            return self._checked(self.own(prediction, target))
-        slots, letters = cross_entropies(prediction, target)
+            return self._checked(self.own(Prediction.of(logits, layout), Target.of(batch, layout)))
+        slots, letters = cross_entropies(logits, (batch.slot_probs, batch.letter_probs))
         loss = self.config.slots * slots + self.config.letters * letters
         return {"loss": loss, "slots": slots, "letters": letters}
 

@@ -10,18 +10,21 @@ from lightning import LightningModule
 from torch import Tensor
 
 from hangman.game import CPU
-from hangman.models.bilstm import TABLE, BiLSTM, Evidence
-from hangman.models.layers import Layout, transfer
+from hangman.models.bilstm import WindowTable
+from hangman.models.config import build_network
+from hangman.models.evidence import Evidence
+from hangman.models.layers import TABLE, Layout, transfer
 from hangman.models.modelfile import CHECKPOINT_KEY, ModelFile
+from hangman.models.network import Logits, complete
 from hangman.models.speller import Speller
 from hangman.ngram.tables import SearchConfig
 from hangman.runtime.devices import first_sentence
-from hangman.runtime.errors import HangmanWarning
+from hangman.runtime.errors import HangmanError, HangmanWarning
 from hangman.simulator.batch import Batch
 from hangman.training.cluster import gather
 from hangman.training.config import TrainConfig
 from hangman.training.data import HangmanData
-from hangman.training.losses import BoardLoss, Prediction, Target, spelling_loss
+from hangman.training.losses import BoardLoss, spelling_loss
 from hangman.training.optimizer import TABLE_KEYS, AdamW, build_optimizer
 from hangman.training.quick_step import QuickStep, checked_quick_step
 from hangman.training.resume import IMPLEMENTATION_KEYS, games_of_format_3, upgrade_format_1
@@ -51,26 +54,29 @@ class HangmanModule(LightningModule):
         self.first_batch = True
         self.boards_a_step = (config.simulator.games or 0) * batches_a_step
         torch.manual_seed(config.seed)
-        self.network = BiLSTM(alphabet, config.model)
+        self.network = build_network(alphabet.letters, config.model)
         spells = config.speller.enabled and config.model.evidence
         self.speller = Speller(len(alphabet), config.speller.network()) if spells else None
         self.loss = BoardLoss(config.loss)
+        if start and config.model.extra and start.alphabet != alphabet:
+            raise HangmanError("A network of your own can go on only with the same alphabet.")
         if start:
             for old, new in ((start.network, self.network), (start.speller, self.speller)):
-                if old and new:
+                if old is not None and new is not None:
                     transfer(old, start.alphabet.letters, new, alphabet.letters)
 
     def forward(
         self, slots: Tensor, guessed: Tensor, lives: Tensor, evidence: Evidence | None = None
-    ) -> tuple[Tensor, Tensor]:
-        return self.network(slots, guessed, lives, *filter(None, [evidence]))
+    ) -> Logits:
+        output = self.network(slots, guessed, lives, *filter(None, [evidence]))
+        return complete(output, slots, guessed)
 
     def on_fit_start(self) -> None:
         self.validation = Validation(self.config, self.data, self.settings)
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
         self.scores = None
-        if self.first_batch and batch.slots.is_cuda and not self.network.config.evidence:
+        if self.first_batch and batch.slots.is_cuda and not self.config.model.evidence:
             self._try_quick_step(
                 batch
             )  # only a bank deals on a GPU, and its batches have one shape
@@ -91,16 +97,16 @@ class HangmanModule(LightningModule):
             layout, logits = self.quick_step.layout, self.quick_step(self.network, batch)
         else:
             board, evidence = batch.board().to(CPU), None
-            if self.network.config.evidence:  # without each secret's fold, as if it were not listed
+            if self.config.model.evidence:  # without each secret's fold, as if it were not listed
                 search = self.data.tables.search(self.settings.order)
                 with torch.autocast("cpu", enabled=False):
                     directions = search(board, self.config.simulator.beam, batch.folds.cpu())
                     evidence = Evidence.of(directions).to(self.device)
             layout, batch = Layout(board.lengths(), self.device), batch.to(self.device)
-            with layout.in_use():
+            with layout.in_use(batch.slots):
                 logits = self(batch.slots, batch.guessed, batch.lives, evidence)
         self.data.simulator.advance(logits[1].detach())
-        return self.loss(Prediction.of(logits, layout), Target.of(batch, layout))
+        return self.loss(logits, batch, layout)
 
     def _try_quick_step(self, batch: Batch) -> None:
         dtype = torch.half if self.config.trainer.precision == "16-mixed" else torch.float
@@ -131,10 +137,10 @@ class HangmanModule(LightningModule):
         return build_optimizer(self, self.config.optimizer, self.boards_a_step)
 
     def on_train_start(self) -> None:
-        if windows := self.network.features.windows:
-            # A batch reads a fiftieth of the table. Only our optimizers take a sparse gradient.
-            alone = self.device.type == "cpu" and not torch.distributed.is_initialized()
-            windows.table.sparse = alone and isinstance(self.trainer.optimizers[0], AdamW)
+        # A batch reads a fiftieth of the table. Only our optimizers take a sparse gradient.
+        alone = self.device.type == "cpu" and not torch.distributed.is_initialized()
+        for table in filter(lambda part: isinstance(part, WindowTable), self.network.modules()):
+            table.sparse = alone and isinstance(self.trainer.optimizers[0], AdamW)  # type: ignore[assignment]
 
     def configure_gradient_clipping(
         self,
@@ -160,13 +166,14 @@ class HangmanModule(LightningModule):
         words, network = self.data.words, self.network
         return ModelFile(
             network,
-            network.alphabet,
+            self.data.alphabet,
             self.settings,
             words.digest,
             words,
             record,
             self.origin,
             self.speller,
+            self.config.model,
         )
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:

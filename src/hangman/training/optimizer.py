@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from hangman.models.bilstm import TABLE
+from hangman.models.layers import TABLE
 from hangman.models.plugins import instantiate
 from hangman.training.config import OptimizerConfig
 

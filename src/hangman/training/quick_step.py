@@ -13,13 +13,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from hangman.models.bilstm import TABLE, BiLSTM
-from hangman.models.layers import Layout
-from hangman.models.plugins import is_built_in
+from hangman.models.layers import TABLE, Layout
+from hangman.models.network import Logits, config_of, is_built_in
 from hangman.simulator.batch import Batch
-from hangman.training.losses import Prediction, Target, cross_entropies
-
-Logits = tuple[Tensor, Tensor]
 
 TOLERANCE = 0.05  # relative. Rounding to float16 parts the two ways by about a hundredth.
 CHECK_SCALE = 2.0**12  # of the loss, so that float16 holds the gradients
@@ -32,7 +28,9 @@ class Passes:
     them, so a graph could not read those.
     """
 
-    def __init__(self, network: BiLSTM, batch: Batch, layout: Layout, dtype: torch.dtype) -> None:
+    def __init__(
+        self, network: nn.Module, batch: Batch, layout: Layout, dtype: torch.dtype
+    ) -> None:
         self.copy, self.layout = deepcopy(network).to(dtype).requires_grad_(), layout
         for name, weights in self.copy.named_parameters():
             if name.endswith(TABLE):  # a row's gradient is a sum over thousands of slots
@@ -42,7 +40,7 @@ class Passes:
         self.d_logits = [torch.zeros_like(each) for each in (batch.slot_probs, batch.letter_probs)]
 
     def forward(self) -> None:
-        with self.layout.in_use(), torch.enable_grad():
+        with self.layout.in_use(self.inputs[0]), torch.enable_grad():
             self.logits = self.copy(*self.inputs)
 
     def backward(self) -> None:
@@ -82,7 +80,7 @@ def _refusing_waits() -> Iterator[None]:
 class QuickStep:
     """Computes `network(slots, guessed, lives)` for batches with the first one's lengths."""
 
-    def __init__(self, network: BiLSTM, batch: Batch, dtype: torch.dtype) -> None:
+    def __init__(self, network: nn.Module, batch: Batch, dtype: torch.dtype) -> None:
         from hangman.models.fused_lstm import FusedLayout
 
         self.layout: Layout = FusedLayout(batch.board().lengths(), batch.slots.device)
@@ -90,7 +88,7 @@ class QuickStep:
         with torch.autocast(batch.slots.device.type, enabled=False):
             self.forward, self.backward = capture(self.passes)
 
-    def __call__(self, network: BiLSTM, batch: Batch) -> Logits:
+    def __call__(self, network: nn.Module, batch: Batch) -> Logits:
         return _Replay.apply(self, *batch[:3], *network.parameters())
 
 
@@ -115,10 +113,10 @@ class _Replay(torch.autograd.Function):
         return None, None, None, None, *(g.to(torch.float, copy=True) for g in passes.gradients)
 
 
-def checked_quick_step(network: BiLSTM, batch: Batch, dtype: torch.dtype) -> QuickStep:
+def checked_quick_step(network: nn.Module, batch: Batch, dtype: torch.dtype) -> QuickStep:
     """A quick step that gives the plain one's values and gradients on `batch`, or else an error."""
-    if not is_built_in(network.config.encoder):
-        raise NotImplementedError("a graph would not repeat an outside encoder's Python code")
+    if not is_built_in(network):
+        raise NotImplementedError("a graph would not repeat the Python code of an outside class")
     trial = deepcopy(network).eval().requires_grad_()
     for weights in trial.parameters():
         if not weights.any():  # a layer that starts at zero would hide the gradients before it
@@ -126,25 +124,27 @@ def checked_quick_step(network: BiLSTM, batch: Batch, dtype: torch.dtype) -> Qui
     layout = Layout(batch.board().lengths(), batch.slots.device)
 
     def outcome(logits: Logits) -> dict[str, Tensor]:
-        prediction, (names, weights) = (
-            Prediction.of(logits, layout),
-            zip(*trial.named_parameters(), strict=True),
-        )
-        loss = CHECK_SCALE * sum(cross_entropies(prediction, Target.of(batch, layout)))
-        gradients = zip(names, torch.autograd.grad(loss, weights), strict=True)  # type: ignore[arg-type]
+        names, weights = zip(*trial.named_parameters(), strict=True)
+        gradients = torch.autograd.grad(CHECK_SCALE * batch.loss(logits), weights)
         return {
-            "the slots' probabilities": prediction.slots.detach().exp(),
-            "the letters' probabilities": prediction.letters.detach().sigmoid(),
-            **{f"the gradient of {name}": gradient for name, gradient in gradients},
+            "the slots' probabilities": layout.flatten(logits[0].detach()).exp(),
+            "the letters' probabilities": logits[1].detach().sigmoid(),
+            **{
+                f"the gradient of {name}": gradient
+                for name, gradient in zip(names, gradients, strict=True)
+            },
         }
 
-    with layout.in_use(), torch.autocast(batch.slots.device.type, enabled=dtype != torch.float):
+    with (
+        layout.in_use(batch.slots),
+        torch.autocast(batch.slots.device.type, enabled=dtype != torch.float),
+    ):
         plain = outcome(trial(*batch[:3]))
     step = QuickStep(trial, batch, dtype)
     for name, quick in outcome(step(trial, batch)).items():
         if not (error := (quick - plain[name]).norm()) <= TOLERANCE * plain[name].norm():
             raise ArithmeticError(f"{name} would be off by {error / plain[name].norm():.0%}")
-    if network.config.dropout:  # which the check has to do without
+    if config_of(network).dropout:  # which the check has to do without
         del step
         return QuickStep(trial.train(), batch, dtype)
     return step

@@ -26,9 +26,10 @@ from hangman.models.modelfile import (
     write_words,
 )
 from hangman.models.plugins import BUILT_IN, TARGET, by_target, require_trust
-from hangman.runtime.compose import brief_errors, composed, flatten, key_of, literal, resolved
+from hangman.runtime.compose import brief_errors, composed, key_of, literal, resolved
 from hangman.runtime.errors import HangmanError, HangmanWarning
 from hangman.runtime.files import PARTIAL, expand, write_atomically
+from hangman.runtime.records import flatten
 from hangman.runtime.shipped import MODELS
 from hangman.simulator.stream import Simulator
 from hangman.training.config import AUTO, UNSAVED, TrainConfig
@@ -59,7 +60,7 @@ def train_config(keys: DictConfig, arguments: Sequence[str]) -> TrainConfig:
 def _shaped_by_init(config: TrainConfig, name: str, given: set[str]) -> TrainConfig:
     """With the shape of the model that it starts from, and that model's search as the default."""
     start = load_model(name, config.trust_code)
-    shape = replace(start.network.config, dropout=config.model.dropout)  # no weight depends on it
+    shape = replace(start.config, dropout=config.model.dropout)  # no weight depends on it
     if shape != config.model and any(key.startswith("model") for key in given - {"model.dropout"}):
         message = f"init={name} sets the network's shape, so the other model keys are ignored."
         warnings.warn(message, HangmanWarning, stacklevel=2)
@@ -199,7 +200,7 @@ def starting_point(config: TrainConfig, other_list: bool) -> Start:
             f"The word list has changed since {folder} began. "
             "Give the first one with data.path=, or start a new run."
         )
-    if last.network.config != config.model:
+    if last.config != config.model:
         raise HangmanError(
             f"{folder / LAST} holds another network than the run's config describes."
         )

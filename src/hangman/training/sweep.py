@@ -1,7 +1,5 @@
 """What a job of Hydra's --multirun adds to a run: a folder, and a row of the sweep's table."""
 
-import csv
-import io
 import math
 import re
 import sys
@@ -25,10 +23,14 @@ from hangman.runtime.compose import key_of, literal
 from hangman.runtime.console import plain_errors, say, show_table, tell
 from hangman.runtime.errors import HangmanError
 from hangman.runtime.files import claim_folder, write_atomically
+from hangman.runtime.records import csv_table
+from hangman.runtime.sweeps import JOB, over_seeds, without_seed
 
-# In the sweep's folder, and in each job's.
-SUMMARY, SHARED, JOB = "summary.csv", "shared_keys.yaml", "job.yaml"
+SUMMARY, SHARED = "summary.csv", "shared_keys.yaml"  # in the sweep's folder
 COLUMNS = ["overrides", "folder", "val/win_rate", "val/loss", "status"]
+SCORES = {"val/win_rate": ".1%", "val/loss": ".4f"}  # each with its format
+# Over the finished jobs that differ from a row's only in their seed, if there are several.
+SEED_COLUMNS = ["seeds", *(f"{score}_{each}" for score in SCORES for each in ("mean", "std"))]
 
 
 def sweepable(train: Callable[[DictConfig], float]) -> Callable[[DictConfig], float]:
@@ -114,23 +116,26 @@ def summarise(parent: Path) -> list[dict[str, Any]]:
             {"folder": str(path.parent), **scores, **yaml.safe_load(path.read_text("utf-8"))}
         )
     rows.sort(key=lambda row: row["number"])
-    text = io.StringIO()
-    table = csv.DictWriter(text, COLUMNS, extrasaction="ignore")
-    table.writeheader()
-    table.writerows(row | {key: _as_text(row[key]) for key in COLUMNS[:2]} for row in rows)
-    write_atomically(parent / SUMMARY, text.getvalue())
+    done = [row for row in rows if row["status"] == "finished" and row["val/loss"] is not None]
+    wins, losses = (over_seeds((row["overrides"], row[score]) for row in done) for score in SCORES)
+    groups = {keys: (*wins[keys], *losses[keys][1:]) for keys in wins}  # as SEED_COLUMNS
+    columns = COLUMNS + SEED_COLUMNS * bool(groups)
+    for row in rows:
+        row |= zip(SEED_COLUMNS, groups.get(without_seed(row["overrides"]), ()), strict=False)
+    write_atomically(parent / SUMMARY, csv_table(columns, (map(row.get, columns) for row in rows)))
 
     def cells(row: dict[str, Any]) -> list[str]:
-        won, loss = row["val/win_rate"], row["val/loss"]
-        scores = ["-", "-"] if loss is None else [f"{won:.1%}", f"{loss:.4f}"]
+        scores = ["-" if row[key] is None else format(row[key], f) for key, f in SCORES.items()]
         return [row["overrides"], row["folder"], row["status"], *scores]
 
     say()
-    show_table(["Overrides", "Folder", "Status", *COLUMNS[2:4]], map(cells, rows), left=3)
+    show_table(["Overrides", "Folder", "Status", *SCORES], map(cells, rows), left=3)
+    if groups:
+        say("\nThe mean and the standard deviation over the seeds:")
+        lines = (
+            [keys or "(none)", str(seeds), f"{won:.1%} ± {won_std:.1%}", f"{loss:.4f} ± {std:.4f}"]
+            for keys, (seeds, won, won_std, loss, std) in groups.items()
+        )
+        show_table(["Overrides", "Seeds", *SCORES], lines)
     say(f"\nThe table is {parent / SUMMARY}")
     return rows
-
-
-def _as_text(cell: str) -> str:
-    """A spreadsheet would take +key=value for a formula."""
-    return f"'{cell}" if cell.startswith(("=", "+", "-", "@")) else cell

@@ -278,5 +278,5 @@ def _say_what_follows(
 
 def _needs(config: TrainConfig) -> list[str]:
     """The keys that another command needs to open the run's model with its list."""
-    trust = ["trust_code=true"] if any(targets(config.model.encoder)) else []
+    trust = ["trust_code=true"] if not config.model.is_built_in() else []
     return trust + (config.data.arguments() if config.store_words is False else [])

@@ -12,9 +12,10 @@ from torch import Tensor
 from hangman.engine import build_engine
 from hangman.evaluation.measures import accuracy_by_turn
 from hangman.game import Board, Games, Policy, Results, play, rollout
-from hangman.models.bilstm import Evidence
+from hangman.models.evidence import Evidence
 from hangman.models.layers import Layout
 from hangman.models.modelfile import ModelFile
+from hangman.models.network import complete
 from hangman.models.speller import Speller
 from hangman.ngram.baselines import Ngram
 from hangman.ngram.belief import Belief, Shortlist, mix, presence
@@ -23,7 +24,7 @@ from hangman.simulator.batch import Batch
 from hangman.training.cluster import gather, own_share
 from hangman.training.config import TrainConfig
 from hangman.training.data import HangmanData
-from hangman.training.losses import BoardLoss, Prediction, Target, spelling_loss
+from hangman.training.losses import BoardLoss, spelling_loss
 from hangman.words.alphabet import PAD
 
 BANDS = {"01-05": (1, 5), "06-07": (6, 7), "08-09": (8, 9), "10-up": (10, np.inf)}
@@ -94,19 +95,19 @@ class Validation:
     ) -> tuple[float, "Trial | None"]:
         """The board network's loss on a batch, and what the blend needs to know of it."""
         directions, evidence = [], None
-        if model.network.config.evidence:
+        if model.config.evidence:
             directions = self.tables.search(self.settings.order)(games.board, self.settings.beam)
             evidence = Evidence.of(directions).to(device)
         layout = Layout(games.board.lengths(), device)
         batch = Batch.of(games, torch.zeros_like(games.board.lives)).to(device)
-        with layout.in_use():
-            logits = model.network(*batch[:3], *filter(None, [evidence]))
-        prediction = Prediction.of(logits, layout)
-        value = float(loss(prediction, Target.of(batch, layout))["loss"])
+        with layout.in_use(batch.slots):
+            output = model.network(*batch[:3], *filter(None, [evidence]))
+        logits = complete(output, batch.slots, batch.guessed)
+        value = float(loss(logits, batch, layout)["loss"])
         if not model.speller:
             return value, None
         letters, ngrams = (
-            prediction.letters.sigmoid().cpu(),
+            logits[1].sigmoid().cpu(),
             self.tables.ngrams(model.speller.config.orders),
         )
         return value, Trial.of(games, mix(directions).merged(), letters, model.speller, ngrams)

@@ -95,6 +95,20 @@ class Alphabet:
             )
         return cls("".join(map(chr, common)))
 
+    @classmethod
+    def given(cls, letters: object) -> "Alphabet":
+        """A caller's letters in the order of their codes, as a string or a list."""
+        if isinstance(letters, Alphabet):
+            return letters
+        text = "".join(map(str, letters)) if isinstance(letters, str | list | tuple) else ""
+        distinct = set(filter(is_letter, text.lower())) & set(text)
+        if not 0 < len(distinct) == len(text) <= limits.ALPHABET_LETTERS:
+            raise HangmanError(
+                f"An alphabet is 1 to {limits.ALPHABET_LETTERS} different letters in lower case, "
+                f"not {letters!r:.60}."
+            )
+        return cls(text)
+
     def __len__(self) -> int:
         return len(self.letters)
 

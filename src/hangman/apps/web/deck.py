@@ -8,15 +8,15 @@ from dataclasses import dataclass
 from itertools import islice, takewhile
 from typing import Literal
 
-from hangman.api.board_text import Move
-from hangman.api.guesser import Guesser
-from hangman.api.pick import Secret, deal_secrets
-from hangman.api.round import Round
+from hangman.play.guesser import Guesser
+from hangman.play.languages.catalogue import Language, language_of
+from hangman.play.pick import Secret, deal_secrets
+from hangman.play.round import Round
 from hangman.runtime import limits
 from hangman.runtime.cache import fingerprint
 from hangman.runtime.errors import HangmanError, require_range
 from hangman.words.alphabet import Alphabet, is_letter
-from hangman.words.languages.catalogue import Language, language_of
+from hangman.words.textgame import Move
 
 MOST_SECRETS = 2000  # in a deck. A list of no more is a lesson.
 COVERED = "•"  # a letter that the guesser has found, and the visitor may not see yet

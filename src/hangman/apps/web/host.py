@@ -15,11 +15,11 @@ from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
 from hangman import __version__
-from hangman.api.board_text import Position
-from hangman.api.guesser import Guesser
-from hangman.api.pick import Secret
-from hangman.api.round import Dialogue
 from hangman.apps.web.deck import Deck, Rival, Solo, Standing
+from hangman.play.board_text import Position
+from hangman.play.guesser import Guesser
+from hangman.play.pick import Secret
+from hangman.play.round import Dialogue
 from hangman.runtime import limits
 from hangman.runtime.errors import HangmanError, whole_number
 from hangman.words.alphabet import Alphabet

@@ -24,17 +24,17 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hangman import __version__
-from hangman.api.guesser import Guesser
-from hangman.api.pick import Secret
 from hangman.apps.arguments import GuesserOptions
 from hangman.apps.web import host as api
 from hangman.apps.web.deck import MOST_SECRETS, Deck, Solo, Standing, best_secrets
 from hangman.apps.web.host import Host
+from hangman.play.guesser import Guesser
+from hangman.play.languages.catalogue import language_of, likeliest_language
+from hangman.play.pick import Secret
 from hangman.runtime import limits
 from hangman.runtime.console import tell
 from hangman.runtime.errors import HangmanError, HangmanWarning
 from hangman.words.files.reader import load_list
-from hangman.words.languages.catalogue import language_of, likeliest_language
 
 Prepare = Callable[[str], Guesser]  # makes a language's guesser, from its code
 

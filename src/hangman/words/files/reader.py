@@ -108,15 +108,6 @@ def load_list(path: File | None, *options: Any, **named: Any) -> Reading:
     return reading
 
 
-def load_words(
-    words: File | WordList | Iterable[str] | None, *options: Any, **named: Any
-) -> WordList:
-    """The words of a file, as `load_list` reads it, or of a collection in memory."""
-    if isinstance(words, str | os.PathLike | None):
-        return load_list(words, *options, **named).words
-    return words if isinstance(words, WordList) else words_from(words)
-
-
 def words_from(items: Iterable[str] | Mapping[str, float]) -> WordList:
     if not isinstance(items, Iterable):
         raise HangmanError(f"A word list must be a file's path or some words, not {items!r:.40}.")

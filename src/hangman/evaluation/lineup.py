@@ -1,0 +1,256 @@
+"""Who plays, and on which secrets: from the config's names, or from what `evaluate` is given."""
+
+import glob
+import os
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+
+from hangman.engine import Engine, build_engine
+from hangman.evaluation.options import AUTO, EvaluateConfig
+from hangman.evaluation.player import NEURAL, Player
+from hangman.evaluation.players import BUILT_IN, PART_NAMES, FunctionPlayer, PolicyPlayer, Setup
+from hangman.evaluation.testset import TestSet
+from hangman.game import CPU
+from hangman.models.bilstm import BiLSTM
+from hangman.models.modelfile import BEST, LAST, ModelFile, load_model, locate
+from hangman.models.network import alphabet_of, require_network
+from hangman.ngram.baselines import Length, Ngram, Pattern, Random, Unigram
+from hangman.ngram.tables import QUICK, SearchConfig, Tables
+from hangman.runtime import shipped
+from hangman.runtime.devices import choose_device
+from hangman.runtime.errors import HangmanError
+from hangman.runtime.files import expand
+from hangman.runtime.text import printable
+from hangman.words.loading import load_words
+from hangman.words.wordlist import WordList
+
+AnyGuesser = str | os.PathLike[str] | Callable[..., Any] | Player
+
+COUNTING: dict[str, Any] = {
+    "unigram": Unigram,
+    "length": Length,
+    "pattern": Pattern,
+    "ngram": Ngram,
+}
+GIVE_WORDS = "data.path= (words= in Python)"
+# Each part that ablate=true takes out: its key in SearchConfig, and the value that turns it off.
+PARTS = {"speller": False, "network": False, "lookahead": 0}
+
+
+class Lineup(dict[str, Player]):
+    """The players by name. All are checked at once, so that a slip in the last wastes no play.
+
+    `given` and `words` take the place of the config's `guessers` and of its file `data.path`.
+    `others` has the players that any further names in `guessers` stand for.
+    """
+
+    def __init__(
+        self,
+        config: EvaluateConfig,
+        given: Mapping[str, AnyGuesser] | None = None,
+        words: WordList | None = None,
+        others: Mapping[str, list[Player]] | None = None,
+    ) -> None:
+        data = config.data
+        if words is None and data.path is not None:
+            words = load_words(data.path, data.encoding, data.column, data.weights)
+        self.words = words  # the user's list
+        self.usual_model = shipped.usual_model(words.digest if words is not None else "")
+        ckpts = [self.usual_model if ckpt == AUTO else ckpt for ckpt in config.ckpt]
+        self.config = config = replace(config, ckpt=[each for c in ckpts for each in _matching(c)])
+        self.device = cache(partial(choose_device, config.device, "device"))  # it warns once
+        if config.device != "auto":
+            self.device()
+        # A model brings its list even if it does not play.
+        self.models = {ckpt: load_model(ckpt, config.trust_code) for ckpt in config.ckpt}
+        players = (
+            self._typed(others or {}) if given is None else map(self._given, given, given.values())
+        )
+        super().__init__((player.name, player) for player in players)
+        self._require_list()
+        self.baseline = printable(config.baseline or self._usual_baseline())
+        if self.baseline not in self:
+            raise HangmanError(f"baseline={self.baseline} is not among {', '.join(self)}.")
+
+    @property
+    def main_ckpt(self) -> str | None:
+        """The model whose list is played, unless the user gives another."""
+        return min(self.models, key=lambda ckpt: self.models[ckpt].brings_no_list(), default=None)
+
+    @property
+    def has_list(self) -> bool:
+        """Without test words the secrets must come from a list, so the English one stands in."""
+        listless = self.models and all(model.brings_no_list() for model in self.models.values())
+        return not (listless and self.words is None and self.config.data.test)
+
+    def named(self, role: str) -> list[str]:
+        """The names under which one of our guessers plays, less its ablations."""
+        return [name for name, each in self.items() if each.role == role and not each.without]
+
+    def ours(self, name: str, role: str, **fields: Any) -> PolicyPlayer:
+        return PolicyPlayer(name=name, role=role, set_up=self.set_up, **fields)
+
+    def settings(self, usual: SearchConfig, without: str = "") -> SearchConfig:
+        """`usual`, with the config's changes, and without the part that an ablation takes out."""
+        return usual.changed(**self.config.search | ({without: PARTS[without]} if without else {}))
+
+    def plays_alone(self, model: ModelFile) -> bool:
+        """Whether the model's network decides here with no search and no list."""
+        has_network = model.plays_alone() and self.settings(model.settings).network
+        return has_network and self._is_without_list(model)
+
+    def _is_without_list(self, model: ModelFile) -> bool:
+        return self.config.secrets == "unseen"
+
+    def test_set(self, test: WordList | None = None) -> TestSet:
+        """`test` takes the place of the config's file `data.test`."""
+        config, data = self.config, self.config.data
+        if test is None and data.test is not None:
+            test = load_words(data.test, data.encoding, data.column)
+        if test is not None and not len(test):
+            raise HangmanError(f"{data.test} holds phrases alone. secrets=people plays those.")
+        if test is not None and not self.has_list:
+            return TestSet.without_list(config, test, next(iter(self.models.values())).alphabet)
+        if self.words is not None:
+            return TestSet.of(config, self.words, str(data.path), test)
+        if (ckpt := self.main_ckpt) and not (model := self.models[ckpt]).brings_no_list():
+            words, name = model.words_to_play(None, ckpt, GIVE_WORDS), f"the list of {ckpt}"
+        else:
+            words, name = load_words(None), "the English list"
+        words = WordList.of(words.words) if data.weights == "none" else words
+        return TestSet.of(config, words, name, test)
+
+    def set_up(self, player: PolicyPlayer, test_set: TestSet) -> Setup:
+        """The policy of one of our own guessers."""
+        model, known, unseen = player.model, test_set.known, self.config.secrets == "unseen"
+        alphabet = model.alphabet if model else test_set.alphabet
+        if player.role == "random":
+            return Setup(Random(self.config.seed), alphabet)
+        if player.role in COUNTING:
+            return Setup(COUNTING[player.role](known, alphabet), alphabet)
+        if not model:
+            # Beside a model, search takes its settings, so that the networks are all that differs.
+            beside = (self[name].model for name in self.named(NEURAL))
+            settings = self.settings(next((each.settings for each in beside if each), QUICK))
+            return Setup(build_engine(Tables(known, alphabet), settings, unseen=unseen), alphabet)
+        if not player.without and (self.config.data.path or not model.brings_no_list()):
+            # This warns if the list is not the model's.
+            model.words_to_play(test_set.words, player.ckpt or player.name, GIVE_WORDS)
+        tables = None if self.plays_alone(model) else Tables(known, alphabet)
+        settings = self.settings(model.settings, player.without)
+        device = self._device_for(model) if player.ckpt else None  # one in memory stays where it is
+        return Setup(build_engine(tables, settings, model, unseen=unseen, device=device), alphabet)
+
+    def _device_for(self, model: ModelFile) -> torch.device:
+        """Beside the search, which runs on the CPU, the networks are quicker there too."""
+        is_auto = self.config.device == "auto"
+        return CPU if is_auto and not self.plays_alone(model) else self.device()
+
+    def _typed(self, others: Mapping[str, list[Player]]) -> Iterator[Player]:
+        config = self.config
+        usual = [NEURAL] * bool(self.models) + ["search", "ngram"] * self.has_list
+        typed = config.guessers or usual
+        if unknown := [name for name in typed if name not in (*BUILT_IN, NEURAL, *others)]:
+            raise HangmanError(
+                f"There is no guesser {unknown[0]!r}. Choose from {', '.join(BUILT_IN)}, neural, "
+                "or name your own as module:function or file.py:function."
+            )
+        if NEURAL in typed and not self.models:
+            raise HangmanError("The guesser neural needs a model: give one with ckpt=.")
+        if config.ablate and NEURAL not in typed:
+            raise HangmanError(
+                "ablate=true takes parts out of neural: give ckpt=, and let it play."
+            )
+        for name in typed:
+            if name == NEURAL:
+                yield from self._models_and_ablations()
+            else:
+                yield from [self.ours(name, name)] if name in BUILT_IN else others[name]
+
+    def _models_and_ablations(self) -> Iterator[Player]:
+        for ckpt, model in self.models.items():
+            suffix = printable(f":{ckpt}") if len(self.models) > 1 else ""
+            yield (whole := self.ours(f"neural{suffix}", NEURAL, model=model, ckpt=ckpt))
+            # A part is taken out if the model plays with it, and has something left without it.
+            for part in PARTS if self.config.ablate and not self.plays_alone(model) else []:
+                is_there = part != "speller" or model.speller is not None
+                if is_there and getattr(self.settings(model.settings), part):
+                    name, label = (
+                        f"neural-{part}{suffix}",
+                        f"{whole.name} without its {PART_NAMES[part]}",
+                    )
+                    yield replace(whole, name=name, label=label, whole=whole.name, without=part)
+
+    def _given(self, name: str, guesser: Any) -> Player:
+        if isinstance(guesser, str) and guesser in BUILT_IN:
+            return self.ours(name, guesser)
+        if isinstance(guesser, str | os.PathLike):
+            model = self.usual_model if guesser == NEURAL else guesser
+            try:
+                path = locate(model)
+            except HangmanError as error:
+                raise HangmanError(f"{error} The other names are {', '.join(BUILT_IN)}.") from None
+            ckpt = model if isinstance(model, str) else str(path)
+            self.models[ckpt] = load_model(ckpt, self.config.trust_code)
+            return self.ours(name, NEURAL, model=self.models[ckpt], ckpt=ckpt)
+        if isinstance(guesser, BiLSTM):
+            self.models[f"{name} (in memory)"] = guesser.model_file()
+            return self.ours(name, NEURAL, model=self.models[f"{name} (in memory)"])
+        if isinstance(guesser, nn.Module):
+            require_network(name, guesser)
+            return PolicyPlayer(name=name, set_up=partial(_set_up_module, guesser))
+        if isinstance(guesser, Player):
+            return replace(guesser, name=name)
+        # A `Guesser` brings its own player, which also stands for its methods `guess` and so on.
+        is_method = getattr(guesser, "__name__", "") in ("guess", "guess_many")
+        owner: Any = getattr(guesser, "__self__", None) if is_method else guesser
+        if hasattr(owner, "_player") and not isinstance(owner, type):
+            return owner._player(name)
+        return FunctionPlayer.of(name, guesser)
+
+    def _require_list(self) -> None:
+        config = self.config
+        needing = [
+            f"The guesser {kind}" for kind in BUILT_IN if kind != "random" and self.named(kind)
+        ]
+        needing += ["secrets=listed"] * (config.secrets == "listed")
+        needing += ["search.network=false"] * (config.search.get("network") is False)
+        if needing and not self.has_list:
+            raise HangmanError(
+                f"{needing[0]} needs a word list, and the model {self.main_ckpt} has none. "
+                f"Give one with {GIVE_WORDS}."
+            )
+
+    def _usual_baseline(self) -> str:
+        """ngram, or else the last guesser, which is one of a group only if nobody else plays."""
+        played = [name for name, each in self.items() if not (each.without or each.absent)]
+        apart = [name for name in played if not self[name].in_group]
+        return (self.named("ngram") or apart or played)[-1]
+
+
+def _set_up_module(module: nn.Module, player: Player, test_set: TestSet) -> Setup:
+    about = "A user's network, which played the letter with the highest logit."
+    engine = Engine(SearchConfig(lookahead=0), network=module)
+    facts = {"kind": "module", "about": about}
+    return Setup(engine, alphabet_of(module) or test_set.alphabet, facts=facts)
+
+
+def _matching(ckpt: str) -> list[str]:
+    """The runs and model files that a pattern such as sweep/* stands for, or else `ckpt` itself."""
+    if not glob.has_magic(ckpt) or os.path.exists(expand(ckpt)):  # noqa: PTH110 (overlong names)
+        return [ckpt]
+    found = [
+        path.as_posix()
+        for path in sorted(map(Path, glob.glob(str(expand(ckpt)))))  # noqa: PTH207 (takes no root)
+        if path.suffix in (".safetensors", ".ckpt")
+        or any((path / f).is_file() for f in (BEST, LAST))
+    ]
+    if not found:
+        raise HangmanError(f"No run or model file matches {ckpt}.")
+    return found

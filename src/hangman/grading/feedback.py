@@ -1,0 +1,65 @@
+"""Each student's own page, under feedback/ in the report's folder."""
+
+from pathlib import Path
+
+import numpy as np
+
+from hangman.evaluation.measures import common_turns
+from hangman.evaluation.outputs import Pages
+from hangman.evaluation.report import Report, best_first
+from hangman.evaluation.testset import TestSet
+from hangman.game import Results
+from hangman.runtime.files import write_atomically
+
+WORST = 5  # games on a page
+
+
+def write_feedback(
+    folder: Path, report: Report, test_set: TestSet, results: dict[str, Results]
+) -> None:
+    pages = FeedbackPages(report, test_set, results)
+    for name, summary in report["guessers"].items():
+        if summary["class_rank"]:
+            (folder / summary["feedback"]).parent.mkdir(exist_ok=True)
+            write_atomically(folder / summary["feedback"], pages.feedback(name))
+
+
+class FeedbackPages(Pages):
+    PACKAGES = (*Pages.PACKAGES, "hangman.grading")
+
+    def feedback(self, student: str) -> bytes:
+        """The template is handed nothing of any other student, so it cannot name one."""
+        report = self.report
+        shown = {
+            name: summary
+            for name, summary in best_first(report).items()
+            if name == student or summary["class_rank"] is None
+        }
+        verdicts = [
+            comparison["verdict"]
+            for comparison in report["comparisons"]
+            if comparison["guesser"] == student and comparison["against"] in shown
+        ]
+        return self._render(
+            "feedback.html",
+            student=student,
+            ranked=shown,
+            verdicts=verdicts,
+            subject=report["subject"],
+            turns={
+                shown[name]["label"]: common_turns(shown[name])
+                for name in (student, report["baseline"])
+                if name in shown
+            },
+            worst=self._worst(student),
+        )
+
+    def _worst(self, student: str) -> list[Report]:
+        """Its games with the most misses: lost ones if there are any, and at most two forfeits."""
+        played, forfeits = self.results[student], self.forfeits[student]
+        if (played.letters < 0).all():  # it never got as far as a guess
+            return []
+        games = np.argsort(-played.misses, stable=True)
+        others = games[~forfeits[games] & (played.misses[games] > 0)]
+        worst = [*games[forfeits[games]][:2], *others][:WORST]
+        return [self._replayed(student, game) for game in worst]

@@ -1,0 +1,328 @@
+"""Makes each entrant's private copy, without the secrets, and decides what is hidden from it."""
+
+import gzip
+import json
+import os
+import re
+import shutil
+import sys
+import tempfile
+import unicodedata
+import zlib
+from bisect import bisect
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import accumulate, islice
+from pathlib import Path
+from typing import Any
+
+from hangman.evaluation.options import EvaluateConfig
+from hangman.grading.challenge import TEMPLATES_LIST
+from hangman.grading.confinement import Copy, is_in, real
+from hangman.grading.names import (
+    SUFFIXES,
+    Submission,
+    is_library,
+    is_report,
+    search_path,
+)
+from hangman.runtime import shipped
+from hangman.runtime.cache import KERNEL, cache_folder
+from hangman.runtime.files import expand
+from hangman.words.wordlist import WordList
+
+# A folder is surveyed from the top down. What lies beyond these limits is linked, and is copied
+# only if the entrant writes to it.
+SURVEYED_ENTRIES = 1_000
+COPIED_FILES, SMALL_FILE_BYTES = 100, 1_000_000
+SEARCHED_BYTES = 50_000_000  # of text, for secrets
+FEWEST_SECRETS = 5  # fewer may stand in any text by chance
+SIFTING_SECRETS = 24
+PICKLES = (".pkl", ".pickle", ".joblib", ".p")
+
+# What Python and its libraries need of the environment, unless its name suggests a credential.
+NEEDED = re.compile(
+    r"(?!.*(TOKEN|KEY|SECRET|PASS))"
+    r"(PATH|PATHEXT|LANG|LANGUAGE|TZ|USER|USERNAME|LOGNAME|SYSTEMROOT|WINDIR|COMSPEC|APPDATA"
+    r"|VIRTUAL_ENV|CONDA_PREFIX|LD_LIBRARY_PATH|NLTK_DATA|HF_HOME|TORCH_HOME|KERAS_BACKEND"
+    r"|PYTHON(PATH|HOME|USERBASE|NOUSERSITE|UTF8|WARNINGS)"
+    r"|(LC|DYLD|CUDA|NVIDIA|HIP|OMP|GOMP|KMP|MKL|OPENBLAS|NUMBA|PYTORCH|TF|XLA|JAX)_.*)"
+)
+# Not \w, which leaves out the marks that many scripts write their vowels with.
+LETTERS = r"[^\s\x00-@\[-`{-\xa9\u2010-\u2027\ufeff\ufffd]+"
+WORD = re.compile(rf"{LETTERS}(?:['-]{LETTERS})*")
+
+
+@dataclass(frozen=True)
+class Secrets:
+    """What an entrant must not learn."""
+
+    played: Sequence[str]
+    test: Sequence[str]  # the words that they were drawn from
+    known: Sequence[str]  # what our own guessers learn from
+    list_file: Path | None = None
+    test_file: Path | None = None
+    encoding: str | None = None  # of those files
+    runs: Sequence[Path] = ()  # the models' folders, where a run keeps its list
+
+    @classmethod
+    def of(
+        cls,
+        config: EvaluateConfig,
+        played: WordList,
+        test: WordList,
+        known: WordList,
+        whole: WordList,
+    ) -> "Secrets":
+        data = config.data
+        english = shipped.ENGLISH_WORDS if whole.digest == shipped.ENGLISH_DIGEST else None
+        models = [expand(ckpt) for ckpt in config.ckpt if ckpt not in shipped.MODELS]
+        return cls(
+            played.words,
+            test.words,
+            known.words,
+            expand(data.path) if data.path else english,
+            expand(data.test) if data.test else None,
+            data.encoding,
+            [(model if model.is_dir() else model.parent).resolve() for model in models],
+        )
+
+    @cached_property
+    def files(self) -> set[Path]:
+        return {file.resolve() for file in (self.list_file, self.test_file) if file}
+
+    @cached_property
+    def _test(self) -> frozenset[str]:
+        return frozenset(self.test)
+
+    def cleaned(self, file: Path) -> bytes | None:
+        """`file` with the known words alone, or None if it may stay as it is.
+
+        The test file comes back empty, and so does one that holds secrets and is not text.
+        """
+        is_list, is_test = (
+            f and f.resolve() == file.resolve() for f in (self.list_file, self.test_file)
+        )
+        if is_test and not is_list:
+            return b""
+        try:
+            content = file.read_bytes()
+            is_packed = content.startswith(b"\x1f\x8b")
+            content = gzip.decompress(content) if is_packed else content
+        except (OSError, EOFError, zlib.error):
+            return None
+        text, encoding = _decoded(content, self.encoding)
+        if not (is_list or self._are_in(text)):
+            return None
+        if not encoding:
+            return b""
+        keep = set(self.known)
+        if (self._test - keep).isdisjoint(WORD.findall(_plain(text))):
+            return None
+        return (gzip.compress if is_packed else bytes)(self._trimmed(text, keep).encode(encoding))
+
+    def _are_in(self, text: str) -> bool:
+        """Whether it holds most of those that are played, or of the test words."""
+        text = _plain(text)
+        for words in self.played, self.test:
+            some = words[:: 1 + len(words) // SIFTING_SECRETS]  # far quicker than to split it
+            if 4 * sum(word in text for word in some) >= len(some):
+                found = len(set(WORD.findall(text)).intersection(words))
+                if found >= FEWEST_SECRETS and 2 * found > len(words):
+                    return True
+        return False
+
+    def _trimmed(self, text: str, keep: set[str]) -> str:
+        with suppress(ValueError):
+            return json.dumps(self._pruned(json.loads(text), keep), ensure_ascii=False)
+        lines = text.splitlines(keepends=True)
+        rows = [WORD.findall(_plain(line)) for line in lines]
+        places = Counter(at for row in rows for at, word in enumerate(row) if word in self._test)
+        column, secrets = places.most_common(1)[0] if places else (0, 0)
+        if 2 * secrets < places.total() and len(lines) < len(self.test) / 2:  # not a word a line
+            word_and_gap = rf"({WORD.pattern})[,; \t]*"
+            return re.sub(word_and_gap, lambda each: each[0] * (_plain(each[1]) in keep), text)
+        words = [row[column] if column < len(row) else "" for row in rows]
+        has_headings = bool(rows) and len(rows[0]) > 1 and words[0] not in self._test
+        return "".join(
+            line
+            for at, (line, word) in enumerate(zip(lines, words, strict=True))
+            if word in keep or not rows[at] or (at == 0 and has_headings)
+        )
+
+    def _pruned(self, value: Any, keep: set[str]) -> Any:
+        """JSON: a list of words or of records that start with one, or a table keyed by word."""
+
+        def stays(item: Any) -> bool:
+            is_record = isinstance(item, dict | list) and len(item) < FEWEST_SECRETS
+            fields = [*item.values()] if is_record and isinstance(item, dict) else item
+            if is_record and not (isinstance(item, list) and set(map(type, item)) == {str}):
+                item = next((each for each in fields if isinstance(each, str)), None)
+            is_word = isinstance(item, str) and WORD.fullmatch(item)
+            return not is_word or _plain(item) in keep
+
+        if isinstance(value, list):
+            return [self._pruned(item, keep) for item in value if stays(item)]
+        if isinstance(value, dict):
+            by_word = sum(_plain(key) in self._test for key in value) >= FEWEST_SECRETS
+            kept = filter(stays, value) if by_word else value
+            return {key: self._pruned(value[key], keep) for key in kept}
+        return value
+
+
+def _plain(text: str) -> str:
+    return unicodedata.normalize("NFC", text.lower())
+
+
+def _decoded(content: bytes, encoding: str | None) -> tuple[str, str | None]:
+    """Its text and its encoding, which is None if it is not text."""
+    is_wide = content.startswith((b"\xff\xfe", b"\xfe\xff"))
+    is_marked = content.startswith(b"\xef\xbb\xbf")
+    first = "utf-16" if is_wide else "utf-8-sig" if is_marked else "utf-8"
+    for each in filter(None, [first, encoding, "latin-1"]):
+        with suppress(UnicodeError):
+            if "\0" not in (text := content.decode(each)):
+                return text, each
+    # An older pickle ends each string with a q or an r, and then a number.
+    return re.sub(r"(?s)q(?=.X)|r(?=..\0\0X)", " ", content.decode(errors="replace")), None
+
+
+def _may_hold_words(file: Path) -> bool:
+    """Code is left alone, since to take words out of it could change what it does."""
+    with suppress(OSError), file.open("rb") as stream:
+        start = stream.read(1024)
+        is_text = b"\0" not in start or start.startswith((b"\xff\xfe", b"\xfe\xff"))
+        return file.suffix not in SUFFIXES and (is_text or file.suffix in (*PICKLES, ".gz"))
+    return False
+
+
+def environment(copy: Copy | None, seed: int) -> dict[str, str]:
+    """An entrant's variables. Without a copy it has all of the user's."""
+    variables = dict(os.environ)
+    if copy:
+        variables = {
+            **{k: v for k, v in variables.items() if NEEDED.fullmatch(k)},
+            **dict.fromkeys(["HOME", "USERPROFILE"], str(copy.mirrored(Path.home().resolve()))),
+            **dict.fromkeys(["TMPDIR", "TEMP", "TMP"], str(copy.folder / "tmp")),
+            "HANGMAN_CACHE": str(cache_folder().absolute()),
+        }
+    return variables | {
+        "PYTHONHASHSEED": str(seed % 2**32),  # or the order of a set differs from run to run
+        "PYTHONIOENCODING": "utf-8:backslashreplace",
+        "MPLBACKEND": "agg",  # a notebook's plt.show() would wait for its window to be closed
+    }
+
+
+class Isolation:
+    """What one evaluation's entrants are kept from: the secrets, and each other."""
+
+    def __init__(
+        self, secrets: Secrets, everyone: Sequence[Submission], report: Path, root: Path
+    ) -> None:
+        """The copies are made in `root`."""
+        self.secrets, self.everyone, self.root = secrets, everyone, root
+        self._cleaned = cache(secrets.cleaned)
+        # A report lists its secrets, and the cache holds lists and the tables made from them.
+        reports = filter(is_report, [*report.parent.glob("*"), *Path.cwd().glob("reports/*")])
+        tables = (f for f in cache_folder().glob("*.arrays") if not f.name.startswith(KERNEL))
+        self._hidden = {path.resolve() for path in [root, report, *reports, *tables]}
+
+    def copy_for(self, submission: Submission) -> Copy:
+        home, lists = submission.home, self.secrets.files
+        hidden = {*self._hidden, *self._others(submission)} - {home, *home.parents}
+        folders, sizes = _survey(home, hidden, lists)
+        # A `Guesser` would open our own list, or a run's, wherever the entrant is.
+        english = shipped.ENGLISH_WORDS.resolve()
+        suspects = {file for file in lists if file.is_relative_to(home) or file == english}
+        suspects |= {file for run in self.secrets.runs for file in run.glob("words.*")} - lists
+        suspects.update(_searched(sizes))
+        trimmed = {file: text for file in suspects if (text := self._cleaned(file)) is not None}
+
+        copy = Copy(
+            Path(tempfile.mkdtemp(prefix="", dir=self.root)),
+            hidden | lists | {file.resolve() for file in trimmed},
+            sorted(f.relative_to(home).as_posix() for f in trimmed if f.is_relative_to(home)),
+            english if english in lists else None,
+        )
+        (copy.folder / "tmp").mkdir()
+        copied = [file for file, size in sizes.items() if size <= SMALL_FILE_BYTES][:COPIED_FILES]
+        # A link to a hidden list could not be read, so one with no secrets in it is copied too.
+        copied += [file for file in suspects if file.resolve() in lists]
+        if submission.file and submission.file.is_relative_to(home):
+            copied.append(submission.file)
+        _mirror(copy, home, {*folders, submission.folder, *copied} - trimmed.keys(), hidden)
+        for file, content in trimmed.items():
+            copy.make_own(target := copy.mirrored(file), content=False)
+            target.unlink(missing_ok=True)
+            # A pickle is better missing: its owner may then make it again, from the trimmed list.
+            if content or file.suffix not in PICKLES:
+                target.parent.mkdir(parents=True, exist_ok=True)
+                target.write_bytes(content)
+        given = copy.mirrored(submission.folder / TEMPLATES_LIST)
+        if submission.holds_template and not os.path.lexists(given):  # few repositories hold it
+            given.write_text("".join(f"{word}\n" for word in self.secrets.known), "utf-8")
+        return copy
+
+    def _others(self, submission: Submission) -> Iterator[Path]:
+        """The other entrants' folders, or their files where the folder serves this one too."""
+        needed = [submission.home, Path(sys.prefix), Path(sys.base_prefix), Path.home(), self.root]
+        needed += [Path(folder).resolve() for folder in search_path()]
+        for other in self.everyone:
+            is_inside = other.home.is_relative_to(submission.home) and not other.by_pattern
+            is_rival = other.defines and other.file != submission.file  # a helper may match too
+            if not (is_inside or any(path.is_relative_to(other.home) for path in needed)):
+                yield other.home
+            elif is_rival and other.file and not is_library(str(other.file)):
+                yield other.file.resolve()
+
+
+def _survey(home: Path, hidden: set[Path], lists: set[Path]) -> tuple[list[Path], dict[Path, int]]:
+    """The folders nearest the top, and the size of each file in them."""
+    folders, sizes, waiting, room = [], {}, deque([home]), SURVEYED_ENTRIES
+    while waiting and room > 0:
+        folder = waiting.popleft()
+        with suppress(OSError), os.scandir(folder) as listing:
+            entries = list(listing if folder == home else islice(listing, room + 1))
+            names = {entry.name for entry in entries}
+            if folder != home and (len(entries) > room or "pyvenv.cfg" in names):
+                continue
+            room -= len(entries)
+            folders.append(folder)
+            for entry in sorted(entries, key=lambda entry: entry.name)[:SURVEYED_ENTRIES]:
+                path = Path(entry)
+                target = real(path) if entry.is_symlink() else path
+                if path in hidden or (target != path and is_in(target, hidden)):
+                    continue
+                if entry.is_file():
+                    sizes[path] = entry.stat().st_size
+                elif entry.is_dir() and not entry.name.startswith("."):
+                    is_followed = target == path or any(target in file.parents for file in lists)
+                    waiting += [path] * is_followed
+    return folders, sizes
+
+
+def _searched(sizes: dict[Path, int]) -> list[Path]:
+    """The files that are searched for secrets, smallest first."""
+    files = sorted(filter(_may_hold_words, sizes), key=sizes.__getitem__)
+    return files[: bisect(list(accumulate(sizes[file] for file in files)), SEARCHED_BYTES)]
+
+
+def _mirror(copy: Copy, home: Path, own: set[Path], hidden: set[Path]) -> None:
+    """Links everything, and then copies `own`."""
+    user = Path.home().resolve()
+    try:
+        for root in {Path(home.anchor), Path(user.anchor)}:
+            copy.mirrored(root).symlink_to(root, target_is_directory=True)
+    except OSError:  # Windows allows links only in its Developer Mode
+
+        def left_out(folder: str, names: list[str]) -> list[str]:
+            return [name for name in names if Path(folder, name) in hidden]
+
+        shutil.copytree(home, copy.mirrored(home), ignore=left_out)
+        copy.mirrored(user).mkdir(parents=True, exist_ok=True)
+    for path in {user, *own}:
+        with suppress(OSError):  # what the user cannot read, the entrant cannot either
+            copy.make_own(copy.mirrored(path))

@@ -1,0 +1,53 @@
+"""Short names for the students, from their files' paths, and the names of their feedback pages."""
+
+import re
+import unicodedata
+from collections.abc import Collection
+from itertools import count
+from os.path import commonprefix
+
+FILE_NAME_BYTES = 200
+MOODLE_ENDING = re.compile(r"_assignsubmission_[a-z]+_?")
+
+
+def shortened(paths: Collection[str]) -> dict[str, str]:
+    """Each path less what they all share: "submissions/ada/main.py:guess" is "ada"."""
+    if len(paths) < 2:
+        return {}
+    parts = [_cut(MOODLE_ENDING.sub("", path), "/:") for path in paths]
+    # The folder names the student, unless it takes the file to tell them apart.
+    for depth in range(1, max(map(len, parts)) + 1):
+        heads = ["".join(each[:depth]) for each in parts]
+        if len(set(heads)) == len(heads):
+            break
+    short = _without_shared([_cut(head, "/:_") for head in heads])
+    if not all(any(map(str.isalpha, name)) for name in short):  # "team_7" says more than "7"
+        short = _without_shared([_cut(head, "/:") for head in heads])
+    return dict(zip(paths, short, strict=True))
+
+
+def _cut(path: str, marks: str) -> list[str]:
+    """Before each of `marks` and before the file's suffix, and so never inside a word."""
+    return re.split(rf"(?=[{marks}]|\.(?:py|ipynb)(?::|$))", path)
+
+
+def _without_shared(names: list[list[str]]) -> list[str]:
+    start = len(commonprefix([name[:-1] for name in names]))
+    end = len(commonprefix([name[:start:-1] for name in names]))
+    return ["".join(name[start : len(name) - end]).strip("/:_") for name in names]
+
+
+def feedback_files(labelled: dict[str, str]) -> dict[str, str]:
+    """The path of each student's page. No two are equal, even where a disk ignores case."""
+    files: dict[str, str] = {}
+    for name, label in labelled.items():
+        # Not \w, which leaves out the marks that many scripts write their vowels with.
+        kept = "".join(
+            c if unicodedata.category(c)[0] in "LMN" or c in "-\u200c\u200d" else " "
+            for c in unicodedata.normalize("NFC", label)
+        )
+        stem = "_".join(kept.split()).encode()[:FILE_NAME_BYTES].decode(errors="ignore")
+        taken = {file.casefold() for file in files.values()}
+        choices = (f"feedback/{stem or 'student'}{f'_{n}' * (n > 1)}.html" for n in count(1))
+        files[name] = next(file for file in choices if file.casefold() not in taken)
+    return files

@@ -1,0 +1,274 @@
+"""Plays the entrants, several at once. Whatever one of them does, every game gets a result."""
+
+import logging
+import random
+import re
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from rich.progress import Progress, TaskID
+
+from hangman.evaluation.players import BOARDS_A_CALL
+from hangman.evaluation.referee import Forfeit, RefereedGame, results_of
+from hangman.game import Results
+from hangman.grading.isolation import Isolation, Secrets, environment
+from hangman.grading.names import Submission, search_path
+from hangman.grading.process import EntrantProcess, Fault, Message
+from hangman.runtime.cores import cores
+from hangman.runtime.errors import HangmanError
+from hangman.words.alphabet import Alphabet
+
+LOGS = "logs"  # in the report's folder
+NOT_HANDED_IN, NOT_LOADED = "was not handed in", "could not be loaded"
+FATAL_IN_A_ROW = 5  # timeouts or crashes, after which the remaining games are forfeited
+# One for each core, so that a time limit means the same in a class as alone.
+USUAL_WORKERS = 8  # at most, since each holds an entrant's tables
+TRIAL_GAMES = 4  # that an extra process replays, to show that it plays the same
+WORTH_A_PROCESS = 1  # second
+REFRESH_SECONDS = 0.1
+MOST_BARS = 10  # in a larger class, a student's bar goes once it is full
+NOTICE_SECONDS = 30  # between lines of progress, where no bar can move
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What is the same for every entrant."""
+
+    secrets: Sequence[str]
+    alphabet: Alphabet
+    known: Sequence[str]
+    lives: int
+    seed: int
+    timeout: float
+    load_timeout: float
+    withheld: Secrets | None = None  # None turns isolation off
+
+    def order(self) -> list[int]:
+        """Shuffled with the secrets as the key, so that a game's turn says nothing of its word."""
+        games = list(range(len(self.secrets)))
+        random.Random(f"{self.seed} {' '.join(self.secrets)}").shuffle(games)
+        return games
+
+
+class Match:
+    """One process plays the games in turn. Extra ones may play games from the far end.
+
+    The first never waits for them. It stops early if they have proved all the games that are left.
+    """
+
+    def __init__(
+        self,
+        submission: Submission,
+        terms: Terms,
+        log: Path,
+        interrupted: threading.Event,
+        isolation: Isolation | None,
+    ) -> None:
+        self.submission, self.terms, self.log = submission, terms, log
+        self.interrupted, self.isolation = interrupted, isolation
+        self.rows = terms.order()
+        self.games = [self._deal(turn) for turn in range(len(self.rows))]  # by turn
+        # How it ran, for the report. Its processes add to this.
+        self.facts: Message = {"processes": 1, "not_played": list(submission.not_played)}
+        self.is_over = False
+        self.extras = 0  # processes that were started to help
+        self._played = self._played_by_extras = self._fatal_in_a_row = 0
+        self._load_seconds = 0.0
+        self._from_the_end = reversed(range(len(self.games)))  # the extras share it
+        self._proved: list[list[RefereedGame]] = []  # by each extra
+        # Unconfined, it may have effects that a second process would repeat.
+        self._alone = submission.batched or isolation is None
+
+    @property
+    def finished(self) -> int:
+        """How many games, for a progress bar."""
+        played = self._played + (0 if self._alone else self._played_by_extras)
+        return len(self.games) if self.is_over else min(played, len(self.games) - 1)
+
+    @property
+    def forfeits(self) -> dict[RefereedGame, Forfeit]:
+        """In the order of play."""
+        return {game: game.forfeit for game in self.games if game.forfeit}
+
+    def results(self) -> Results:
+        return results_of([self.games[turn] for turn in np.argsort(self.rows)], self.facts)
+
+    def play(self) -> None:
+        self.log.touch()
+        try:
+            if missing := self.submission.missing:
+                raise Fault(NOT_HANDED_IN, "{} has no {}".format(*missing))
+            while self._played < len(self.games):  # it starts again after a timeout or a crash
+                with self._started() as process:
+                    while process.is_alive and self._played < len(self.games):
+                        self._play_next(process)
+        except Fault as fault:
+            for game in self.games:
+                game.give_up(fault.cause, fault.error, fault.place)
+        self.is_over = True
+
+    def seconds_to_gain(self) -> float:
+        """What one more process would save, less what it costs to start and to try."""
+        if self._alone or self.is_over or self._played < 2:
+            return 0
+        per_game = sum(game.seconds for game in self.games[: self._played]) / self._played
+        left = (len(self.games) - self.finished) * per_game / (1 + self.extras)
+        return left / 2 - self._load_seconds - TRIAL_GAMES * per_game
+
+    def help(self) -> None:
+        """Plays in an extra process, whose games count only if the entrant keeps no state.
+
+        It must replay some games as the first process played them. And after a given game it must
+        be in the same state, whichever games came before: at the start, and again at the end.
+        """
+        with suppress(Fault, CancelledError), self._started(is_extra=True) as process:
+            state, games = self._state_after(process, [1]), []
+            if self._state_after(process, [0, 1]) == state:
+                while process.is_alive and (turn := next(self._from_the_end, 0)) > self._played:
+                    games.append(self._deal(turn))
+                    self._play_out(process, games[-1:])
+                    self._played_by_extras += 1
+                if self._state_after(process, [1]) == state:
+                    self._proved.append(games)
+                    return
+        self._alone = True
+
+    def _state_after(self, process: EntrantProcess, turns: list[int]) -> int:
+        for game in map(self._deal, turns):
+            self._play_out(process, [game])
+            if not process.is_alive or game.position() != self.games[game.turn].position():
+                raise CancelledError
+        return process.ask({"fingerprint": True}, self.terms.load_timeout)["fingerprint"]
+
+    def _play_next(self, process: EntrantProcess) -> None:
+        size = BOARDS_A_CALL if self.submission.batched else 1
+        batch = self.games[self._played : self._played + size]
+        self._play_out(process, batch)
+        self._played += len(batch)
+        self._fatal_in_a_row = 0 if process.is_alive else self._fatal_in_a_row + 1
+        if self._fatal_in_a_row == FATAL_IN_A_ROW:
+            cause = f"was stopped after {FATAL_IN_A_ROW} timeouts or crashes in a row"
+            raise Fault(cause, f"It {cause}")
+        if self._proved and not self._alone:
+            rest = [game for games in self._proved for game in games if game.turn >= self._played]
+            if self._played + len(rest) == len(self.games):
+                self.games[self._played :] = sorted(rest, key=lambda game: game.turn)
+                self._played, self.facts["processes"] = len(self.games), 1 + len(self._proved)
+
+    def _play_out(self, process: EntrantProcess, batch: list[RefereedGame]) -> None:
+        started, games = time.perf_counter(), batch
+        request: Message = {"seed": (self.terms.seed * len(self.games) + batch[0].turn) % 2**63}
+        try:
+            while games := [game for game in games if game.is_open()]:
+                request["boards"] = [game.position() for game in games]
+                answers = process.ask(request, self.terms.timeout)["answers"]
+                for game, answer in zip(games, answers, strict=True):
+                    text, shown = (
+                        (answer, repr(answer)) if isinstance(answer, str) else ("", answer["repr"])
+                    )
+                    game.answer(text, shown, process.place)
+                request = {}
+            process.tell({"last_board": batch[0].position()})  # a solution's own loop waits for it
+        except Fault as fault:
+            for game in games:
+                game.give_up(fault.cause, fault.error, fault.place)
+        batch[0].seconds = time.perf_counter() - started
+
+    @contextmanager
+    def _started(self, is_extra: bool = False) -> Iterator[EntrantProcess]:
+        """A process that has loaded the entrant, in a fresh copy of its folder."""
+        submission, terms, started = self.submission, self.terms, time.perf_counter()
+        copy = self.isolation.copy_for(submission) if self.isolation else None
+        process = EntrantProcess(
+            submission.name.removesuffix(f":{submission.attribute}"),
+            environment(copy, terms.seed),
+            copy.folder if copy else None,
+            self.log,
+            lambda: self.interrupted.is_set() or (is_extra and (self.is_over or self._alone)),
+        )
+        orders: Message = {"submission": submission, "copy": copy, "seed": terms.seed}
+        orders |= {"search_path": search_path(), "training_set": list(terms.known)}
+        with closing(process):
+            try:
+                loaded = process.ask(orders, terms.load_timeout, "load_timeout")
+            except Fault as fault:
+                raise Fault(NOT_LOADED, fault.error) from None
+            finally:
+                self.facts = process.facts | self.facts
+            if loaded["refusal"] and submission.by_pattern:  # a student's slip stops no class
+                raise Fault(NOT_LOADED, loaded["refusal"])
+            if loaded["refusal"]:
+                raise HangmanError(loaded["refusal"])
+            process.place, self._load_seconds = loaded["place"], time.perf_counter() - started
+            yield process
+
+    def _deal(self, turn: int) -> RefereedGame:
+        terms = self.terms
+        return RefereedGame(terms.secrets[self.rows[turn]], terms.lives, terms.alphabet, turn)
+
+
+def play_all(
+    submissions: list[Submission], terms: Terms, workers: int | None, folder: Path, bar: Progress
+) -> dict[str, Match]:
+    """The matches that were played to their end: after Ctrl-C, that is not all of them."""
+    (folder / LOGS).mkdir()
+    interrupted, workers = threading.Event(), workers or min(max(2, cores()), USUAL_WORKERS)
+    matches: list[Match] = []
+    with ExitStack() as stack, suppress(KeyboardInterrupt):
+        copies = TemporaryDirectory(prefix="hangman-", ignore_cleanup_errors=True)
+        root = Path(stack.enter_context(copies)).resolve()
+        isolation = Isolation(terms.withheld, submissions, folder, root) if terms.withheld else None
+        matches = [
+            Match(each, terms, folder / LOGS / _log_name(number, each), interrupted, isolation)
+            for number, each in enumerate(submissions, 1)
+        ]
+        pool = ThreadPoolExecutor(workers)
+        stack.callback(pool.shutdown, cancel_futures=True)
+        stack.callback(interrupted.set)
+        running, bars = {pool.submit(match.play) for match in matches}, _Bars(bar, matches)
+        while running:
+            done, running = wait(running, REFRESH_SECONDS, FIRST_EXCEPTION)
+            for future in done:
+                future.result()  # raises a refusal or a fault of ours; an entrant's is in its match
+            slowest = max(matches, key=Match.seconds_to_gain)
+            if len(running) < workers and slowest.seconds_to_gain() > WORTH_A_PROCESS:
+                slowest.extras += 1
+                running.add(pool.submit(slowest.help))
+            bars.update()
+    return {match.submission.name: match for match in matches if match.is_over}
+
+
+class _Bars:
+    """A bar for each entrant that has started."""
+
+    def __init__(self, bar: Progress, matches: list[Match]) -> None:
+        self.bar, self.matches, self.told = bar, matches, time.monotonic()
+        self.tasks: dict[Match, TaskID] = {}
+
+    def update(self) -> None:
+        for match in self.matches:
+            if match not in self.tasks and match.log.exists():
+                self.tasks[match] = self.bar.add_task(match.submission.name, total=len(match.games))
+        for match, task in self.tasks.items():
+            is_shown = not match.is_over or len(self.matches) <= MOST_BARS
+            self.bar.update(task, completed=match.finished, visible=is_shown)
+        if not self.bar.console.is_interactive and time.monotonic() > self.told + NOTICE_SECONDS:
+            self.told = time.monotonic()
+            for each in self.bar.tasks:
+                if not each.finished:
+                    left = f", {each.time_remaining:,.0f} s left" if each.time_remaining else ""
+                    log.info(f"{each.description}: {each.completed} of {each.total} games{left}")
+
+
+def _log_name(number: int, submission: Submission) -> str:
+    """The number keeps apart names that differ only in case or punctuation."""
+    return f"{number:02}_{re.sub(r'[^A-Za-z0-9]+', '_', submission.name)[-100:].strip('_')}.log"

@@ -1,0 +1,249 @@
+"""Finds the entrants that a file, a pattern or a module names. It runs none of their code."""
+
+import ast
+import glob
+import importlib.util
+import os
+import re
+import sys
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from importlib.machinery import ModuleSpec, PathFinder
+from pathlib import Path
+
+from hangman.grading.challenge import TEMPLATE
+from hangman.grading.loader import code_of
+from hangman.runtime.errors import HangmanError
+from hangman.runtime.text import printable
+
+BATCHED = "guess_many"  # a function of this name takes a list of boards, as Guesser's does
+SUFFIXES = (".py", ".ipynb")
+LIBRARIES = (Path(os.__file__).parent, Path(__file__).parents[1])  # Python's, and this one
+UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
+FORMS = (
+    "The forms that we take are function(mask, guessed), guess_many(boards), and a file that "
+    "holds the challenge's HangmanAPI class, with no function named."
+)
+
+
+@dataclass(frozen=True)
+class Submission:
+    """An entrant: where its function is."""
+
+    name: str  # in the report
+    attribute: str  # empty for a solution to the challenge
+    file: Path | None  # a module may have none
+    home: Path  # its own folder, which is a student's whole folder in a class
+    module: str | None = None
+    by_pattern: bool = False  # found by a wildcard, as a class is
+    student: Path | None = None  # the folder that a wildcard stood for
+    missing: tuple[str, str] | None = None  # a student's folder, and the file that it lacks
+    not_played: tuple[str, ...] = ()  # the student's other files that define the function
+
+    @property
+    def folder(self) -> Path:
+        """Where it runs."""
+        return self.file.parent if self.file and not self.module else self.home
+
+    @property
+    def batched(self) -> bool:
+        return self.attribute.rpartition(".")[2] == BATCHED
+
+    @cached_property
+    def code(self) -> list[str]:
+        """Its cells. If they cannot be read, loading will say why."""
+        with suppress(OSError, *UNPARSABLE):
+            return [source for _, source in code_of(str(self.file))] if self.file else []
+        return []
+
+    @property
+    def holds_template(self) -> bool:
+        return self.has(TEMPLATE.pattern)
+
+    @cached_property
+    def defines(self) -> bool:
+        if not self.attribute:
+            return self.has(r"def\s+start_game\b|^class\s.*\bHangmanAPI\b")
+        name = self.attribute.partition(".")[0]
+        return self.has(rf"^[ \t]*(def|class)\s+{name}\b|^{name}\s*(:.*)?=")
+
+    def unfit(self, parameters: str) -> str:
+        return f"{self.name} cannot be called as a guesser: it takes ({parameters}). {FORMS}"
+
+    def has(self, pattern: str) -> bool:
+        return any(re.search(pattern, cell, re.MULTILINE) for cell in self.code)
+
+
+def is_yours(typed: str) -> bool:
+    """Whether a name in `guessers=` is the user's own, and not one of the package's."""
+    return ":" in typed or typed.endswith(SUFFIXES)
+
+
+def find_submissions(typed: Sequence[str]) -> dict[str, list[Submission]]:
+    """The entrants that each name stands for: in a class, one for each student and function."""
+    # What Python remarks on their code as we parse it belongs in their logs.
+    warnings.filterwarnings("ignore", category=SyntaxWarning, module="<unknown>")
+    found = {name: _handed_in(name) for name in typed}
+    # A class may hand in scripts or notebooks, so a student's files may come from several patterns.
+    everyone = list(dict.fromkeys(each for matched in found.values() for each in matched))
+    for name, matched in found.items():
+        source, attribute = _parted(name)
+        chosen = [best for each in matched if (best := _best(each, everyone)).name == each.name]
+        folders = list(_students_folders(source)) if matched[0].by_pattern else []
+        for folder, wanted in reversed(folders):  # the deepest first, or its parent gets a row too
+            home = Path(folder).resolve()
+            if not any(s.attribute == attribute and s.home.is_relative_to(home) for s in everyone):
+                path = f"{folder}/{wanted}"
+                absent = _file(path, path, attribute, home)
+                missing = replace(absent, by_pattern=True, missing=(folder, wanted))
+                everyone.append(missing)
+                chosen.append(missing)
+        found[name] = sorted(chosen, key=lambda submission: submission.name)
+    return found
+
+
+def _parted(typed: str) -> tuple[str, str]:
+    source, _, attribute = typed.rpartition(":")
+    return (typed, "") if typed.endswith(SUFFIXES) else (source, attribute)
+
+
+def _handed_in(typed: str) -> list[Submission]:
+    source, attribute = _parted(typed)
+    literal = os.path.expanduser(source)  # noqa: PTH111 (Path's own raises on an unknown ~user)
+    if source != typed and not (source and _is_dotted(attribute)):
+        raise HangmanError(f"The guesser {typed} names no function. {FORMS}")
+    if _is_dotted(source.replace("-", "_")) and not source.endswith(SUFFIXES):
+        if not (spec := _find_module(source)):
+            raise HangmanError(f"Cannot load the guesser {typed}: there is no module {source}.")
+        file = Path(spec.origin).resolve() if spec.origin and _is_code(spec.origin) else None
+        found = [Submission(typed, attribute, file, Path.cwd(), module=source)]
+    elif _is_code(literal):
+        found = [_file(source, literal, attribute, None)]
+    elif paths := list(filter(_is_code, _matches(source))):
+        found = [
+            replace(_file(path, path, attribute, _student(source, path, paths)), by_pattern=True)
+            for path in paths
+        ]
+    else:
+        kind = "notebook" if source.endswith(".ipynb") else "Python file"
+        raise HangmanError(f"Cannot load the guesser {typed}: no {kind} matches {source}.")
+    if not attribute and not any(each.holds_template for each in found):
+        raise HangmanError(f"The guesser {typed} names no function: add it after a colon. {FORMS}")
+    if not found[0].by_pattern:
+        _check_parameters(found[0])
+    return found
+
+
+def _file(shown: str, path: str, attribute: str, student: Path | None) -> Submission:
+    name, folder = printable(f"{shown}:{attribute}".removesuffix(":")), Path(path).parent.resolve()
+    home = student if student and folder.is_relative_to(student) else folder
+    return Submission(name, attribute, folder / Path(path).name, home, student=student)
+
+
+def _check_parameters(submission: Submission) -> None:
+    """Spares the wait for our own guessers. Loading judges whatever is not one plain `def`."""
+    name, statements = submission.attribute, []
+    for cell in submission.code:
+        with suppress(*UNPARSABLE):
+            statements += ast.parse(cell).body
+    mentions = [each for each in statements if re.search(rf"\b{name}\b", ast.unparse(each))]
+    last = mentions[-1] if mentions else None
+    if isinstance(last, ast.FunctionDef) and last.name == name and not last.decorator_list:
+        taken, given = last.args, 1 if submission.batched else 2
+        names = [each.arg for each in [*taken.posonlyargs, *taken.args]]
+        if len(names) - len(taken.defaults) > given or (len(names) < given and not taken.vararg):
+            raise HangmanError(submission.unfit(", ".join(names)))
+
+
+def _student(pattern: str, path: str, paths: list[str]) -> Path | None:
+    """The folder of the student who handed in `path`. In `class/*.py` a student has none."""
+    folders = pattern.replace(os.sep, "/").split("/")[:-1]
+    if not (wild := [depth for depth, part in enumerate(folders) if glob.has_magic(part)]):
+        return None
+    start = len(Path(os.path.expanduser("/".join([*folders[: wild[0]], "."]))).parts)  # noqa: PTH111
+    below = [folder for folder in reversed(Path(path).parents) if len(folder.parts) > start]
+    if folders[wild[0]] == "**":  # the highest that holds a match
+        holding = {Path(each).parent for each in paths}
+        return next((folder.resolve() for folder in below if folder in holding), None)
+    fixed = folders.index("**") if "**" in folders else len(folders)
+    return below[max(depth for depth in wild if depth < fixed) - wild[0]].resolve()
+
+
+def _best(submission: Submission, everyone: list[Submission]) -> Submission:
+    """Of its student's files, the one that defines the function and looks least left over."""
+    if not submission.student:
+        return submission
+    key = submission.student, submission.attribute
+    best, *others = sorted(
+        (each for each in everyone if (each.student, each.attribute) == key),
+        key=lambda each: (
+            not each.defines,
+            not each.has(rf"\b{each.attribute}\b"),  # it may import it
+            "/Untitled" in each.name,
+            len(each.name),  # hw.ipynb before hw-Copy1.ipynb
+            each.name,
+        ),
+    )
+    return replace(best, not_played=tuple(each.name for each in others if each.defines))
+
+
+def _students_folders(pattern: str) -> Iterator[tuple[str, str]]:
+    """Each folder that a wildcard of `class/*/main.py` stands for, and the rest of the pattern."""
+    parts = pattern.replace(os.sep, "/").split("/")
+    wild = [depth for depth, part in enumerate(parts[:-1]) if glob.has_magic(part)]
+    for depth in wild:
+        if parts[depth] == "**" and depth != wild[0]:  # any folder of a student's own
+            return
+        folders = "/".join([*parts[:depth], parts[depth].replace("**", "*")])
+        for folder in filter(_could_be_a_students, _matches(folders)):
+            yield folder, "/".join(parts[depth + 1 :])
+        if parts[depth] == "**":
+            return
+
+
+def _could_be_a_students(folder: str) -> bool:
+    """Not __pycache__ or __MACOSX, and not what an earlier evaluation wrote."""
+    path = Path(folder)
+    is_ours = folder == "reports" or is_report(path)
+    return path.is_dir() and not path.name.startswith("__") and not is_ours
+
+
+def is_report(folder: Path) -> bool:
+    return os.path.isfile(folder / "ranking.csv")  # noqa: PTH113 (a folder that is closed to us)
+
+
+def is_library(file: str) -> bool:
+    path = Path(file)
+    is_installed = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+    return is_installed or any(map(path.is_relative_to, LIBRARIES))
+
+
+def search_path() -> list[str]:
+    """Where modules are looked for. An installed command does not look in the working folder."""
+    return [str(Path(folder).absolute()) for folder in (*sys.path, ".")]
+
+
+def _matches(pattern: str) -> list[str]:
+    paths = glob.glob(os.path.expanduser(pattern), recursive=True)  # noqa: PTH111, PTH207
+    return sorted(path.replace(os.sep, "/") for path in paths)
+
+
+def _is_code(path: str) -> bool:
+    return path.endswith(SUFFIXES) and os.path.isfile(path)  # noqa: PTH113 (overlong names)
+
+
+def _is_dotted(text: str) -> bool:
+    return all(f"_{part}".isidentifier() and part for part in text.split("."))
+
+
+def _find_module(name: str) -> ModuleSpec | None:
+    """Without importing its packages, which are the user's code too."""
+    top, *inner = name.split(".")
+    spec = PathFinder.find_spec(top, search_path()) or importlib.util.find_spec(top)
+    for part in inner:
+        if spec and spec.submodule_search_locations:
+            spec = PathFinder.find_spec(part, list(spec.submodule_search_locations))
+    return spec

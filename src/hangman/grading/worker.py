@@ -1,0 +1,422 @@
+"""The process that runs one entrant.
+
+It reads its orders, and then one request at a time: `boards` to answer with letters, or a wish for
+the `fingerprint` of its state.
+"""
+
+import builtins
+import faulthandler
+import gc
+import importlib.util
+import inspect
+import json
+import os
+import pickle
+import random
+import re
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import wraps
+from importlib.machinery import ModuleSpec, PathFinder
+from operator import attrgetter
+from pathlib import Path
+from time import sleep
+from types import FrameType, FunctionType, ModuleType
+from typing import IO, Any
+
+from hangman.grading import challenge
+from hangman.grading.confinement import Copy, Denied, forbid_network
+from hangman.grading.loader import Loader
+from hangman.grading.names import Submission, is_library
+from hangman.runtime.text import printable
+
+HERE = Path(__file__).parent
+SHIPPED = "hangman.runtime.shipped"  # the module that names our own list
+LONGEST_TEXT = 200
+FORKS_TO_A_SWEEP = 100
+POLL_SECONDS = 0.1
+SEEDERS: dict[str, Callable[[ModuleType, int], object]] = {
+    "random": lambda module, seed: module.seed(seed),
+    "numpy.random": lambda module, seed: module.seed(seed % 2**32),
+    "torch": lambda module, seed: module.manual_seed(seed),
+}
+
+
+class AfterImport:
+    """Adjusts a library whenever the entrant imports it, and imports none itself."""
+
+    def __init__(self, adjustments: dict[str, Callable[[ModuleType], object]]) -> None:
+        self.adjustments = adjustments
+        sys.meta_path.insert(0, self)
+
+    def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path) if name in self.adjustments else None
+        if spec and spec.loader:
+            execute = spec.loader.exec_module
+
+            def execute_and_adjust(module: ModuleType) -> None:
+                execute(module)
+                self.adjustments[name](module)
+
+            spec.loader.exec_module = execute_and_adjust  # type: ignore[method-assign]
+        return spec
+
+
+class Forks:
+    """Ends each copy of this process that comes back from an entrant that called `os.fork()`.
+
+    A copy shares our pipes. If it answered too, every later answer would go to the wrong board.
+    """
+
+    def __init__(self) -> None:
+        self.original, self.count = os.getpid(), 0
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_parent=self._add)
+
+    def end_copies(self, status: object = 0) -> None:
+        if os.getpid() != self.original:
+            os._exit(status if isinstance(status, int) else int(status is not None))
+        # Ended copies that nobody waits for would use up the machine's process ids.
+        if self.count >= FORKS_TO_A_SWEEP:
+            self.count = 0
+            with suppress(ChildProcessError):
+                while os.waitpid(-1, os.WNOHANG)[0]:
+                    pass
+
+    def _add(self) -> None:
+        self.count += 1
+
+
+class Worker:
+    def __init__(self) -> None:
+        # The pipes move out of the entrant's way: it prints to the log, and reads nothing.
+        self.requests = _unpickled(os.fdopen(os.dup(0), "rb"))
+        self.replies, self.sending = os.fdopen(os.dup(1), "wb"), threading.Lock()
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        self.orders = next(self.requests)
+        self.submission: Submission = self.orders["submission"]
+        self.copy: Copy | None = self.orders["copy"]  # without one it runs in its own folder
+        self.own: Callable[[Path], Path] = self.copy.mirrored if self.copy else Path
+        self.source = self.submission.module or str(self.own(self.submission.file or Path()))
+        self.start = Path.cwd()  # file names in messages are relative to it
+        self.place = self._shown(self.source)  # and once it has loaded, the function
+        self.seed, self.forks = self.orders["seed"], Forks()
+        self.server = challenge.StandIn(takes_all=self.submission.holds_template)
+        self.function: Any = None
+        self.solution: Any = None  # to the challenge, which plays in place of a function
+        self.logged: set[tuple] = set()
+
+    def serve(self) -> None:
+        self._confine()
+        threading.Thread(target=self._tell_where, daemon=True).start()
+        self._attempt(self._load, self.orders["training_set"])
+        for request in self.requests:
+            if "fingerprint" in request:
+                self._attempt(lambda player: {"fingerprint": fingerprint(player)}, self.solution)
+            elif "boards" in request:
+                self._attempt(self._play if self.solution else self._answer, request)
+
+    def _confine(self) -> None:
+        trimmed = self.copy.trimmed if self.copy else []
+        is_named = any(self.submission.has(re.escape(Path(file).name)) for file in trimmed)
+        if self.server.takes_all:
+            forbid_network(challenge.NOTHING_IS_SENT)
+            self.server.skip_pauses()
+        facts = {
+            "isolation": self.copy.confine() if self.copy else "none",
+            "trimmed_files": list(map(printable, trimmed)),
+            "names_trimmed_file": is_named,
+        }
+        self._send({"facts": facts})
+
+    def _prepare(self, training_set: list[str]) -> None:
+        """Sets up the interpreter as the entrant expects to find it."""
+        original, folder = str(self.submission.folder), str(self.own(self.submission.folder))
+        os.chdir(folder)
+        sys.argv[:] = [self.source]
+        sys.path[:] = [folder if each == original else each for each in self.orders["search_path"]]
+        if not self.submission.module:  # its helpers come first, as under Python and in Jupyter
+            sys.path[:0] = [folder, ""] if self.source.endswith(".ipynb") else [folder]
+        vars(builtins).update(training_set=training_set, input=_no_input)
+        adjustments: dict[str, Callable[[ModuleType], object]] = {
+            "numpy.random": lambda module: SEEDERS["numpy.random"](module, self.seed),
+            "torch": self._adjust_torch,
+            "requests": self.server.take_over,
+        }
+        if self.copy and self.copy.english:
+            english = self.own(self.copy.english)
+            adjustments[SHIPPED] = lambda module: setattr(module, "ENGLISH_WORDS", english)
+        AfterImport(adjustments)
+        random.seed(self.seed)
+
+    def _adjust_torch(self, torch: Any) -> None:
+        torch.manual_seed(self.seed)
+        usual = torch.save
+
+        @wraps(usual)
+        def save(obj: object, f: object, *arguments: object, **options: object) -> None:
+            sys.audit("open", f, "w", os.O_WRONLY | os.O_TRUNC)  # it opens the file from C++
+            usual(obj, f, *arguments, **options)
+
+        torch.save = save
+
+    def _load(self, training_set: list[str]) -> object:
+        self._prepare(training_set)
+        module, path = _new_module(self.source, is_file=not self.submission.module)
+        vars(module).setdefault("training_set", training_set)
+        known = set(training_set) if self.copy else None
+        loader = Loader(module, known, self.server, lambda *at: self._describe(*at)["error"])
+        if path:
+            loader.run(path)
+        try:
+            self._find_player(module)
+        except AttributeError:
+            if not loader.failed:
+                raise
+            # What kept it from being defined says more than its absence does.
+            name = self.submission.attribute.partition(".")[0] or "start_game"
+            _, error = min(loader.failed, key=lambda failure: name not in failure[0])
+            return {"raised": "AttributeError", "error": error, "place": None}
+        facts = {
+            "failed_statements": list(dict.fromkeys(printable(each) for _, each in loader.failed)),
+            "passed_over": [printable(self._shown(place)) for place in loader.passed_over],
+            "training_set_removed": loader.removed,
+        }
+        self._send({"facts": facts})
+        player = getattr(self.solution, "guess", self.function)
+        code = getattr(inspect.unwrap(player), "__code__", None)
+        self.place = code and self._place([(code.co_filename, code.co_firstlineno)]) or self.place
+        return {"place": self.place, "refusal": self._refusal()}
+
+    def _refusal(self) -> str | None:
+        """Why the function cannot be called as we call it."""
+        try:
+            signature = inspect.signature(self.function, follow_wrapped=False)
+        except (TypeError, ValueError):  # it is a solution, or is written in C
+            return None
+        with suppress(TypeError):
+            signature.bind(*range(1 if self.submission.batched else 2))
+            return None
+        return self.submission.unfit(", ".join(signature.parameters))
+
+    def _find_player(self, module: ModuleType) -> None:
+        attribute = self.submission.attribute
+        owner = re.sub(r"\.(guess|start_game)$", "", attribute)
+        named = None
+        with suppress(AttributeError):
+            named = attrgetter(owner)(module)
+        if challenge.is_solution(named) or (named is None and owner in ("", "api")):
+            self.solution = challenge.solution_in(vars(module), named)
+        if not self.solution:
+            self.function = attrgetter(attribute or "HangmanAPI.start_game")(module)
+            if not callable(self.function):
+                raise TypeError(f"{attribute} is not a function")
+
+    def _answer(self, request: dict[str, Any]) -> object:
+        self._reseed(request)
+        shown = [(list(mask), set(guessed), lives) for mask, guessed, lives in request["boards"]]
+        if self.submission.batched:
+            answers = list(self.function(shown))
+            if len(answers) != len(shown):
+                raise ValueError(f"it gave {len(answers)} answers for {len(shown)} boards")
+        else:
+            answers = [self.function(mask, guessed) for mask, guessed, _ in shown]
+        return {"answers": list(map(_portable, answers))}
+
+    def _play(self, request: dict[str, Any]) -> None:
+        """A solution runs its own loop, so the requests of one game are read from inside it."""
+
+        def move(letter: object) -> challenge.Board:
+            self._send({"answers": [_portable(letter)]})
+            following = next(self.requests, None) or os._exit(0)
+            return following.get("last_board") or following["boards"][0]
+
+        self._reseed(request)
+        try:
+            self.server.play(self.solution, request["boards"][0], move)
+        except BaseException as error:
+            if self.server.board:
+                raise
+            self._describe(error)  # for the log alone: the game has its result
+
+    def _reseed(self, request: dict[str, Any]) -> None:
+        """Each game has its own seed, so that chance does not depend on the games before it."""
+        if "seed" in request:
+            self.seed = request["seed"]
+            for name in SEEDERS.keys() & sys.modules.keys():
+                SEEDERS[name](sys.modules[name], self.seed)
+
+    def _attempt(self, task: Callable[[Any], object], argument: object) -> None:
+        try:
+            reply = task(argument)
+        except BaseException as error:  # exit() and KeyboardInterrupt are the entrant's faults too
+            reply = self._describe(error)
+        self._send(reply)
+
+    def _describe(self, error: BaseException, statement: str = "") -> dict[str, Any]:
+        """Logs it too, once for each path to it, and without the frames of our own code."""
+        self.forks.end_copies(error.code if isinstance(error, SystemExit) else 1)
+        steps = _lines(traceback.walk_tb(error.__traceback__))
+        if isinstance(error, SyntaxError) and error.filename and error.lineno:
+            steps.append((error.filename, error.lineno))
+        if tuple(steps) not in self.logged:
+            self.logged.add(tuple(steps))
+            shown = traceback.TracebackException.from_exception(error)
+            shown.stack[:] = [frame for frame in shown.stack if _is_users(frame.filename)]
+            os.write(2, self._shown("".join(shown.format())).encode(errors="backslashreplace"))
+        kind, text = type(error).__name__, error.msg if isinstance(error, SyntaxError) else error
+        if denied := next((e for e in _causes(error) if isinstance(e, Denied)), None):
+            kind, text = "PermissionError", str(denied).partition("] ")[2]
+        brief = " ".join(self._shown(str(text)).split())[:LONGEST_TEXT]
+        place = self._shown(statement) or self._place(steps) or self.place
+        wording = f"{kind}: {brief}".removesuffix(": ")
+        return {"raised": kind, "error": f"{wording} ({place})", "place": place}
+
+    def _tell_where(self) -> None:
+        """Keeps sending the line that is running: an entrant killed for a timeout cannot say it."""
+        main = threading.main_thread()
+        while True:
+            sleep(POLL_SECONDS)
+            frame = sys._current_frames().get(main.ident or 0)
+            if frame and (place := self._place(_lines(traceback.walk_stack(frame))[::-1])):
+                self._write({"running": place})
+
+    def _place(self, steps: list[tuple[str, int]]) -> str | None:
+        """The innermost step in the user's own code, or else in a library."""
+        steps = [(file, line) for file, line in steps if _is_users(file)]
+        if not steps:
+            return None
+        file, line = ([step for step in steps if not is_library(step[0])] or steps)[-1]
+        return f"{self._shown(file).replace(os.sep, '/')}, line {line}"
+
+    def _shown(self, text: str) -> str:
+        """With its paths as the user knows them: not in the copy, and from where they ran us."""
+        if self.copy:
+            root = self.submission.folder.anchor
+            text = text.replace(f"{self.own(Path(root))}{os.sep}", root)
+        return re.sub(rf"(?<![\w.]){re.escape(f'{self.start}{os.sep}')}", "", text)
+
+    def _send(self, message: object) -> None:
+        self.forks.end_copies()
+        if message:
+            self._write(message)
+
+    def _write(self, message: object) -> None:
+        with self.sending:
+            self.replies.write(json.dumps(message).encode() + b"\n")
+            self.replies.flush()
+
+
+def _new_module(source: str, is_file: bool) -> tuple[ModuleType, str | None]:
+    """The entrant's module, and the file to run in it unless it has run already."""
+    if is_file:
+        # Under its own name where that is free, so that pickle and its helpers find it.
+        stem = Path(source).stem
+        module = ModuleType(
+            f"guesser_{stem}" if stem in sys.stdlib_module_names | {"__main__"} else stem
+        )
+        module.__file__ = source
+    else:
+        spec = importlib.util.find_spec(source)  # which imports its packages
+        if source in sys.modules or not (spec and (spec.origin or "").endswith(".py")):
+            return importlib.import_module(source), None
+        module = importlib.util.module_from_spec(spec)
+    sys.modules[module.__name__] = module
+
+    def in_module(name: str) -> Any:
+        return getattr(object if name.startswith("__") else module, name)
+
+    # What its author pickled from a notebook or a script names its classes as __main__'s.
+    vars(sys.modules["__main__"])["__getattr__"] = in_module
+    return module, module.__file__
+
+
+def _unpickled(pipe: IO[bytes]) -> Iterator[Any]:
+    with suppress(EOFError):
+        while True:
+            yield pickle.load(pipe)
+
+
+def _no_input(prompt: object = "") -> str:
+    raise EOFError("it called input(), and nobody is there to answer")
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    seen = set()
+    while error and id(error) not in seen:
+        seen.add(id(error))
+        yield error
+        error = error.__cause__ or error.__context__
+
+
+def _is_users(file: str) -> bool:
+    """Whether a frame is neither ours nor one such as <frozen importlib._bootstrap>."""
+    return Path(file).parent != HERE and not file.startswith("<")
+
+
+def _lines(frames: Iterable[tuple[FrameType, int]]) -> list[tuple[str, int]]:
+    return [(frame.f_code.co_filename, line) for frame, line in frames]
+
+
+def _portable(answer: object) -> str | dict[str, Any]:
+    if isinstance(answer, str):
+        return answer[:LONGEST_TEXT]
+    return {"repr": repr(answer)[:LONGEST_TEXT]}
+
+
+def fingerprint(player: object) -> int:
+    """A hash of `player` and of all that the entrant's modules reach: all of its state."""
+    return _hash([player, {n: m for n, m in sys.modules.copy().items() if _is_own(m)}], {})
+
+
+def _is_own(module: object) -> bool:
+    file = getattr(module, "__dict__", {}).get("__file__")
+    return isinstance(file, str) and Path(file).is_absolute() and not is_library(file)
+
+
+def _hash(value: Any, seen: dict[int, list]) -> int:
+    """What is empty or zero counts as absent, since merely to read a defaultdict adds it."""
+    if value is None or isinstance(value, str | bytes | int | float | complex):
+        return hash(value) * 2 + 1 if value else 0
+    if id(value) not in seen:
+        entry = seen[id(value)] = [0, value]  # holding the value keeps its id from being reused
+        hashes = ((key, _hash(part, seen)) for key, part in _parts(value))
+        entry[0] = sum(hash(pair) for pair in hashes if pair[1])
+    return seen[id(value)][0]
+
+
+def _parts(value: Any) -> Iterable[tuple[Any, Any]]:
+    if isinstance(value, dict):
+        return [*value.items(), (dict, getattr(value, "__dict__", None))]
+    if isinstance(value, list | tuple):
+        return [*enumerate(value), (list, len(value))]
+    if isinstance(value, set | frozenset):
+        return ((each, 1) for each in value)
+    if isinstance(value, ModuleType | type | FunctionType):
+        module = value if isinstance(value, ModuleType) else sys.modules.get(value.__module__)
+        if not _is_own(module):
+            return []
+        kept = ("__closure__", "__defaults__", "__kwdefaults__") * isinstance(value, FunctionType)
+        names = [(name, part) for name, part in vars(value).items() if not name.startswith("__")]
+        return [*names, *((name, getattr(value, name)) for name in kept)]
+    try:
+        # What pickle would store, which includes the state of arrays and random generators.
+        reduced = value.__reduce_ex__(4)
+        parts = [type(value), *reduced[1:3], *(list(items or ()) for items in reduced[3:5])]
+    except Exception:
+        frame = getattr(value, "gi_frame", None)  # a generator's place is its state
+        parts = [frame.f_lasti, dict(frame.f_locals)] if frame else gc.get_referents(value)
+    return enumerate(parts)
+
+
+def main() -> None:
+    worker = Worker()
+    # Many a student's own file is called hangman.py.
+    for name in [name for name in sys.modules if name.partition(".")[0] == "hangman"]:
+        del sys.modules[name]
+    faulthandler.enable()  # a segmentation fault leaves its traceback in the log
+    worker.serve()

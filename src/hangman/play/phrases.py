@@ -1,0 +1,426 @@
+"""Boards of several words: each word is searched alone, and then they are joined."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy import ndarray
+from torch import Tensor
+from torch.nn.functional import one_hot, pad
+
+from hangman.engine import Engine
+from hangman.game import Board
+from hangman.ngram.belief import Belief, Source, in_chunks, tally
+from hangman.ngram.listed import Lexicon, bayes_rule
+from hangman.play.languages.vocabulary import Vocabulary, book_pairs, set_pairs
+from hangman.runtime.cache import Arrays, cached
+from hangman.tuning import TUNING
+from hangman.words.alphabet import APOSTROPHE, GAP, HIDDEN, PAD, Alphabet
+from hangman.words.keys import keys_of
+from hangman.words.wordlist import WordList
+
+# To the lexicon, a gap and an apostrophe are two more letters, which have always been guessed.
+SIGNS = "+^"
+AS_SIGNS = str.maketrans(" '", SIGNS)
+
+
+class Entries:
+    """A lexicon of phrases, or of contractions, which answers boards that show their signs."""
+
+    def __init__(self, entries: Mapping[str, float], alphabet: Alphabet, beam: int) -> None:
+        signed = WordList.of({text.translate(AS_SIGNS): weight for text, weight in entries.items()})
+        self.lexicon = Lexicon(signed, Alphabet(alphabet.letters + SIGNS), beam)
+
+    def __call__(self, board: Board) -> Belief:
+        letters = board.guessed.shape[1]
+        slots = board.slots.masked_fill(board.slots == GAP, letters)
+        slots = slots.masked_fill(board.slots == APOSTROPHE, letters + 1)
+        guessed = pad(board.guessed, (0, len(SIGNS)), value=True)
+        found = self.lexicon(Board(slots, guessed, board.lives))
+        return replace(
+            found,
+            spellings=found.spellings.masked_fill(found.spellings >= letters, 0),
+            slots=found.slots[..., :letters],
+            letters=found.letters[:, :letters],
+        )
+
+
+class Links(NamedTuple):
+    """The K known pairs between two words' spellings. Each is `1 + lift` times as likely."""
+
+    first: ndarray  # [K] a spelling of the first word
+    second: ndarray  # [K] and one of the second
+    lifts: ndarray  # [K]
+
+
+NO_LINKS = Links(np.zeros(0, int), np.zeros(0, int), np.zeros(0))
+
+
+class Pairs:
+    """A table of the known pairs, such as "ice cream", looked up by the two words' hashes."""
+
+    def __init__(self, vocabulary: Vocabulary, alphabet: Alphabet) -> None:
+        inputs = [vocabulary.key, alphabet, TUNING, Path(__file__).read_bytes()]
+        arrays = cached("the word pairs", inputs, partial(_table, vocabulary, alphabet))
+        self.keys, self.starts, self.followers, self.lifts = arrays
+
+    def between(self, first: Tensor, second: Tensor) -> Links:
+        """For the spellings [W, L] of two neighbours."""
+        (rows, words), (columns, followers) = self._known(first), self._known(second)
+        column_of = np.full(len(self.keys), -1)
+        column_of[followers] = columns
+        counts = self.starts[words + 1] - self.starts[words]
+        pairs = np.arange(counts.sum()) + (self.starts[words + 1] - counts.cumsum()).repeat(counts)
+        found = column_of[self.followers[pairs]]
+        lifts = self.lifts[pairs[found >= 0]].astype(float)
+        return Links(rows.repeat(counts)[found >= 0], found[found >= 0], lifts)
+
+    def _known(self, spellings: Tensor) -> tuple[ndarray, ndarray]:
+        """Which of `spellings` are in some pair, and their words' numbers."""
+        keys = keys_of(spellings).numpy()
+        places = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
+        known = np.flatnonzero(self.keys[places] == keys)
+        return known, places[known]
+
+
+def _table(vocabulary: Vocabulary, alphabet: Alphabet) -> Arrays:
+    """The paired words' sorted keys, then each one's followers and their lifts, as sparse rows."""
+    *in_books, counts = book_pairs()
+    in_wordnet = list(zip(*dict.fromkeys(set_pairs()), strict=True))
+    paired = set().union(*in_books, *in_wordnet)
+    listed = vocabulary.alone()
+    total = listed.weights.sum()
+    listed = listed.where(np.array([word in paired for word in listed.words]))
+    keys = keys_of(torch.from_numpy(alphabet.encode(listed.words))).numpy()
+    order = keys.argsort()
+    number = {listed.words[row]: place for place, row in enumerate(order.tolist())}
+    chances = listed.weights[order] / total
+
+    cells, lifts = [], []
+    for sides, odds in ((in_books, TUNING.book_pair_odds), (in_wordnet, TUNING.wordnet_pair_odds)):
+        first, second = (np.array([number.get(word, -1) for word in side]) for side in sides)
+        known, by_chance = (first >= 0) & (second >= 0), chances[first] * chances[second]
+        if sides is in_books:
+            weights = counts**TUNING.book_pair_power
+        else:
+            weights = by_chance**TUNING.wordnet_pair_power
+        cells.append((first * len(keys) + second)[known])
+        lifts.append((odds * weights / weights[known].sum() / by_chance)[known])
+    distinct, cell = np.unique(np.concatenate(cells), return_inverse=True)
+    first, second = np.divmod(distinct, len(keys))
+    starts = np.searchsorted(first, np.arange(len(keys) + 1))
+    summed = np.bincount(cell, np.concatenate(lifts))
+    return keys[order], starts, second.astype(np.int32), summed.astype(np.float32)
+
+
+Span = tuple[int, int, int]  # a board's row, a first slot, and the slot after the last
+
+PHRASE_COST = 4  # a phrase takes about as much memory as this many words
+
+SHOWN_LOG_MASS = math.log(1e-4)  # stands for the chance of a word that is wholly shown
+FAINT = 1e-9  # keeps in order the letters that no spelling has
+
+
+class Chain:
+    """A Markov chain over the words' spellings. Forward-backward gives each word's chances."""
+
+    def __init__(
+        self, words: Sequence[Belief], starts: Sequence[int], length: int, links: list[Links]
+    ) -> None:
+        """Word i begins at slot `starts[i]`, and `links[i]` joins it to the next."""
+        self.starts, self.length, self.links = starts, length, links
+        self.alone = alone = [word.weights[0].numpy() for word in words]
+        # How many times likelier the words on each side make each spelling.
+        before, self.after = ([np.ones(len(weights)) for weights in alone] for _ in range(2))
+        for i, link in enumerate(links):
+            lifts = _given(alone[i], before[i])[link.first] * link.lifts
+            before[i + 1] += np.bincount(link.second, lifts, len(alone[i + 1]))
+        for i, link in reversed(list(enumerate(links))):
+            lifts = _given(alone[i + 1], self.after[i + 1])[link.second] * link.lifts
+            self.after[i] += np.bincount(link.first, lifts, len(alone[i]))
+        self.words = [
+            word.reweighed(word.weights * torch.from_numpy(left * right))
+            for word, left, right in zip(words, before, self.after, strict=True)
+        ]
+
+    def sampled(self, count: int) -> Belief:
+        """Spellings that stand for all the rest, as the lookahead needs. The same every time."""
+        unsettled = [word for word in self.words if size(word) != 1]
+        if len(unsettled) < 2 or not all(map(size, unsettled)):
+            return self.likeliest(count)
+        # Evenly spaced draws from each word, shuffled: a Latin hypercube.
+        shuffle, marks = np.random.default_rng(0).permutation, (np.arange(count) + 0.5) / count
+        totals = [word.weights[0].numpy().cumsum() for word in self.words]
+        picks = [shuffle(np.searchsorted(total, marks * total[-1])) for total in totals]
+        covered = np.prod([total[-1] for total in totals])
+        return self._spelt(picks, np.full(count, covered / count))
+
+    def likeliest(self, count: int, prefer_listed: bool = False) -> Belief:
+        """By beam search. `prefer_listed` invents a word only where no listed one fits."""
+        allowed = [
+            np.flatnonzero((word.listed_weights() if prefer_listed else word.weights)[0].numpy())
+            for word in self.words
+        ]
+        picks, parents = [allowed[0][:count]], []
+        chances = self.words[0].weights[0].numpy()[picks[0]]
+        for i, options in enumerate(allowed[1:]):
+            longer = (chances[:, None] * self._steps(i, picks[-1], options)).ravel()
+            too_many = len(longer) > count
+            best = np.argpartition(-longer, count)[:count] if too_many else np.arange(len(longer))
+            parents.append(best // max(1, len(options)))
+            picks.append(options[best % max(1, len(options))])
+            chances = longer[best]
+        rows = np.arange(len(chances))
+        for i, parent in reversed(list(enumerate(parents))):
+            rows = parent[rows]
+            picks[i] = picks[i][rows]
+        return self._spelt(picks, chances)
+
+    def _steps(self, i: int, spellings: ndarray, options: ndarray) -> ndarray:
+        """The chance of each of `options` for word i + 1, after each of `spellings` for word i."""
+        weights, link = _given(self.alone[i + 1], self.after[i + 1]), self.links[i]
+        steps = np.ones((len(self.alone[i]), len(weights)), np.float32)
+        steps[link.first, link.second] += link.lifts
+        return (steps[:, options] * weights[options] / self.after[i][:, None])[spellings]
+
+    def _spelt(self, picks: list[ndarray], weights: ndarray) -> Belief:
+        """The phrases that take spelling `picks[i]` for word i."""
+        spellings = np.zeros((len(weights), self.length), np.int16)
+        slots = np.zeros((self.length, self.words[0].letters.shape[1]))
+        listed, absent, log_mass = np.ones(len(weights), bool), 1.0, 0.0
+        for word, start, pick in zip(self.words, self.starts, picks, strict=True):
+            own_spellings, _, own_slots, letters, own_mass = (field[0] for field in word.arrays())
+            inside = slice(start, start + len(own_slots))
+            spellings[:, inside], slots[inside] = own_spellings[pick], own_slots
+            listed &= word.listed[0].numpy()[pick]
+            absent, log_mass = absent * (1 - letters), log_mass + own_mass
+        fields = spellings, weights, listed, slots, 1 - absent, log_mass
+        return trimmed(Belief(*(torch.as_tensor(field)[None] for field in fields)).merged())
+
+
+def _given(weights: ndarray, lifts: ndarray) -> ndarray:
+    """[W]: a word's chances after `lifts`. The spellings that were not kept have none."""
+    return weights * lifts / (1 + weights @ (lifts - 1))
+
+
+@dataclass(frozen=True)
+class Phrase:
+    """What may stand behind one board: a phrase that is listed whole, or else any row of words."""
+
+    listed: Belief | None
+    chain: Chain
+    prior: float  # that it is listed whole
+
+    def sampled(self, count: int) -> Belief:
+        return listed_or(self.listed, self.chain.sampled(count), self.prior)
+
+    def likeliest(self, count: int, prefer_listed: bool = False) -> Belief:
+        return listed_or(self.listed, self.chain.likeliest(count, prefer_listed), self.prior)
+
+
+@dataclass(frozen=True)
+class PhraseSearch:
+    """Cuts boards into words, asks a source about each, and chains the answers."""
+
+    words: Source
+    prior: float  # that the secret is one of `phrases`
+    phrases: Source | None = None
+    contractions: Source | None = None  # isn't, o'clock
+    elisions: Source | None = None  # l' and qu'
+    endings: Source | None = None  # 's
+    pairs: Pairs | None = None
+
+    def __call__(self, board: Board) -> list[Phrase]:
+        slots, wholes = board.slots.numpy(), _wholes(board)
+        tokens = [_runs(slots, whole, GAP) for whole in wholes]
+        parts = {token: _runs(slots, token, APOSTROPHE) for row in tokens for token in row}
+        every = [part for token in parts.values() for part in token]
+        found = self._ask(self.words, board, _open(slots, every))
+        for row, low, high in set(every) - found.keys():
+            found[row, low, high] = shown_word(board.slots[row, low:high], board.guessed.shape[1])
+        compound = {token: spans for token, spans in parts.items() if len(spans) > 1}
+        found |= self._with_apostrophes(board, compound, found)
+        listed = self._ask(self.phrases, board, wholes)
+        return [
+            Phrase(listed.get(whole), self._chain(whole, row, found, self.pairs), self.prior)
+            for whole, row in zip(wholes, tokens, strict=True)
+        ]
+
+    def _with_apostrophes(
+        self, board: Board, parts: dict[Span, list[Span]], found: dict[Span, Belief]
+    ) -> dict[Span, Belief]:
+        """A listed contraction, a word with an elision or an ending, or else an invention."""
+        affixes = self._ask(self.elisions, board, [token[0] for token in parts.values()])
+        affixes |= self._ask(self.endings, board, [token[-1] for token in parts.values()])
+        contractions, tokens = self._ask(self.contractions, board, list(parts)), {}
+        found = found | {s: listed_or(a, found[s], TUNING.listed_prior) for s, a in affixes.items()}
+        for token, spans in parts.items():
+            most = max(size(found[span]) for span in spans)
+            joined = self._chain(token, spans, found, None).likeliest(most)
+            joined = invented(joined) if affixes.keys().isdisjoint(spans) else joined
+            tokens[token] = listed_or(contractions.get(token), joined, TUNING.listed_prior)
+        return tokens
+
+    def _chain(
+        self, whole: Span, spans: list[Span], found: dict[Span, Belief], pairs: Pairs | None
+    ) -> Chain:
+        links = [
+            # More than one sign between two words, such as a comma, parts them.
+            pairs.between(found[left].spellings[0], found[right].spellings[0])
+            if pairs and right[1] == left[2] + 1
+            else NO_LINKS
+            for left, right in pairwise(spans)
+        ]
+        starts = [span[1] - whole[1] for span in spans]
+        return Chain([found[span] for span in spans], starts, whole[2] - whole[1], links)
+
+    def _ask(self, source: Source | None, board: Board, spans: list[Span]) -> dict[Span, Belief]:
+        """What `source` makes of each span. A list says nothing where none of its entries fits."""
+        if source is None or not spans:
+            return {}
+        distinct, rows = cut(board, spans).distinct()
+        each = split(source(distinct), distinct.lengths().tolist())
+        answers = zip(spans, map(each.__getitem__, rows.tolist()), strict=True)
+        return {span: found for span, found in answers if size(found) or source is self.words}
+
+
+def open_words(board: Board) -> Board:
+    """The words that have a blank, each as a board of its own."""
+    slots = board.slots.numpy()
+    spans = (span for whole in _wholes(board) for span in _runs(slots, whole, GAP))
+    return cut(board, _open(slots, spans))
+
+
+def _wholes(board: Board) -> list[Span]:
+    return [(row, 0, length) for row, length in enumerate(board.lengths().tolist())]
+
+
+def _open(slots: ndarray, spans: Iterable[Span]) -> list[Span]:
+    return [(row, low, high) for row, low, high in spans if HIDDEN in slots[row, low:high]]
+
+
+def cut(board: Board, spans: Iterable[Span]) -> Board:
+    rows, lows, highs = torch.tensor(list(spans), dtype=torch.int64).view(-1, 3).T
+    places = lows[:, None] + torch.arange(max((highs - lows).tolist(), default=1))
+    slots = board.slots[rows[:, None], places.clamp(max=board.slots.shape[1] - 1)]
+    slots = slots.masked_fill(places >= highs[:, None], PAD)
+    return replace(board.take(rows), slots=slots)
+
+
+def _runs(slots: ndarray, within: Span, between: int) -> list[Span]:
+    row, low, high = within
+    edges = [low - 1, *(low + np.flatnonzero(slots[row, low:high] == between)).tolist(), high]
+    return [(row, left + 1, right) for left, right in pairwise(edges) if right > left + 1]
+
+
+@dataclass(frozen=True)
+class PhrasePolicy:
+    engine: Engine
+    search: Callable[[], PhraseSearch]  # cached, and first called at a phrase: many meet none
+
+    @property
+    def samples(self) -> int:
+        """How many spellings of a phrase the lookahead plays out."""
+        return TUNING.phrase_samples * self.engine.settings.beam
+
+    def with_memory(self) -> "PhrasePolicy":
+        return replace(self, engine=self.engine.with_memory())
+
+    def __call__(self, board: Board) -> Tensor:
+        guesses, phrases = torch.zeros_like(board.lives), is_phrase(board)
+        for rows, guess in ((~phrases, self.engine), (phrases, self._guess_phrases)):
+            if rows.any():
+                guesses[rows] = guess(board.take(rows.nonzero()[:, 0]))
+        return guesses
+
+    def believe_phrases(self, board: Board) -> Belief:
+        beliefs = [phrase.sampled(self.samples) for phrase in self.search()(board)]
+        return join(beliefs, board.slots.shape[1])
+
+    def _guess_phrases(self, board: Board) -> Tensor:
+        self.search()  # before the threads start, so that it is prepared once
+
+        def guess(chunk: Board) -> Tensor:
+            return self.engine.choose(chunk, self.believe_phrases(chunk))
+
+        return in_chunks(guess, board, PHRASE_COST * self.engine.settings.beam)
+
+
+def is_phrase(board: Board) -> Tensor:
+    """[B]: whether anything but letters is shown."""
+    return (board.slots <= GAP).any(1)
+
+
+def split(belief: Belief, lengths: Sequence[int]) -> list[Belief]:
+    """Each board's own belief, with its likeliest spelling first, and no empty place or padding.
+
+    They are in float64, since a long phrase's chance is a product of many small ones.
+    """
+    whole, counts = belief.likeliest(), (belief.weights > 0).sum(1).tolist()
+    weights, slots, letters = (f.double() for f in (whole.weights, whole.slots, whole.letters))
+    return [
+        Belief(
+            whole.spellings[row, None, :count, :length],
+            weights[row, None, :count],
+            whole.listed[row, None, :count],
+            slots[row, None, :length],
+            letters[row, None].clamp(0, 1),
+            whole.log_mass[row, None].double(),
+        )
+        for row, (count, length) in enumerate(zip(counts, lengths, strict=True))
+    ]
+
+
+def join(beliefs: Sequence[Belief], length: int) -> Belief:
+    """The reverse of `split`: one batch, for boards of `length` slots."""
+    places, boards = max(1, *map(size, beliefs)), []
+    for each in beliefs:
+        empty, padding = places - size(each), length - each.slots.shape[1]
+        spellings = pad(each.spellings, (0, padding, 0, empty))
+        weights, listed = pad(each.weights, (0, empty)), pad(each.listed, (0, empty))
+        slots = pad(each.slots, (0, 0, 0, padding))
+        boards.append((spellings, weights, listed, slots, each.letters, each.log_mass))
+    return Belief(*map(torch.cat, zip(*boards, strict=True)))
+
+
+def size(belief: Belief) -> int:
+    """How many spellings it has."""
+    return belief.weights.shape[1]
+
+
+def trimmed(belief: Belief) -> Belief:
+    """With its likeliest spelling first, and no empty place."""
+    return belief.likeliest(int(belief.weights.count_nonzero()))
+
+
+def shown_word(word: Tensor, letters: int) -> Belief:
+    """The belief about a word [L] with no blank."""
+    slots, one = one_hot(word.long(), letters).double()[None], torch.ones(1, 1).double()
+    return Belief(word[None, None], one, one > 0, slots, slots.amax(1), one[0] * SHOWN_LOG_MASS)
+
+
+def invented(belief: Belief) -> Belief:
+    return replace(belief, listed=torch.zeros_like(belief.listed))
+
+
+def listed_or(listed: Belief | None, other: Belief, prior: float) -> Belief:
+    """Bayes' rule for entries that are listed whole. Beside them, any other is an invention."""
+    return trimmed(bayes_rule(listed, invented(other), prior)) if listed else other
+
+
+def without(belief: Belief, wrong: Tensor) -> Belief:
+    """After the spellings that `wrong` [1, W] marks have been ruled out."""
+    weights = belief.weights * ~wrong
+    if belief.weights[wrong].sum() < 0.5:
+        return trimmed(belief.reweighed(weights))
+    # Taking nearly all of the chance away would leave only rounding errors, so count anew.
+    weights = weights / weights.sum().clamp(min=torch.finfo(weights.dtype).tiny)
+    slots, letters = tally(belief.spellings, weights, belief.slots.any(2), belief.letters.shape[1])
+    letters = letters.clamp(FAINT, 1)
+    return replace(belief, weights=weights, slots=slots, letters=letters).likeliest()
