@@ -65,7 +65,7 @@ loss:
   _target_: null # a class of your own, in place of the first two (docs/training.md)
 
 optimizer:
-  lr: 0.008
+  lr: 0.008 # with init=, 0.03 divided by the width, unless you give another
   weight_decay: 0.05
   table_rate: 8 # the table of windows learns at this many times lr, since Adagrad's steps shrink
   warmup_steps: 100

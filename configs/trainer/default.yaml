@@ -1,4 +1,5 @@
-# Add any other argument of Lightning's Trainer, as in +trainer.accumulate_grad_batches=2.
+# Add other arguments of Lightning's Trainer, as in +trainer.accumulate_grad_batches=2.
+# Those that count epochs are refused, since a run is one endless epoch.
 accelerator: auto # or cpu, gpu
 devices: 1
 num_nodes: 1

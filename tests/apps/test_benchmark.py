@@ -14,6 +14,7 @@ from hangman.ngram.tables import QUICK, Tables
 
 def test_the_benchmark_prints_every_ratio(hangman, run, alone, list_file, monkeypatch):
     monkeypatch.setattr(benchmark, "REPEATS", 1)
+    monkeypatch.setattr(benchmark, "GUESSES", 3)
     monkeypatch.setattr(benchmark, "POOLS", (16, 64))
     small = ["simulator.games=16", "simulator.bank=500", "model.width=8", "model.windows=99"]
     monkeypatch.setitem(benchmark.DISTILLING, "cpu", small)
@@ -25,6 +26,7 @@ def test_the_benchmark_prints_every_ratio(hangman, run, alone, list_file, monkey
     rows = findings["rows"]
     assert len(rows) >= 8 and all(row["ratio"] > 0 for row in rows)
     assert any(row["what"].startswith("distilling step") for row in rows)
+    assert {"a single guess, idle", "a single guess, busy"} <= {row["what"] for row in rows}
     # The yardstick plays the same games as the n-gram that it measures.
     assert rows[0]["what"].split()[-1] == rows[0]["against"].split()[-1]
 

@@ -3,7 +3,9 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -13,7 +15,10 @@ from torch import nn
 
 from hangman import BiLSTM, Guesser, HangmanError, evaluate
 from hangman.evaluation import outputs
-from hangman.runtime import shipped
+from hangman.game import play
+from hangman.models.modelfile import load_model
+from hangman.runtime import console, shipped
+from hangman.runtime.console import working_on
 
 pytestmark = pytest.mark.filterwarnings("error::hangman.HangmanWarning")
 
@@ -74,9 +79,64 @@ def test_a_new_network_is_not_suspected_of_knowing_the_test_words(words):
     network, secrets = BiLSTM(words.alphabet, width=16, blocks=1), words.part("train").words[:3]
     report = evaluate({"mine": network}, test=secrets)
     assert report["warnings"] == [] and report["models"]["mine"]["test_words_trained_on"] is None
-    network.words_sha256 = "0" * 64
-    (warning,) = evaluate({"mine": network}, test=secrets)["warnings"]
-    assert "may have been trained on test words" in warning
+
+
+def test_changed_weights_say_where_they_came_from_and_no_more(run, words, tmp_path):
+    network, path = BiLSTM.load(run), tmp_path / "mine.safetensors"
+    network.save(path)
+    assert (load_model(path).digest, load_model(path).origin) == (words.digest, None)
+    with torch.no_grad():
+        next(network.parameters()).add_(0.1)
+    network.save(path)
+    saved = load_model(path)
+    assert (saved.digest, saved.origin["words_sha256"]) == ("", words.digest)
+    report = evaluate({"mine": path}, words, games=3)
+    assert any("learnt since is unknown" in warning for warning in report["warnings"])
+    assert report["models"]["mine"]["test_words_trained_on"] is None
+
+
+def test_each_model_meets_a_search_with_its_own_settings_in_any_order(run, words, tmp_path):
+    model = load_model(run)
+    for name, beam in ("a", 2), ("b", 32):
+        changed = replace(model, settings=replace(model.settings, beam=beam))
+        (tmp_path / f"{name}.safetensors").write_bytes(changed.to_bytes(with_words=True))
+    reports = [
+        evaluated(tmp_path, f"ckpt=[{x}.safetensors,{y}.safetensors]", "games=20").report
+        for x, y in ("ab", "ba")
+    ]
+    findings = []
+    for report in reports:
+        guessers = report["guessers"]
+        met = [c for c in report["comparisons"] if c["guesser"].startswith("neural")]
+        met = sorted((c for c in met if c["against"].startswith("search")), key=str)
+        beams = [[guessers[c[k]]["settings"]["beam"] for k in ("guesser", "against")] for c in met]
+        assert [2, 2] in beams and [32, 32] in beams
+        findings.append((met, {name: each["wins"] for name, each in guessers.items()}))
+    assert findings[0] == findings[1]
+
+
+def test_the_verdict_tells_of_a_model_that_ranks_last(alone, words):
+    report = evaluate({"search": "search", "ngram": "ngram", "mine": alone}, words, games=150)
+    verdict = report["verdict"]
+    assert report["guessers"]["mine"]["rank"] == 3
+    assert any(sentence.startswith("mine ranks 3 of 3") for sentence in verdict)
+    assert len(set(verdict)) == len(verdict)
+
+
+def test_a_network_that_plays_alone_gets_no_warning_of_its_list(words):
+    assert Guesser.load("plain", words).guess("_a_") != "a"  # a warning is an error in this file
+
+
+def test_preparing_in_mid_play_is_not_counted_as_play(words, monkeypatch):
+    def slow_to_prepare(*arguments):
+        with working_on("a kernel"):
+            clock.append(clock[-1] + 100)
+        return replace(play(*arguments), seconds=101)
+
+    clock = [0]
+    monkeypatch.setattr(console, "time", SimpleNamespace(perf_counter=lambda: clock[-1]))
+    monkeypatch.setattr("hangman.evaluation.players.play", slow_to_prepare)
+    assert evaluate({"ngram": "ngram"}, words, games=3)["guessers"]["ngram"]["seconds"] == 1
 
 
 def test_a_module_plays_in_eval_mode_with_its_own_alphabet_and_keeps_its_modes(words):

@@ -199,3 +199,25 @@ def test_a_format_1_run_still_resumes(hangman, tmp_path):
     upgrade_format_1(before, list(after["state_dict"]))
     before["state_dict"] = after["state_dict"]
     assert all(state is expected[name] for name, state in by_name(before, str).items())
+
+
+def test_weights_that_are_not_finite_do_not_replace_a_file(tmp_path):
+    network, path = BiLSTM("abc", width=8, blocks=1), tmp_path / "m.ckpt"
+    network.save(path)
+    good = next(network.parameters()).detach().clone()
+    next(network.parameters()).data.fill_(torch.nan)
+    with pytest.raises(HangmanError, match="not finite"):
+        network.save(path)
+    assert torch.equal(next(BiLSTM.load(path).parameters()), good)
+
+
+def test_a_runs_list_opens_as_an_editor_saves_it(run, words, tmp_path):
+    shutil.copy(run / BEST, tmp_path)
+    text = (run / "words.txt").read_text().replace("\n", "\r\n\r\n", 3)
+    (tmp_path / "words.txt").write_text(f"\ufeff{text}\n \n", "utf-8")
+    assert load_model(tmp_path).words.words == words.words
+
+
+def test_a_copy_of_a_shipped_model_is_the_same_guesser(shipped, tmp_path):
+    copy = Guesser.load(shutil.copy(MODELS["english"], tmp_path / "copy.safetensors"))
+    assert copy.hint("s_lf_e", "at") == shipped.hint("s_lf_e", "at")

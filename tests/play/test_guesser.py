@@ -15,7 +15,9 @@ import hangman
 from hangman import Guesser, HangmanError, HangmanWarning
 from hangman.models.modelfile import load_model
 from hangman.play.languages.classroom import classroom_topics
+from hangman.play.spec import GuesserSpec
 from hangman.runtime import shipped as files
+from hangman.words.loading import load_words
 
 
 def test_the_public_names():
@@ -236,3 +238,25 @@ def test_the_challenges_list_gets_its_model_and_its_rules(hangman, words, run, m
     for model in ([], ["--model", "challenge"]):
         hint = hangman("hint", "_a__e", "--words", "saved.txt", "--json", *model).json()
         assert hint["words"] == guesser.hint("_a__e").to_json()["words"]
+
+
+def test_a_guess_takes_one_thread_and_leaves_the_callers_count(small, monkeypatch):
+    counts, policy, usual = [], small._policy, torch.get_num_threads()
+    monkeypatch.setattr(
+        small, "_policy", lambda board: counts.append(torch.get_num_threads()) or policy(board)
+    )
+    torch.set_num_threads(2)
+    try:
+        small.guess("_a_")
+        with ThreadPoolExecutor(1) as later:
+            counts += [torch.get_num_threads(), later.submit(torch.get_num_threads).result()]
+    finally:
+        torch.set_num_threads(usual)
+    assert counts == [1, 2, 2]
+
+
+def test_the_challenges_list_means_unseen_secrets_with_a_model_of_a_part(run, words, monkeypatch):
+    whole = load_words([*words.words, "zzyzx"])
+    assert not GuesserSpec.of_model(run, load_model(run), whole, None, None).unseen
+    monkeypatch.setattr(files, "CHALLENGE_DIGEST", whole.digest)
+    assert GuesserSpec.of_model(run, load_model(run), whole, None, None).unseen

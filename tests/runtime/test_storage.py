@@ -41,10 +41,22 @@ def test_a_damaged_entry_is_rebuilt(builds, tmp_path, damage):
     assert (numbers(builds), numbers(builds), len(builds)) == (4950, 4950, 2)
 
 
-def test_an_entry_of_an_older_layout_is_not_read(builds, monkeypatch):
-    numbers(builds)
-    monkeypatch.setattr(cache, "LAYOUT", cache.LAYOUT + 1)
-    assert (numbers(builds), len(builds)) == (4950, 2)
+def test_an_edit_to_a_builder_or_to_what_it_imports_builds_again(builds, tmp_path, monkeypatch):
+    package = tmp_path / "package"
+    package.mkdir()
+    monkeypatch.setattr(cache, "PACKAGE", package)
+    (package / "builder.py").write_text("from hangman.rules import DISCOUNT")
+    (package / "rules.py").write_text("from hangman.constants import DISCOUNT")
+    build = eval(
+        compile("lambda: made.append(1) or (np.arange(3),)", package / "builder.py", "eval"),
+        {"made": builds, "np": np},
+    )
+    for edited, count in ("constants", 1), ("other", 1), ("constants", 2), ("builder", 3):
+        with (package / f"{edited}.py").open("a") as file:
+            file.write("\nDISCOUNT = 1")
+        cache._source_digest.cache_clear()  # as in a new process
+        cached("a table", [], build)
+        assert len(builds) == count
 
 
 def test_two_builders_at_once_both_succeed(builds, tmp_path):

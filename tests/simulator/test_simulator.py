@@ -1,4 +1,6 @@
+import warnings
 from itertools import islice
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -84,3 +86,39 @@ def test_a_network_learns_from_it(list_file):
         losses[-1].backward()
         optimizer.step()
     assert sum(losses[-5:]) / 5 < losses[0] - 0.1
+
+
+@pytest.mark.parametrize(
+    "key", [{"folds": 0}, {"turns": 0}, {"varied": 7}, {"greed": -5}, {"turns": 1.5}], ids=str
+)
+def test_it_has_the_checks_of_the_config(words, key):
+    with pytest.raises(HangmanError, match=next(iter(key))):
+        Simulator(words, **key)
+
+
+def test_varied_games_start_with_other_lives(words):
+    def starting_lives(varied):
+        batch = next(iter(Simulator(words, 256, varied=varied)))
+        shown = (batch.slots[:, :, None] == torch.arange(26)).any(1)
+        return set((batch.lives + (batch.guessed & ~shown).sum(1)).tolist())
+
+    assert starting_lives(0) == {6} and starting_lives(1) == set(range(1, 11))
+
+
+def test_a_worker_refuses_a_policy_that_it_would_not_see_learn(words, monkeypatch):
+    network = BiLSTM(words.alphabet.letters, width=8, blocks=1)
+    simulator = Simulator(words, 4, policy=network)
+    monkeypatch.setattr("hangman.simulator.stream.get_worker_info", lambda: SimpleNamespace(id=0))
+    with pytest.raises(HangmanError, match="num_workers=0"):
+        next(iter(simulator))
+    network.share_memory()
+    assert len(next(iter(simulator)).slots) == 4
+
+
+def test_it_deals_in_a_networks_alphabet(words, tmp_path):
+    path, letters = tmp_path / "words.txt", words.alphabet.letters
+    path.write_text("\n".join(["año", *(w for w in words.words if "k" not in w)]), "latin-1")
+    with warnings.catch_warnings(action="ignore"):  # that a word is left out
+        simulator = Simulator(path, 64, alphabet=letters, encoding="latin-1")
+    secrets = next(iter(simulator)).secrets.tolist()
+    assert {"".join(letters[c] for c in row if c < 26) for row in secrets} <= set(words.words)

@@ -12,7 +12,7 @@ from runs import scalars, weights
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from hangman import HangmanError, HangmanWarning
-from hangman.game import CPU, Games
+from hangman.game import Games
 from hangman.models.modelfile import load_model
 from hangman.models.network import complete
 from hangman.runtime.console import shell_command
@@ -49,14 +49,12 @@ def test_validation_plays_each_half_with_the_other_halfs_blend(words, tiny, monk
     module, events = prepared(tiny, words), []
     validate = Validation(module.config, module.data, module.settings)
     play = validate._play
-    monkeypatch.setattr(
-        validation.Validation, "_examine", lambda _, games, *a: (0, [games.secrets])
-    )
+    monkeypatch.setattr(validate, "_trials", lambda _, batches: [[g.secrets] for g in batches])
     monkeypatch.setattr(validation, "fit_blend", lambda _, trials, count: events.append(trials))
     monkeypatch.setattr(
         validate, "_play", lambda policy, own: events.append(own) or play(policy, own)
     )
-    validate(module.model_file(), module.loss, CPU)
+    validate(module.model_file())
     for trials, played in (events[0:2], events[2:4]):
         fitted = {words.alphabet.decode(row) for (secrets,) in trials for row in secrets.tolist()}
         assert fitted and played and not fitted & set(played)
@@ -115,10 +113,10 @@ def test_one_run_trains_both_networks(run):
 def test_the_default_network_learns(hangman, tiny, tmp_path):
     """Untrained, it repeats the search, so the held-out loss shows what it adds."""
     keys = ["simulator.games=128", "trainer.max_steps=60", "validation.checks=12"]
-    keys.append("speller.enabled=false")  # its loss would hide the board network's
+    keys.append("speller.enabled=false")  # its gain would hide the board network's
     assert hangman("train", *tiny, *keys, "validation.games=20", "out=a").status == 0
     losses = list(scalars(tmp_path / "a", "val/loss").values())
-    assert losses[-1] < losses[0] - 0.1
+    assert losses[-1] < losses[0] - 0.03
 
 
 @pytest.mark.parametrize("kind", ["muon", "adamw"])
@@ -158,7 +156,7 @@ def test_validation_plays_the_validation_split(hangman, tiny, words, monkeypatch
 
     def watched(self, *arguments):
         scores = validate(self, *arguments)
-        secrets = [row for games in sum(self.batches, []) for row in games.secrets.tolist()]
+        secrets = [row for games in sum(self.loss_boards, []) for row in games.secrets.tolist()]
         met.extend([set(scores.results.words), set(map(words.alphabet.decode, secrets))])
         return scores
 

@@ -164,7 +164,7 @@ def test_a_cached_reading_is_whole_and_follows_the_options_and_the_rules(read, m
     assert replace(warm, words=None) == replace(fresh, words=None)
     with pytest.raises(TypeError):
         read(table, weights="none")
-    monkeypatch.setattr(reader, "RULES", ["words"])
+    monkeypatch.setattr("hangman.runtime.cache._source_digest", lambda file: "edited")
     with pytest.raises(TypeError):
         read(table)
 

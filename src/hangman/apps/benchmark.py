@@ -10,9 +10,10 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout, suppress
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from copy import deepcopy
 from itertools import combinations, islice
 from pathlib import Path
@@ -29,8 +30,10 @@ from hangman.models.layers import Layout
 from hangman.models.modelfile import ModelFile, load_model
 from hangman.ngram.baselines import WINDOW, Ngram, letter_counts
 from hangman.ngram.tables import QUICK, Tables
+from hangman.play.guesser import Guesser
 from hangman.runtime import shipped
 from hangman.runtime.compose import composed, literal
+from hangman.runtime.cores import cores
 from hangman.runtime.devices import choose_device
 from hangman.runtime.errors import HangmanError
 from hangman.runtime.limits import USUAL_LIVES
@@ -60,6 +63,8 @@ DISTILLING = {
         "model.windows=440000",
     ],
 }
+GUESSES = 50  # that a row of single guesses times
+SPIN = "import time\nend = time.time() + 120\nwhile time.time() < end: pass"  # ends by itself too
 COMPARED_GAMES = 500
 # Half precision, and ties at the edge of the beam, part a GPU from the CPU a little.
 LEAST_AGREEMENT = 0.97
@@ -81,6 +86,7 @@ def measure(path: str | None, test: str | None, name: str, games: int, starts: b
     if model.speller and not model.alphabet.lacks(words.alphabet.letters):
         keys = ["experiment=distil", f"data.teacher={name}", *DISTILLING[device.type]]
         rows.append(training_row("distilling", keys, words, path, steps, device))
+    rows += guess_rows(known, name)
     rows += starting_rows() if starts else []
     cuda = "There is no usable GPU, so CUDA was not checked."
     if device.type == "cuda":
@@ -228,6 +234,25 @@ def training_row(
     bare, _ = timed(steps * games, learn_one_batch)
     baseline = "bare network with cuDNN" if on_gpu else "bare network"
     return row(f"{what} step on {device.type}", float(real), "boards/s", bare, baseline)
+
+
+def guess_rows(known: WordList, name: str) -> Iterator[Row]:
+    """One guess at a time, as a bot asks: on an idle machine, and with every core taken."""
+    with warnings.catch_warnings(action="ignore"):  # that the list may not be the model's
+        guesser = Guesser.load(name, known)
+    boards = [f"{word[0]}{'_' * (len(word) - 1)}" for word in known.sample(GUESSES, 0).words]
+    boards = [board for board in boards if "_" in board and board[0] in guesser.alphabet]
+
+    def rate() -> float:
+        return timed(len(boards), lambda: list(map(guesser.guess, boards)))[0]
+
+    for what, busy in ("idle", 0), ("busy", cores()):
+        with ExitStack() as stack:
+            for _ in range(busy):
+                spinner = stack.enter_context(subprocess.Popen([sys.executable, "-c", SPIN]))
+                stack.callback(spinner.kill)
+            ours, on_one = rate(), threads(1)(rate)()
+        yield row(f"a single guess, {what}", ours, "guesses/s", on_one, "torch on one thread")
 
 
 def starting_rows() -> Iterator[Row]:

@@ -11,7 +11,7 @@ from hydra.errors import HydraException, MissingConfigException
 from omegaconf import OmegaConf
 
 from hangman.apps.display import command_line
-from hangman.runtime.compose import GROUPS, brief_errors, composed, for_hydra
+from hangman.runtime.compose import GROUPS, brief_errors, composed, for_hydra, key_of
 from hangman.runtime.console import say
 from hangman.runtime.cores import yield_idle_cores
 from hangman.runtime.errors import HangmanError
@@ -20,6 +20,19 @@ from hangman.runtime.shipped import CONFIGS
 
 TAKES_A_VALUE = re.compile("-(c|p|i|cp|cd|cn)|--(cfg|package|info|config-(path|dir|name))")
 EXTENSIBLE = ("trainer.", "callbacks.", "logger.", "optimizer.", "loss.", "model.")
+# What other projects call our keys of train.
+ELSEWHERE = {
+    **dict.fromkeys(
+        ["ckpt_path", "ckpt", "checkpoint", "trainer.ckpt_path", "trainer.resume_from_checkpoint"],
+        "resume",
+    ),
+    **dict.fromkeys(
+        ["batch_size", "data.batch_size", "datamodule.batch_size", "simulator.batch_size"],
+        "simulator.games",
+    ),
+    **dict.fromkeys(["lr", "learning_rate", "model.optimizer.lr"], "optimizer.lr"),
+    **dict.fromkeys(["epochs", "max_epochs"], "trainer.max_steps"),
+}
 
 
 def launch(main: Callable[[], Any], name: str, arguments: Sequence[str] | None = None) -> NoReturn:
@@ -32,6 +45,8 @@ def launch(main: Callable[[], Any], name: str, arguments: Sequence[str] | None =
         yield_idle_cores()
     os.environ["HYDRA_FULL_ERROR"] = "1"  # so that it raises an error, and leaves it to us
     with command_line(), brief_errors():
+        for key in ELSEWHERE.keys() & set(map(key_of, arguments)) if name == "train" else []:
+            raise HangmanError(f"There is no config key {key!r}. Did you mean {ELSEWHERE[key]}=?")
         try:
             sys.argv = [typed[0], *_hydra_arguments(arguments)]
             main()

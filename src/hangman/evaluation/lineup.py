@@ -2,9 +2,11 @@
 
 import glob
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache, partial
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -72,16 +74,19 @@ class Lineup(dict[str, Player]):
         players = (
             self._typed(others or {}) if given is None else map(self._given, given, given.values())
         )
-        super().__init__((player.name, player) for player in players)
+        super().__init__((player.name, player) for player in self._with_searches(list(players)))
         self._require_list()
         self.baseline = printable(config.baseline or self._usual_baseline())
+        if self.baseline == "search" and "search" not in self:  # there is one for each setting
+            self.baseline = min(self.named("search"), default="search")
         if self.baseline not in self:
             raise HangmanError(f"baseline={self.baseline} is not among {', '.join(self)}.")
 
     @property
     def main_ckpt(self) -> str | None:
         """The model whose list is played, unless the user gives another."""
-        return min(self.models, key=lambda ckpt: self.models[ckpt].brings_no_list(), default=None)
+        ranks = {c: (m.own_words() is None, m.brings_no_list()) for c, m in self.models.items()}
+        return min(ranks, key=lambda ckpt: (ranks[ckpt], ckpt), default=None)
 
     @property
     def has_list(self) -> bool:
@@ -119,6 +124,12 @@ class Lineup(dict[str, Player]):
             return TestSet.without_list(config, test, next(iter(self.models.values())).alphabet)
         if self.words is not None:
             return TestSet.of(config, self.words, str(data.path), test)
+        lists = {m.digest: c for c, m in self.models.items() if m.own_words() is not None}
+        if len(lists) > 1:
+            raise HangmanError(
+                f"{' and '.join(sorted(lists.values())[:2])} learnt from different word lists. "
+                f"Choose the one to play with {GIVE_WORDS}."
+            )
         if (ckpt := self.main_ckpt) and not (model := self.models[ckpt]).brings_no_list():
             words, name = model.words_to_play(None, ckpt, GIVE_WORDS), f"the list of {ckpt}"
         else:
@@ -135,9 +146,8 @@ class Lineup(dict[str, Player]):
         if player.role in COUNTING:
             return Setup(COUNTING[player.role](known, alphabet), alphabet)
         if not model:
-            # Beside a model, search takes its settings, so that the networks are all that differs.
-            beside = (self[name].model for name in self.named(NEURAL))
-            settings = self.settings(next((each.settings for each in beside if each), QUICK))
+            beside = self[player.beside[0]].model if player.beside else None
+            settings = self.settings(beside.settings if beside else QUICK)
             return Setup(build_engine(Tables(known, alphabet), settings, unseen=unseen), alphabet)
         if not player.without and (self.config.data.path or not model.brings_no_list()):
             # This warns if the list is not the model's.
@@ -151,6 +161,25 @@ class Lineup(dict[str, Player]):
         """Beside the search, which runs on the CPU, the networks are quicker there too."""
         is_auto = self.config.device == "auto"
         return CPU if is_auto and not self.plays_alone(model) else self.device()
+
+    def _with_searches(self, players: list[Player]) -> Iterator[Player]:
+        """Each model meets a search with its own settings, so that only the networks differ."""
+        models = {
+            p.name: p.model for p in players if p.role == NEURAL and p.model and not p.without
+        }
+        searching = {name: model for name, model in models.items() if not self.plays_alone(model)}
+        groups = defaultdict(list)
+        for name, model in sorted((searching or models).items(), key=itemgetter(0)):
+            settings = self.settings(model.settings)
+            groups[settings.order, settings.beam, settings.lookahead].append(name)
+        for player in players:
+            if player.role != "search" or not groups:
+                yield player
+                continue
+            for names in groups.values():
+                suffix = f":{names[0].removeprefix('neural:')}" * (len(groups) > 1)
+                others = sorted(models.keys() - (searching or models).keys())  # which meet them all
+                yield replace(player, name=player.name + suffix, beside=(*names, *others))
 
     def _typed(self, others: Mapping[str, list[Player]]) -> Iterator[Player]:
         config = self.config

@@ -33,6 +33,7 @@ class Player(ABC):
     # Of an ablation: the whole model's name, and the part that it plays without.
     whole: str = ""
     without: str = ""
+    beside: tuple[str, ...] = ()  # of a search: the models whose settings it has, by name
     in_group: bool = False  # one of many of a kind, each of which meets only the baseline
     absent: bool = False  # it is named, but has nothing to play with
     is_outside: bool = False  # it runs in processes of its own, after all the others

@@ -1,5 +1,6 @@
 """The players of this process: policies on batches of boards, and users' functions on text."""
 
+import gc
 import inspect
 import time
 from collections.abc import Callable, Iterable
@@ -17,6 +18,7 @@ from hangman.evaluation.referee import RefereedGame, results_of
 from hangman.evaluation.testset import TestSet
 from hangman.game import Policy, Results, play
 from hangman.models.network import device_of
+from hangman.runtime.console import timing_preparations
 from hangman.runtime.errors import HangmanError
 from hangman.words.alphabet import Alphabet
 from hangman.words.textgame import as_played
@@ -58,10 +60,16 @@ class PolicyPlayer(Player):
         words, lives, bar = test_set.spelt, test_set.config.lives, venue.bar
         advance = partial(bar.advance, bar.add_task(self.label or self.name, total=len(words)))
         played = [word if word.isalpha() else as_played(word, alphabet) for word in words]
-        # A few games first, so that compiling is not timed as play.
+        # Compiling and building tables are not play. A few games first do most of that, but a
+        # stage that they do not reach is prepared later.
         first = None if context is None else context[:WARM_UP_GAMES]
-        play(policy, played[:WARM_UP_GAMES], alphabet, lives, lambda games: None, first)
-        results = replace(play(policy, played, alphabet, lives, advance, context), words=words)
+        with timing_preparations() as preparations:
+            play(policy, played[:WARM_UP_GAMES], alphabet, lives, lambda games: None, first)
+        if preparations:
+            gc.collect()  # the compiler's garbage would otherwise be collected in mid-play
+        with timing_preparations() as preparations:
+            results = play(policy, played, alphabet, lives, advance, context)
+        results = replace(results, words=words, seconds=results.seconds - sum(preparations))
 
         facts: dict[str, Any] = {"kind": "built_in"}
         if engine := policy if isinstance(policy, Engine) else getattr(policy, "engine", None):

@@ -23,6 +23,8 @@ from hangman.runtime.shipped import VERSION
 
 Report = dict[str, Any]
 
+MOST_SUBJECTS = 4  # users' guessers and models that the verdict tells of
+
 
 class Section:
     """What a kind of player adds to the report. As it stands, that is nothing."""
@@ -100,18 +102,37 @@ def assemble(
         | {name: version(name) for name in libraries},
         "threads": torch.get_num_threads(),
     }
-    ranked = [name for name in best_first(report) if name in played and not players[name].without]
+    ranked = [name for name in best_first(report) if name in played]
     verdict = ["Nobody made a guess."]
     if ranked:
-        # Who won, whether that lead is real, and how the user's own guesser met the baseline.
-        own = next((name for name in ranked if players[name].role == USERS), ranked[0])
-        pairs = _distinct_pairs([*pairwise(ranked[:2]), (own, players.baseline)], ranked)
-        verdict = [leader(report, ranked, "did best" if ranked[1:] else "played")]
-        verdict += (compare(*pair).verdict(label) for pair in pairs)
+        # A pair is worded as it is elsewhere in the report, so that it is said in one way.
+        said = {
+            frozenset([c["guesser"], c["against"]]): c["verdict"]
+            for c in report["comparisons"] + report["parts"]
+        }
+        verdict, pairs = _standings(report, players, ranked)
+        verdict += (said.get(frozenset(pair)) or compare(*pair).verdict(label) for pair in pairs)
     report = {"verdict": verdict, "warnings": []} | report
     for section in sections:
         section.amend(report, players)
     return report | {"warnings": list(_warnings(report, players, test_set, sections))}
+
+
+def _standings(
+    report: Report, players: Lineup, ranked: list[str]
+) -> tuple[list[str], list[tuple[str, str]]]:
+    """Who won and how the evaluated did, with the pairs that tell whether that is real."""
+    whole = [name for name in ranked if not players[name].without]
+    subjects = [name for role in (USERS, NEURAL) for name in whole if players[name].role == role]
+    sentences = [leader(report, ranked, "did best" if ranked[1:] else "played")]
+    pairs, measure = list(pairwise(ranked[:2])), measure_of(report)
+    for name in subjects[:MOST_SUBJECTS] or ranked[:1]:
+        summary = report["guessers"][name]
+        if name != ranked[0]:
+            place = f"ranks {summary['rank']} of {len(report['guessers'])}"
+            sentences.append(f"{summary['label']} {place}, with {_score(summary, measure)}.")
+        pairs.append((name, players.baseline))
+    return sentences, _distinct_pairs(pairs, ranked)
 
 
 def measure_of(report: Report) -> Measure:
@@ -147,7 +168,9 @@ def pairs_to_compare(players: Lineup, ranks: dict[str, int]) -> list[tuple[str, 
 
     pairs = [(name, each.whole) for name, each in players.items() if each.without]
     pairs += product(ranks if players.config.baseline else whole, [players.baseline])
-    pairs += product(models, players.named("search"))
+    pairs += [
+        (model, search) for search in players.named("search") for model in players[search].beside
+    ]
     pairs += [(later, earlier) for earlier, later in combinations(models, 2)]
     pairs += product([name for name in apart if players[name].role == USERS], apart)
     pairs += pairwise(sorted(apart, key=ranks.__getitem__))  # is the order real?
@@ -167,10 +190,12 @@ def leader(report: Report, ranked: list[str], did: str) -> str:
     ties, measure = sum(each["rank"] == best["rank"] for each in rest), measure_of(report)
     who = best["label"] + ", a likely leak," * best.get("likely_leak", False)
     who += f" and {ties} other{'s' * (ties > 1)}" * bool(ties)
+    return f"{who} {did}, with {_score(best, measure)}."
+
+
+def _score(summary: Summary, measure: Measure) -> str:
     unit = "of games won" if measure == WIN_RATE else "misses a game"
-    return (
-        f"{who} {did}, with {measure.score(best)} {unit} (95% interval {measure.interval(best)})."
-    )
+    return f"{measure.score(summary)} {unit} (95% interval {measure.interval(summary)})"
 
 
 def _description(players: Lineup, test_set: TestSet, summaries: dict[str, Summary]) -> str:
@@ -192,6 +217,9 @@ def _description(players: Lineup, test_set: TestSet, summaries: dict[str, Summar
             sentences.append(
                 f"The model {ckpt} learnt from another list, which may hold some of these words."
             )
+    for name, each in players.items():
+        if each.model and each.model.has_unknown_training() and not each.without:
+            sentences.append(f"What {name} has learnt is not all known, so it may have seen them.")
     return " ".join(sentences)
 
 

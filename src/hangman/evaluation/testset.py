@@ -93,6 +93,8 @@ class TestSet:
 
     def trained_on(self, model: ModelFile) -> int | None:
         """How many test words the network learnt from, or None if its list is not at hand."""
+        if model.has_unknown_training():
+            return None
         suspects = self.test.part("train")  # the split goes by spelling, whatever the list
         if not len(suspects):
             return 0
@@ -149,6 +151,12 @@ class TestSet:
 
     def warnings_of_origin(self, name: str, model: ModelFile) -> Iterator[str]:
         """What it may have learnt through the models that it came from."""
+        if model.origin and model.has_unknown_training():
+            yield (
+                f"{name} was changed after it was loaded from {model.origin['name']}. What it has "
+                "learnt since is unknown, so it may have been trained on test words."
+            )
+            return
         if self.config.data.split == "train":
             return
         for how, parent in ("fine-tuned", model.origin), ("distilled", model.teacher):

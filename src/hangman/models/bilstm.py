@@ -7,7 +7,7 @@ inform each other. The heads give each blank's letter, and each letter's chance 
 import os
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -31,7 +31,7 @@ from hangman.models.layers import (
     small_embedding,
     zero_init_linear,
 )
-from hangman.models.modelfile import ModelFile, load_model
+from hangman.models.modelfile import ModelFile, ancestry, load_model, weights_digest
 from hangman.models.plugins import TARGET, instantiate, is_built_in
 from hangman.ngram.tables import SearchConfig
 from hangman.runtime.errors import HangmanError
@@ -45,6 +45,14 @@ ROW_WIDTH = 16  # for the same memory, more rows win more than wider ones
 TABLE_GAIN = 4  # the table starts at zero, and this lets it catch up with the other embeddings
 
 
+class Source(NamedTuple):
+    """The file that a network was loaded from."""
+
+    weights: str  # their digest at the time
+    ancestry: dict[str, Any]
+    record: dict[str, Any]
+
+
 class BiLSTM(nn.Module):
     """`keys` are those of `NetworkConfig`, as in `BiLSTM(alphabet, width=256, encoder="gru")`."""
 
@@ -54,7 +62,7 @@ class BiLSTM(nn.Module):
         super().__init__()
         self.alphabet = Alphabet.given(alphabet).letters
         self.config = config = replace(config or NetworkConfig(), **keys)
-        self.words_sha256 = ""  # of the list that it learnt from, where that is known
+        self.source: Source | None = None
         self.features = Features(len(self.alphabet), config)
         self.encoder = _build_encoder(config)
         self.heads = Heads(len(self.alphabet), config.width, config.evidence)
@@ -100,7 +108,10 @@ class BiLSTM(nn.Module):
     @staticmethod
     def load(name: str | os.PathLike[str], trust_code: bool = False) -> Any:
         """The network of a shipped model, a model file or a run's folder, in eval mode."""
-        return load_model(name, trust_code).network
+        model = load_model(name, trust_code)
+        if isinstance(network := model.network, BiLSTM):
+            network.source = Source(weights_digest(network), ancestry(name, model), model.record)
+        return network
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, which `Guesser.load` and `ckpt=` open."""
@@ -111,11 +122,19 @@ class BiLSTM(nn.Module):
         write_atomically(expand(path), to_onnx(self, self.alphabet))
 
     def model_file(self) -> ModelFile:
-        """It names a subclass that has its own `forward`, which would otherwise load as this."""
+        """It holds what is known of the training, and names a subclass with its own `forward`."""
         config, alphabet = self.config, Alphabet(self.alphabet)
         if type(self).forward is not BiLSTM.forward and not config.extra:
             config = replace(config, extra={TARGET: class_name(type(self))})
-        return ModelFile(self, alphabet, SearchConfig(), self.words_sha256, None, described=config)
+        model = ModelFile(self, alphabet, SearchConfig(), "", None, described=config)
+        if not (source := self.source):
+            return model
+        if source.weights != weights_digest(self):  # it may have learnt from any words since
+            return replace(model, origin=source.ancestry)
+        facts = source.ancestry
+        return replace(
+            model, digest=facts["words_sha256"], origin=facts["origin"], record=source.record
+        )
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +28,7 @@ from hangman.models.plugins import OutsideCodeError, by_kind, by_target, require
 from hangman.models.speller import Speller, SpellerConfig
 from hangman.ngram.tables import SearchConfig
 from hangman.runtime import limits, shipped
+from hangman.runtime.cache import fingerprint
 from hangman.runtime.errors import HangmanError, HangmanWarning
 from hangman.runtime.files import expand, write_atomically
 from hangman.words.alphabet import Alphabet, is_letter
@@ -55,6 +56,8 @@ class ModelFile:
     speller: Speller | None = None  # format 1 and `plain` have none
     described: NetworkConfig | None = None  # how to build the network, if it does not say so itself
 
+    checksum: str = ""  # of the file that it was read from
+
     @property
     def config(self) -> NetworkConfig:
         return self.described or config_of(self.network)
@@ -63,6 +66,14 @@ class ModelFile:
     def teacher(self) -> dict[str, Any] | None:
         """The `ancestry` of the model that it was distilled from."""
         return self.record.get("teacher")
+
+    def shipped_name(self) -> str | None:
+        """The shipped model that it is, wherever it was copied to."""
+        return _shipped_names().get(self.checksum)
+
+    def has_unknown_training(self) -> bool:
+        """Whether its weights were changed after loading, by code that left no record."""
+        return bool(self.origin) and not self.digest
 
     def networks(self) -> dict[str, Any]:
         """Its networks, under the names that the file gives them."""
@@ -90,10 +101,10 @@ class ModelFile:
                 raise HangmanError(
                     f"The model {name} holds only the hash of its word list. "
                     f"Give the list that it was trained on with {option}, or keep the {WORDS} of "
-                    "its run beside it."
+                    "its run beside it, with the same words."
                 )
             return own
-        if self.digest in (given.digest, ""):
+        if self.digest in (given.digest, "") or self.plays_alone():  # which reads no list
             return given
         if (own := self.own_words()) is None:
             message = (
@@ -101,13 +112,15 @@ class ModelFile:
                 "list; the model holds only its hash. On other words it may play worse."
             )
             warnings.warn(message, HangmanWarning, stacklevel=3)
-        elif len(given.without(own)):
+        elif len(given.without(own)) and len(own.without(given)):  # neither holds the other
             message = f"The model {name} was trained on another word list, and may play worse."
             warnings.warn(message, HangmanWarning, stacklevel=3)
         return given
 
     def to_bytes(self, with_words: bool = False) -> bytes:
         networks = self.networks()
+        if not all(map(_is_finite, networks.values())):
+            raise HangmanError("The model is not saved, since some of its weights are not finite.")
         tensors = {
             f"{name}.{key}": value
             for name, network in networks.items()
@@ -135,6 +148,16 @@ class ModelFile:
         }
         header["checksum"] = _checksum(header, tensors)
         return safetensors.torch.save(tensors, {"hangman": json.dumps(header)})
+
+
+@cache
+def _shipped_names() -> dict[str, str]:
+    """By checksum."""
+    names = {}
+    for name, path in shipped.MODELS.items():
+        with suppress(OSError), safe_open(path, "pt") as file:  # an image may leave some out
+            names[json.loads(file.metadata()["hangman"])["checksum"]] = name
+    return names
 
 
 def locate(name: str | os.PathLike[str]) -> Path:
@@ -170,12 +193,17 @@ def load_model(name: str | os.PathLike[str], trust_code: bool = False) -> ModelF
             zipped = file.read(len(ZIP_MAGIC)) == ZIP_MAGIC
         if path.stat().st_size > limits.MODEL_BYTES:
             raise HangmanError(f"{path} is past a model's limit of {limits.MODEL_BYTES:,} bytes.")
-        if zipped or path.suffix == ".ckpt":
+        if zipped:  # a checkpoint, whatever its name
             content = load_checkpoint(path)[CHECKPOINT_KEY].numpy().tobytes()
             return from_bytes(content, path, trust_code)
         return _read(path, path, trust_code)
     except OSError as error:
         raise HangmanError(f"Cannot read the model {path}: {error.strerror or error}.") from None
+
+
+def weights_digest(network: nn.Module) -> str:
+    """It changes when the weights are trained, and not when they move or are cast to float16."""
+    return fingerprint(each.detach().half().cpu().numpy() for each in network.parameters())
 
 
 def read_record(path: Path) -> dict[str, Any]:
@@ -195,9 +223,8 @@ def words_beside(folder: Path) -> WordList | None:
     """What `write_words` left in the folder, if anything."""
     with suppress(OSError, ValueError):  # another file of that name
         if (folder / WORDS).stat().st_size <= 3 * limits.LIST_BYTES:
-            cells = (
-                line.partition("\t") for line in (folder / WORDS).read_text("utf-8").splitlines()
-            )
+            lines = (folder / WORDS).read_text("utf-8-sig").splitlines()  # as an editor may save it
+            cells = (line.strip().partition("\t") for line in lines if line.strip())
             return WordList.of({word: float(weight or 1) for word, _, weight in cells})
     return None
 
@@ -243,12 +270,12 @@ def _read(source: Path, path: Path, trust_code: bool) -> ModelFile:
     version = header["format"]
     with _as_damage(path):
         checksum = format1.checksum if version == 1 else _checksum
-        if header.pop("checksum") != checksum(header, tensors):
+        if (stated := header.pop("checksum")) != checksum(header, tensors):
             raise ValueError("its checksum does not match")
         if version == 1:
             header, tensors = format1.upgrade(header, tensors)
         require_trust(header["networks"], path, trust_code)
-        model = _build(header, tensors)
+        model = replace(_build(header, tensors), checksum=stated)
     if model.words is None and (beside := words_beside(path.parent)) is not None:
         return replace(model, words=beside) if beside.digest == model.digest else model
     return model
@@ -272,7 +299,6 @@ def _build(header: dict[str, Any], tensors: dict[str, Tensor]) -> ModelFile:
     board, speller_keys = header["networks"]["board"], header["networks"].get("speller")
     config = NetworkConfig(**board | {"encoder": by_target(board["encoder"])})
     network = _build_network("board", partial(build_network, letters), config, tensors)
-    network.words_sha256 = str(header["words_sha256"])
     speller = speller_keys and _build_network(
         "speller", partial(Speller, len(letters)), SpellerConfig(**speller_keys), tensors
     )
@@ -312,9 +338,13 @@ def _build_network(
             message = f"The model's weights do not fit {outside}. Has that code changed?"
             raise OutsideCodeError(message) from error
         raise
-    if not all(weights.isfinite().all() for weights in network.parameters()):
+    if not _is_finite(network):
         raise ValueError("some weights are not finite")
     return network.eval()
+
+
+def _is_finite(network: nn.Module) -> bool:
+    return all(weights.float().isfinite().all() for weights in network.parameters())
 
 
 def _stored(state: dict[str, Tensor]) -> dict[str, Tensor]:
@@ -336,6 +366,8 @@ def _stored(state: dict[str, Tensor]) -> dict[str, Tensor]:
 def _to_nibbles(table: Tensor) -> tuple[Tensor, Tensor]:
     """Each weight as a whole number from -7 to 7, two to a byte, and each row's scale."""
     scales = (table.abs().amax(1, keepdim=True) / 7).half()
+    if scales.isinf().any():
+        raise HangmanError("The model is not saved, since its table of windows has diverged.")
     levels = (table / scales).nan_to_num_().round_().clamp_(-7, 7).add_(8).byte()
     return levels[:, 0::2] * 16 + levels[:, 1::2], scales
 

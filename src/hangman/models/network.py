@@ -72,7 +72,8 @@ def probabilities(network: nn.Module, board: Board, evidence: Evidence | None = 
             stack.enter_context(Layout.for_play(board, device).in_use(inputs[0]))
             stack.enter_context(torch.autocast("cuda", enabled=device.type == "cuda"))
         if not is_built_in(network) or config_of(network).dropout:
-            stack.enter_context(_in_eval_mode(network))
+            stack.enter_context(_ONE_AT_A_TIME)
+            stack.enter_context(in_eval_mode(network))
         output = network(*inputs, *([evidence.to(device)] if evidence else []))
     slot_logs, logits = complete(output, indices, board.guessed)
     if logits.isnan().any() | slot_logs.isnan().any():
@@ -92,16 +93,15 @@ def _sigmoid_with_the_same_best(logits: Tensor, board: Board) -> Tensor:
 
 
 @contextmanager
-def _in_eval_mode(network: nn.Module) -> Iterator[None]:
+def in_eval_mode(network: nn.Module) -> Iterator[None]:
     """Each part gets its own mode back: a frozen one may have been in eval mode all along."""
-    with _ONE_AT_A_TIME:
-        modes = {part: part.training for part in network.modules()}
-        network.eval()
-        try:
-            yield
-        finally:
-            for part, training in modes.items():
-                part.training = training
+    modes = {part: part.training for part in network.modules()}
+    network.eval()
+    try:
+        yield
+    finally:
+        for part, training in modes.items():
+            part.training = training
 
 
 def config_of(network: nn.Module) -> NetworkConfig:

@@ -2,10 +2,10 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Set, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set, Sized
 from dataclasses import replace
 from difflib import get_close_matches
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from torch import Tensor, nn
@@ -24,6 +24,7 @@ from hangman.play.round import read_lives, read_secret
 from hangman.play.spec import GIVE_WORDS, GuesserSpec
 from hangman.runtime import limits, shipped
 from hangman.runtime.errors import HangmanError, HangmanWarning, flag, whole_number
+from hangman.runtime.threads import Answer, on_one_thread
 from hangman.words.alphabet import Alphabet
 from hangman.words.files.reader import words_from
 from hangman.words.loading import Words, load_words
@@ -34,6 +35,7 @@ Column = str | int | None
 Clue = str | None
 
 USUAL_COUNT = 10  # of a hint's words
+FEW_BOARDS = 8  # which are answered on one thread
 MISSPELT = 0.75  # a keyword this like a known one, by difflib's ratio, is a slip
 
 
@@ -282,7 +284,9 @@ class Guesser:
 
         policy: Policy = as_if_no_spare_lives if spare else self._policy
         played = [as_played(word, alphabet) for word in words]
-        results = play(policy, played, alphabet, lives + spare, clues=vectors)
+        results = _run(
+            partial(play, policy, played, alphabet, lives + spare, clues=vectors), len(words)
+        )
         return [
             Game(word, misses < lives, misses, results.guesses(game))
             for game, (word, misses) in enumerate(zip(words, results.misses.tolist(), strict=True))
@@ -340,7 +344,7 @@ class Guesser:
         count = whole_number("count", USUAL_COUNT if count is None else count, 1, limits.HINT_WORDS)
         vector = self._spec.embed_clues([clue])
         adviser = Adviser(self._policy, position, vector, self._alphabet, count, self._hides)
-        return adviser.hint(explain)
+        return on_one_thread(partial(adviser.hint, explain))
 
     def _hides(self, text: str) -> bool:
         return self._clean and is_offensive(text, self._spec.likeliest_language.code)
@@ -350,7 +354,7 @@ class Guesser:
         if rows := [row for row, position in enumerate(positions) if not position.calls]:
             board = board_of([positions[row] for row in rows], self._alphabet)
             board = replace(board, clues=self._spec.embed_clues([clues[row] for row in rows]))
-            letters = self._alphabet.decode(self._policy(board).tolist())
+            letters = self._alphabet.decode(_run(partial(self._policy, board), len(rows)).tolist())
             guesses = dict(zip(rows, letters, strict=True))
         # A Board has no place for wrong calls, so those positions are answered one by one.
         return [guesses.get(row) or self._hint(*p).guess for row, p in enumerate(pairs)]
@@ -359,6 +363,10 @@ class Guesser:
 @lru_cache(maxsize=2)  # a bot picks again for each game
 def _of_language(code: str) -> Guesser:
     return Guesser.from_language(code)
+
+
+def _run(job: Callable[[], Answer], boards: int) -> Answer:
+    return on_one_thread(job) if boards <= FEW_BOARDS else job()
 
 
 def _warn(messages: Iterable[str]) -> None:

@@ -91,11 +91,9 @@ class PeoplesLineup(Lineup):
                 if player.role in COUNTING
                 else setup
             )
-        spec = test_set.spec
-        if not player.model:
-            spec = replace(spec, model=None)
-        elif player.ckpt != self.main_ckpt:
-            spec = self._spec_of(player.ckpt)
+        ckpt = self[player.beside[0]].ckpt if player.beside else player.ckpt
+        spec = test_set.spec if ckpt in (None, self.main_ckpt) else self._spec_of(ckpt)
+        spec = spec if player.model else replace(spec, model=None)
         spec = replace(spec, settings=self.settings(spec.settings, player.without))
         clues = None if spec.why_no_clues else test_set.clues
         return Setup(spec.policy(), spec.alphabet, clues, {"used_clues": clues is not None})

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -66,7 +65,7 @@ class Pairs:
     """A table of the known pairs, such as "ice cream", looked up by the two words' hashes."""
 
     def __init__(self, vocabulary: Vocabulary, alphabet: Alphabet) -> None:
-        inputs = [vocabulary.key, alphabet, TUNING, Path(__file__).read_bytes()]
+        inputs = [vocabulary.key, alphabet, TUNING]
         arrays = cached("the word pairs", inputs, partial(_table, vocabulary, alphabet))
         self.keys, self.starts, self.followers, self.lifts = arrays
 

@@ -12,7 +12,7 @@ import numpy as np
 from torch import Tensor
 
 from hangman.engine import Engine, build_engine
-from hangman.models.modelfile import ModelFile, locate
+from hangman.models.modelfile import ModelFile
 from hangman.ngram.belief import Source
 from hangman.ngram.listed import LazyWordList, Lexicon, WeightedUnion
 from hangman.ngram.tables import SearchConfig, Tables
@@ -74,19 +74,28 @@ class GuesserSpec:
                 f"{''.join(foreign)}. The n-gram search plays alone."
             )
             warnings.warn(message, HangmanWarning, stacklevel=3)
-            return cls(given, None, SearchConfig(), bool(unseen), extra)
+            return cls(
+                given,
+                None,
+                SearchConfig(),
+                is_challenge_list(given) if unseen is None else unseen,
+                extra,
+            )
         if not given and model.brings_no_list():
             if extra:
                 raise HangmanError(f"extra adds to a word list, and {name} has none. {GIVE_WORDS}")
             return cls(WordList.of([]), model, model.settings, unseen=True)
 
-        words, path = model.words_to_play(given, str(name), "words= or --words"), locate(name)
-        for_challenge = path.samefile(shipped.MODELS["challenge"])
+        words, known_as = (
+            model.words_to_play(given, str(name), "words= or --words"),
+            model.shipped_name(),
+        )
+        for_challenge = known_as == "challenge"
         if unseen is None:  # the challenge never deals a word of its list
-            unseen = for_challenge or (is_challenge_list(words) and words.digest == model.digest)
+            unseen = for_challenge or (is_challenge_list(words) and known_as != "english")
         # A model file holds no words when they are the English list.
-        is_english = (model.words is None and not given) or path in shipped.MODELS.values()
-        is_default = path.samefile(shipped.MODELS["english"]) and not given and not unseen
+        is_english = (model.words is None and not given) or bool(known_as)
+        is_default = known_as == "english" and not given and not unseen
         language = ENGLISH if is_english else None
         vocabulary = Vocabulary(ENGLISH, words) if is_default else None
         spec = cls(words, model, model.settings, unseen, extra, language, vocabulary)

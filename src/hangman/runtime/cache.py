@@ -1,12 +1,15 @@
 """A disk cache for tables and compiled kernels. Losing it costs only time."""
 
 import hashlib
+import inspect
 import json
 import mmap
 import os
+import re
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +22,8 @@ from hangman.runtime.files import PARTIAL, atomic_write
 
 Arrays = tuple[np.ndarray, ...]
 
-LAYOUT = 3  # Raise it when a cached array changes meaning: older entries are then never read.
+PACKAGE = Path(__file__).parents[1]
+OUR_IMPORTS = re.compile(rb"^ *from hangman\.([\w.]+) import ([\w, ]*)", re.MULTILINE)
 KERNEL = "kernel-"  # starts the key of an entry that holds no words, which an entrant may read
 BUDGET_BYTES = 4_000_000_000
 ALIGNMENT = 64  # of each array in an entry: a line of the CPU's cache
@@ -53,14 +57,35 @@ def fingerprint(parts: Iterable[object]) -> str:
 
 
 def cached(what: str, inputs: Iterable[object], build: Callable[[], Arrays]) -> Arrays:
-    """The arrays that `build` makes from `inputs`, mapped from disk if a sound copy is there."""
-    key = fingerprint([LAYOUT, what, *inputs])
+    """The arrays that `build` makes from `inputs`, mapped from disk if a sound copy is there.
+
+    The key holds the source of `build`, so an edit to that builds them again.
+    """
+    key = fingerprint(
+        [what, _source_digest(inspect.getfile(getattr(build, "func", build))), *inputs]
+    )
     if (arrays := load(key)) is None:
         with working_on(what):
             arrays = build()
             store(key, arrays)
         return load(key) or arrays  # mapped, so that the built copy's memory is freed
     return arrays
+
+
+@cache
+def _source_digest(file: str) -> str:
+    """Of a file, and of every module of ours that it imports, directly or not."""
+    sources, waiting = {}, [Path(file)]
+    while waiting:
+        if (path := waiting.pop()) not in sources and path.is_file():
+            sources[path] = path.read_bytes()
+            for module, names in OUR_IMPORTS.findall(sources[path]):
+                place = PACKAGE.joinpath(*module.decode().split("."))
+                waiting += [
+                    place.with_suffix(".py"),
+                    *(place / f"{name}.py" for name in names.decode().split(", ")),
+                ]
+    return fingerprint(sorted(sources.values()))
 
 
 def load(key: str) -> Arrays | None:

@@ -69,6 +69,8 @@ def _override(argument: str, sweep: bool) -> str:
         raise HangmanError(f"Arguments take the form key=value, not {argument!r}. See --help.")
     if value == "null":  # Hydra takes no null for a group
         return f"{key}=none" if key in GROUPS else argument
+    if key in GROUPS - {"callbacks", "experiment"} and value[0] == "[" and "," in value:
+        raise HangmanError(f"{key} takes one choice, not {value}. --multirun {key}=A,B tries each.")
     if key in LIST_KEYS and value[0] + value[-1] == "[]":
         return f"{key}=[{','.join(map(_quoted, LIST_ITEM.findall(value[1:-1])))}]"
     if key == "guessers":

@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -169,6 +170,25 @@ def working_on(what: str, total: int | None = None) -> Iterator[Task]:
     finally:
         _running.remove(task)
         _announce()
+
+
+@contextmanager
+def timing_preparations() -> Iterator[list[float]]:
+    """Gives a list that grows by the seconds of each stretch of such work."""
+    stretches: list[float] = []
+    began: list[float] = []
+
+    def watch(tasks: list[Task]) -> None:
+        if tasks and not began:
+            began.append(time.perf_counter())
+        elif began and not tasks:
+            stretches.append(time.perf_counter() - began.pop())
+
+    watchers.append(watch)
+    try:
+        yield stretches
+    finally:
+        watchers.remove(watch)
 
 
 def _announce() -> None:

@@ -12,6 +12,7 @@ from typing import BinaryIO
 from hangman.runtime.errors import HangmanError
 
 PARTIAL = ".partial"
+LOCK = ".lock"
 
 
 def expand(path: str | os.PathLike[str]) -> Path:
@@ -58,6 +59,26 @@ def claim_folder(out: str | None, parent: str) -> Path:
     except OSError as error:
         raise HangmanError(f"Cannot write to {out or parent}: {error.strerror}.") from error
     return folder
+
+
+@contextmanager
+def sole_writer(folder: Path) -> Iterator[None]:
+    """Refuses a second process while the block runs. The system frees the lock of one that dies."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(folder / LOCK, timeout=0)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise HangmanError(f"Another process is training in {folder}. Stop it, or wait.") from None
+    except (OSError, NotImplementedError):  # the folder is read-only, or its disk has no locks
+        pass
+    try:
+        yield
+    finally:
+        lock.release()
+        with suppress(OSError):
+            (folder / LOCK).unlink()
 
 
 def _dated_folder(parent: Path) -> Path:

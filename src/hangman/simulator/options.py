@@ -1,11 +1,12 @@
 """How games are dealt and played, for both of the simulator's dealers."""
 
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 
 from hangman.runtime import limits
-from hangman.runtime.errors import require_range
+from hangman.runtime.errors import HangmanError, require_range, whole_number
 
 VARIED_LIVES = 10  # a varied game has from one life to this many
 SHORT = 7  # words of up to this many letters make most of the losses
@@ -26,15 +27,18 @@ class SimulatorConfig:
     bank: int | None
 
     def __post_init__(self) -> None:
-        require_range("simulator.games (batch_size)", self.games, 1, 2**17)
-        require_range("simulator.lives", self.lives, 1, limits.LIVES)
-        require_range("simulator.greed", self.greed, 0, 100)
-        require_range("simulator.varied", self.varied, 0, 1)
-        require_range("simulator.beam", self.beam, 1, limits.BEAM)
-        require_range("simulator.turns", self.turns, 1, 64)
-        require_range("simulator.short", self.short, 0, 1)
-        require_range("simulator.folds", self.folds, 2, 64)
-        require_range("simulator.bank", self.bank, 1, limits.MANY)
+        if self.games is not None:
+            self.games = whole_number("simulator.games (batch_size)", self.games, 1, 2**17)
+        if self.bank is not None:
+            self.bank = whole_number("simulator.bank", self.bank, 1, limits.MANY)
+        self.lives = whole_number("simulator.lives", self.lives, 1, limits.LIVES)
+        self.beam = whole_number("simulator.beam", self.beam, 1, limits.BEAM)
+        self.turns = whole_number("simulator.turns", self.turns, 1, 64)
+        self.folds = whole_number("simulator.folds", self.folds, 2, 64)
+        for name, most in ("greed", 100), ("varied", 1), ("short", 1):
+            if not isinstance(value := getattr(self, name), Real):
+                raise HangmanError(f"simulator.{name} must be a number, not {value!r:.40}.")
+            require_range(f"simulator.{name}", float(value), 0, most)
 
     def odds(self, lengths: np.ndarray) -> np.ndarray:
         """How likely a word of each of these lengths is to be dealt, beside a short one."""

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterator
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.utils.data import IterableDataset, get_worker_info
 
 from hangman.models.modelfile import ModelFile, load_model
@@ -63,10 +63,12 @@ class Simulator(IterableDataset[Batch]):
         bank: int | None = None,
         trust_code: bool = False,
     ) -> None:
-        config = SimulatorConfig(batch_size, lives, greed, varied, beam, folds, turns, short, bank)
+        config = SimulatorConfig(
+            batch_size or 0, lives, greed, varied, beam, folds, turns, short, bank
+        )
         require_range("seed", seed, *limits.SEEDS)
         require_choice("split", split, tuple(SPLIT))
-        self.batch_size, self.device, name = batch_size, usable_device(device), "given"
+        self.batch_size, self.device, name = config.games, usable_device(device), "given"
         if isinstance(teacher, str | os.PathLike):
             name, teacher = os.fspath(teacher), load_model(teacher, trust_code)
         if isinstance(teacher, ModelFile) and words is None:
@@ -93,15 +95,15 @@ class Simulator(IterableDataset[Batch]):
                 )
             require_teacher(teacher, name, letters)
             inventor = Inventor(teacher, self.words, letters, self.device)
-            word_folds = torch.from_numpy(self.words.folds(folds))
+            word_folds = torch.from_numpy(self.words.folds(config.folds))
             self.dealer = BankDealer(inventor, word_folds, config, seed, rank())
         else:
             if not isinstance(teacher, ListTeacher):
                 tables, wanted = (
-                    Tables(self.words, letters, folds),
+                    Tables(self.words, letters, config.folds),
                     flag("teacher", teacher, False),
                 )
-                teacher = ListTeacher(tables, SearchConfig.order, beam) if wanted else None
+                teacher = ListTeacher(tables, SearchConfig.order, config.beam) if wanted else None
             self.dealer = LiveDealer(self.words, letters, config, seed, policy, teacher)
         # Shared, because a DataLoader's workers iterate over copies, which are then thrown away.
         self._passes = torch.zeros(limits.WORKERS, dtype=torch.long).share_memory_()
@@ -110,6 +112,12 @@ class Simulator(IterableDataset[Batch]):
     def __iter__(self) -> Iterator[Batch]:
         """Each process, each worker and each new pass deals other games."""
         worker = info.id if (info := get_worker_info()) else 0
+        if info and not _is_same_in_workers(getattr(self.dealer, "policy", None)):
+            raise HangmanError(
+                "A DataLoader's worker has a copy of the policy, which would not follow its "
+                "training. Use num_workers=0, or a module on the CPU after its share_memory(), "
+                "or a frozen one."
+            )
         self._passes[worker] += 1
         self.dealer.restart(rank(), worker, int(self._passes[worker]))
         if self._saved:
@@ -137,3 +145,10 @@ class Simulator(IterableDataset[Batch]):
         """A batch's `slots` or `secrets` as text, such as `_a__e`."""
         symbols = [*self.alphabet, "_", ""]
         return ["".join(symbols[code] for code in row) for row in torch.atleast_2d(slots).tolist()]
+
+
+def _is_same_in_workers(policy: Player | None) -> bool:
+    """A function may close over any weights, so only a module can tell."""
+    if not isinstance(policy, nn.Module):
+        return policy is None
+    return all(w.is_cpu and (w.is_shared() or not w.requires_grad) for w in policy.parameters())

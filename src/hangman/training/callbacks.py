@@ -1,6 +1,7 @@
 """The callbacks of every run: its budget, its two files, and the ways in which it may end early."""
 
 import io
+import logging
 import math
 import signal
 import time
@@ -23,6 +24,9 @@ from hangman.runtime.files import write_atomically
 from hangman.training.cluster import largest, requeue_signals
 from hangman.training.config import TrainConfig
 from hangman.training.optimizer import learning_rate
+from hangman.training.validation import MEASURE
+
+log = logging.getLogger(__name__)
 
 LEAST_STEPS = 1000  # that `speller.epochs` leaves a run: the BiLSTM needs them on any list
 # The gradient scaler drops a gradient that is not finite, so the weights alone do not tell.
@@ -47,6 +51,7 @@ class Budget(Timer):
         if words and config.speller.epochs and not config.trainer.max_steps:
             steps = config.speller.epochs * words / ((config.speller.words or 1) * batches_a_step)
             self.max_steps = max(LEAST_STEPS, math.ceil(steps))
+        self.validates = config.trainer.extra.get("limit_val_batches") != 0
         self.stepped = False  # whether this batch ended with an optimizer step
         self.validating = False  # whether a validation follows this batch
 
@@ -114,13 +119,23 @@ class BestModel(Callback):
         self.path, self.budget = folder / BEST, budget
         self.record = record  # of the model in the folder, which may be ahead of `last.ckpt`
 
+    def on_train_start(self, trainer: Trainer, module: Any) -> None:
+        """Fine-tuning may only do harm, so the weights that it starts from are a candidate."""
+        if module.origin and not trainer.global_step and self.budget.validates:
+            module.validate()
+            log.info("The starting weights have the loss %.4f.", module.scores.metrics["val/loss"])
+            self._save(trainer, module)
+
     def on_validation_end(self, trainer: Trainer, module: Any) -> None:
-        loss = module.scores.metrics["val/loss"]
-        if not trainer.sanity_checking and loss <= self.record.get("validation_loss", math.inf):
+        is_comparable = self.record.get("validation_measure") == MEASURE
+        lowest = self.record["validation_loss"] if is_comparable else math.inf
+        if not trainer.sanity_checking and module.scores.metrics["val/loss"] <= lowest:
             self._save(trainer, module)
 
     def on_train_end(self, trainer: Trainer, module: Any) -> None:
+        module.is_ending = True  # so that the last save refits the blend
         if self.budget.progress >= 1 and "validation_win_rate" not in self.record:
+            module.refit_blend()
             self._save(trainer, module)  # validation is turned off
 
     def _save(self, trainer: Trainer, module: Any) -> None:

@@ -23,6 +23,22 @@ SWITCHES = dict.fromkeys(["true", "yes", "on", "1"], True) | dict.fromkeys(
 BATCHES = {"cpu": (192, 256), "cuda": (512, 1024)}
 PRECISIONS = ("32", "32-true", "16-mixed", "bf16-mixed")
 UNITS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
+# The arguments of Lightning's Trainer that a run's one endless epoch makes void, with what to do.
+VOID_TRAINER_KEYS = {
+    **dict.fromkeys(
+        ["max_epochs", "min_epochs", "limit_train_batches"],
+        "Set trainer.max_steps or trainer.max_time.",
+    ),
+    **dict.fromkeys(
+        ["overfit_batches", "reload_dataloaders_every_n_epochs", "use_distributed_sampler"],
+        "The simulator deals new games for every batch and rank.",
+    ),
+    **dict.fromkeys(
+        ["limit_test_batches", "limit_predict_batches"], "evaluate.py plays the test words."
+    ),
+    "check_val_every_n_epoch": "Set validation.checks.",
+    "fast_dev_run": "Use experiment=smoke.",
+}
 # Never saved: a run's folder may move, and must not vouch for its own code.
 UNSAVED: dict[str, Any] = {"out": None, "resume": None, "trust_code": False}
 
@@ -116,6 +132,16 @@ class ValidationConfig:
         require_range("validation.checks", self.checks, 1, 10_000)
 
 
+def void_trainer_keys(keys: dict[str, Any]) -> dict[str, str]:
+    """Those of `keys` that would be ignored, each with what to do in its place."""
+    void = {key: advice for key, advice in VOID_TRAINER_KEYS.items() if keys.get(key) is not None}
+    if keys.get("limit_val_batches") not in (None, 0, 1):
+        void["limit_val_batches"] = "Set validation.games; only 0 works, for no validation."
+    if type(keys.get("val_check_interval", 1)) is not int:
+        void["val_check_interval"] = "Give a whole number of batches, or set validation.checks."
+    return void
+
+
 @dataclass
 class TrainerConfig:
     accelerator: str
@@ -139,6 +165,10 @@ class TrainerConfig:
         require_range("trainer.log_every_n_steps", self.log_every_n_steps, 1, MANY)
         if type(batches := self.extra.get("accumulate_grad_batches", 1)) is not int or batches < 1:
             raise HangmanError(f"trainer.accumulate_grad_batches must be 1 or more, not {batches}.")
+        for key, advice in void_trainer_keys(self.extra).items():
+            raise HangmanError(
+                f"trainer.{key} has no effect on a run's one endless epoch. {advice}"
+            )
         seconds("trainer.save_every", self.save_every)
         if self.max_seconds() is None and self.max_steps is None:
             raise HangmanError("A run needs trainer.max_time or trainer.max_steps.")

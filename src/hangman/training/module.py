@@ -2,6 +2,8 @@
 
 import logging
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -15,7 +17,7 @@ from hangman.models.config import build_network
 from hangman.models.evidence import Evidence
 from hangman.models.layers import TABLE, Layout, transfer
 from hangman.models.modelfile import CHECKPOINT_KEY, ModelFile
-from hangman.models.network import Logits, complete
+from hangman.models.network import Logits, complete, in_eval_mode
 from hangman.models.speller import Speller
 from hangman.ngram.tables import SearchConfig
 from hangman.runtime.devices import first_sentence
@@ -28,7 +30,7 @@ from hangman.training.losses import BoardLoss, spelling_loss
 from hangman.training.optimizer import TABLE_KEYS, AdamW, build_optimizer
 from hangman.training.quick_step import QuickStep, checked_quick_step
 from hangman.training.resume import IMPLEMENTATION_KEYS, games_of_format_3, upgrade_format_1
-from hangman.training.validation import Scores, Validation
+from hangman.training.validation import MEASURE, Scores, Validation
 
 
 class HangmanModule(LightningModule):
@@ -52,6 +54,8 @@ class HangmanModule(LightningModule):
         self.scores: Scores | None = None  # of the present weights, if they have been validated
         self.quick_step: QuickStep | None = None
         self.first_batch = True
+        self.blend_step = -1  # at which the speller's blend was last fitted
+        self.is_ending = False
         self.boards_a_step = (config.simulator.games or 0) * batches_a_step
         torch.manual_seed(config.seed)
         self.network = build_network(alphabet.letters, config.model)
@@ -128,10 +132,28 @@ class HangmanModule(LightningModule):
         return spelling_loss(speller(prefixes), words)
 
     def validation_step(self, batch: int, batch_idx: int) -> None:
-        with torch.autocast(self.device.type, enabled=False):
-            self.scores = self.validation(self.model_file(), self.loss, self.device)
+        self.validate()
+        assert self.scores
         for name, value in self.scores.metrics.items():
             self.log(name, value, batch_size=1)
+
+    def validate(self) -> None:
+        with self._scoring():
+            self.scores = self.validation(self.model_file())
+        self.blend_step = self.global_step
+
+    def refit_blend(self) -> None:
+        """Before a save. A blend ages slowly, so it waits for the end or for twice the steps."""
+        is_due = self.is_ending or self.global_step >= 2 * self.blend_step
+        if self.speller and is_due and self.global_step != self.blend_step:
+            with self._scoring():
+                self.validation.fit_blend(self.model_file())
+            self.blend_step = self.global_step
+
+    @contextmanager
+    def _scoring(self) -> Iterator[None]:
+        with in_eval_mode(self), torch.no_grad(), torch.autocast(self.device.type, enabled=False):
+            yield
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         return build_optimizer(self, self.config.optimizer, self.boards_a_step)
@@ -162,6 +184,7 @@ class HangmanModule(LightningModule):
             record["teacher"] = self.data.teacher.facts
         if self.scores:
             record["validation_loss"] = self.scores.metrics["val/loss"]
+            record["validation_measure"] = MEASURE
             record["validation_win_rate"] = self.scores.metrics["val/win_rate"]
         words, network = self.data.words, self.network
         return ModelFile(
@@ -177,6 +200,7 @@ class HangmanModule(LightningModule):
         )
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        self.refit_blend()
         content = bytearray(self.model_file().to_bytes(bool(self.config.store_words)))
         checkpoint[CHECKPOINT_KEY] = torch.frombuffer(content, dtype=torch.uint8)
 

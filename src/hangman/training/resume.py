@@ -30,13 +30,14 @@ from hangman.runtime.compose import brief_errors, composed, key_of, literal, res
 from hangman.runtime.errors import HangmanError, HangmanWarning
 from hangman.runtime.files import PARTIAL, expand, write_atomically
 from hangman.runtime.records import flatten
-from hangman.runtime.shipped import MODELS
+from hangman.runtime.shipped import CONFIGS, MODELS
 from hangman.simulator.stream import Simulator
-from hangman.training.config import AUTO, UNSAVED, TrainConfig
+from hangman.training.config import AUTO, UNSAVED, TrainConfig, void_trainer_keys
 from hangman.training.distilling import Teacher, named_teacher, teacher_of
 from hangman.words.files.reader import load_list
 from hangman.words.wordlist import WordList
 
+FINE_TUNING_RATE = 0.03  # divided by the width, since a wider network needs a lower rate
 SAVED = "config.yaml"  # in a run's folder
 # Optimizer keys that choose how a step is computed, and so must suit the device.
 IMPLEMENTATION_KEYS = ("foreach", "fused", "capturable", "differentiable")
@@ -68,7 +69,16 @@ def _shaped_by_init(config: TrainConfig, name: str, given: set[str]) -> TrainCon
     if start.speller:
         speller = replace(speller, **asdict(replace(start.speller.config, dropout=speller.dropout)))
     search = asdict(start.settings.changed(**config.search))
-    return replace(config, model=shape, speller=speller, search=search)
+    optimizer = config.optimizer
+    if "optimizer.lr" not in given and optimizer.lr in _shipped_rates():
+        optimizer = replace(optimizer, lr=min(optimizer.lr, FINE_TUNING_RATE / shape.width))
+    return replace(config, model=shape, speller=speller, search=search, optimizer=optimizer)
+
+
+def _shipped_rates() -> set[float]:
+    """Those of our own configs, which are for training from nothing. Any other is the user's."""
+    files = (yaml.safe_load(path.read_text("utf-8")) for path in CONFIGS.rglob("*.yaml"))
+    return {keys["optimizer"]["lr"] for keys in files if "lr" in keys.get("optimizer", {})}
 
 
 def _resumed(asked: TrainConfig, path: Path, given: set[str]) -> TrainConfig:
@@ -123,6 +133,8 @@ def _saved_keys(folder: Path) -> dict[str, Any]:
         saved["optimizer"] = by_target(saved["optimizer"])
         saved["logger"] = by_target(saved.get("logger", {TARGET: BUILT_IN["tensorboard"]}))
         saved["data"].pop("speller", None)
+        for key in void_trainer_keys(saved["trainer"]):  # which earlier releases accepted
+            del saved["trainer"][key]
         sampled = saved["data"].pop("sampled", 0)
     except (OSError, ValueError, LookupError, TypeError, AttributeError, yaml.YAMLError):
         raise HangmanError(f"{folder} is not a run's folder: it has no sound {SAVED}.") from None

@@ -1,6 +1,7 @@
 """One training run, from its keys to its last line."""
 
 import difflib
+import errno
 import inspect
 import logging
 import math
@@ -8,7 +9,7 @@ import re
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,7 @@ from hangman.runtime.compose import job_arguments, key_of
 from hangman.runtime.console import plain_errors, say, shell_command
 from hangman.runtime.devices import is_out_of_memory
 from hangman.runtime.errors import HangmanError
-from hangman.runtime.files import PARTIAL, claim_folder, expand
+from hangman.runtime.files import PARTIAL, claim_folder, expand, sole_writer
 from hangman.training import cluster
 from hangman.training.callbacks import (
     AtomicCheckpoints,
@@ -48,6 +49,7 @@ from hangman.training.sweep import sweepable
 log = logging.getLogger(__name__)
 
 RUNS = "checkpoints"  # where dated folders go
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 NETWORK_FAULT = re.compile("gloo|socket|network address|clients joined", re.IGNORECASE)
 # Lightning's advice that cannot apply: the run's folder is shared on purpose, its one epoch is
 # endless, and each rank's metrics are already those of all.
@@ -67,10 +69,17 @@ NEEDLESS_ADVICE = (
 @sweepable
 def train(keys: DictConfig) -> float:
     """Returns the best `val/loss`, for a sweeper that searches."""
-    arguments, writes = job_arguments(), cluster.writes()
+    arguments = job_arguments()
     config = train_config(keys, arguments)
     if not config.resume and (requeued := cluster.own_folder(config.out, RUNS, arguments)):
         config.resume = str(requeued)
+    with ExitStack() as locks:
+        return _run(config, arguments, locks)
+
+
+def _run(config: TrainConfig, arguments: list[str], locks: ExitStack) -> float:
+    if (writes := cluster.writes()) and config.resume:
+        locks.enter_context(sole_writer(Path(config.resume)))
     devices = hardware(config)
     config.trainer.precision = devices["precision"]
     config.size_batches(devices["accelerator"])
@@ -95,6 +104,8 @@ def train(keys: DictConfig) -> float:
         logger = build_logger(config.logger, folder.absolute(), start.step)
         trainer = _trainer(config, devices, folder.absolute(), callbacks, logger)
 
+    if writes and not config.resume:
+        locks.enter_context(sole_writer(folder))
     if not finished:
         others = [f"resume={folder}", f"trust_code={config.trust_code}"] if writes else arguments
         with _explained(config, folder, trainer), cluster.ranks_started_with(others):
@@ -227,6 +238,12 @@ def _explained(config: TrainConfig, folder: Path, trainer: Trainer) -> Iterator[
     try:
         yield
     except OSError as error:
+        # A logger writes to the folder by itself. Any other fault may be that of a user's callback.
+        is_inside = isinstance(error.filename, str) and Path(error.filename).is_relative_to(
+            folder.absolute()
+        )
+        if error.errno not in DISK_FULL and not (is_inside and isinstance(error, PermissionError)):
+            raise
         raise HangmanError(f"Cannot write to {folder}: {error.strerror}.") from None
     except (RuntimeError, MemoryError, MisconfigurationException) as error:
         first_line = str(error).strip().partition("\n")[0].rstrip(".")
@@ -266,6 +283,8 @@ def _say_what_follows(
 ) -> None:
     if budget.progress >= 1 and not config.trainer.max_steps and budget.share_spent(0) < 1:
         say("The run ended before its time: see speller.epochs in --help.")
+    if best.get("steps") == 0:
+        say("Training did not lower the validation loss, so the model keeps its starting weights.")
     if (win_rate := best.get("validation_win_rate")) is None:
         say("The model was not validated. Evaluate it with:")
     else:

@@ -13,23 +13,24 @@ from hangman.engine import build_engine
 from hangman.evaluation.measures import accuracy_by_turn
 from hangman.game import Board, Games, Policy, Results, play, rollout
 from hangman.models.evidence import Evidence
-from hangman.models.layers import Layout
 from hangman.models.modelfile import ModelFile
-from hangman.models.network import complete
+from hangman.models.network import probabilities
 from hangman.models.speller import Speller
 from hangman.ngram.baselines import Ngram
 from hangman.ngram.belief import Belief, Shortlist, mix, presence
 from hangman.ngram.tables import Ngrams, SearchConfig
-from hangman.simulator.batch import Batch
+from hangman.runtime.limits import USUAL_LIVES
 from hangman.training.cluster import gather, own_share
 from hangman.training.config import TrainConfig
 from hangman.training.data import HangmanData
-from hangman.training.losses import BoardLoss, spelling_loss
+from hangman.training.losses import spelling_loss
 from hangman.words.alphabet import PAD
 
+MEASURE = "letters' log loss"  # of val/loss, in a model's record. Earlier ones have another.
 BANDS = {"01-05": (1, 5), "06-07": (6, 7), "08-09": (8, 9), "10-up": (10, np.inf)}
 BOARD_STRIDE = 2  # the loss and the blend read every second board: a game's boards are much alike
 BOARDS_AT_ONCE = 1024
+LEAST_PROBABILITY = 1e-6  # so that one letter that was ruled out does not decide the loss
 TURNS_SHOWN = 12  # few games reach a later one
 # Shrinkage: a blend fitted on n words is scaled by n / (n + 100), to guard a tiny list.
 SHRINKAGE_WORDS = 100
@@ -46,8 +47,8 @@ class Scores:
 class Validation:
     """Plays at the simulator's beam and without lookahead, which is several times quicker.
 
-    It also fits the speller's blend. The words form two halves, and each half is played with the
-    blend of the other, so that no game is won by a blend that was fitted on it.
+    It also fits the speller's blend. The words form two halves, and each half is scored with the
+    blend of the other, so that no word is scored by a blend that was fitted on it.
     """
 
     def __init__(self, config: TrainConfig, data: HangmanData, settings: SearchConfig) -> None:
@@ -56,61 +57,59 @@ class Validation:
         self.settings = replace(settings, beam=config.simulator.beam, lookahead=0)
         self.words = data.validation_words
         self.halves = self.words[::2], self.words[1::2]
-        search = build_engine(tables, self.settings, unseen=True)
-        self.batches = [self._boards_met(search, half) for half in self.halves]
-        baselines: dict[str, Policy] = {
-            "ngram": Ngram(tables.words, self.alphabet),
-            "search": search,
-        }
+        ngram, search = (
+            Ngram(tables.words, self.alphabet),
+            build_engine(tables, self.settings, unseen=True),
+        )
+        # The loss is on the n-gram's games, which no key of a run changes. The blend is fitted on
+        # the search's, which are more like the model's own.
+        self.loss_boards = [self._boards_met(ngram, half, USUAL_LIVES) for half in self.halves]
+        lives, spells = config.simulator.lives, config.speller.enabled and config.model.evidence
+        self.blend_boards = [self._boards_met(search, half * spells, lives) for half in self.halves]
+        baselines: dict[str, Policy] = {"ngram": ngram, "search": search}
         self.baselines = {
             f"baseline/{name}": _joined(self._play(policy, self.words)).won.mean()
             for name, policy in baselines.items()
         }
 
-    def __call__(self, model: ModelFile, loss: BoardLoss, device: torch.device) -> Scores:
-        losses, trials = [], []
-        for batches in self.batches:
-            examined = [self._examine(games, model, loss, device) for games in batches]
-            losses += [(each, len(g.board)) for (each, _), g in zip(examined, batches, strict=True)]
-            trials.append([trial for _, trial in examined if trial])
-        values, boards = zip(*(pair for rank in gather(losses) for pair in rank), strict=True)
-        metrics: dict[str, Any] = {"val/loss": np.average(values, weights=boards)}
-
-        played = []
+    def __call__(self, model: ModelFile) -> Scores:
+        trials = [self._trials(model, batches) for batches in self.blend_boards]
+        played, losses = [], []
         for own, other in ((0, 1), (1, 0)):
             if model.speller:
                 fit_blend(model.speller, trials[other], len(self.halves[other]))
-            engine = build_engine(self.tables, self.settings, model, unseen=True, device=device)
+            engine, whole = (
+                build_engine(self.tables, each, model, unseen=True)
+                for each in (self.settings, model.settings)
+            )
             played += self._play(engine, self.halves[own])
+            losses += [
+                log_loss(whole.chances(games.board), games) for games in self.loss_boards[own]
+            ]
+        nats, letters = np.sum([(0, 0), *(pair for rank in gather(losses) for pair in rank)], 0)
+        metrics: dict[str, Any] = {"val/loss": nats / max(letters, 1)}
         if model.speller:
             fit_blend(model.speller, trials[0] + trials[1], len(self.words))
             metrics |= self._nats(model.speller)
-            metrics["val/loss"] += self.config.loss.speller * metrics["val/speller"]
         results = _joined(played)
         metrics |= _game_metrics(results) | self.baselines
         return Scores(results, {name: float(value) for name, value in metrics.items()})
 
-    def _examine(
-        self, games: Games, model: ModelFile, loss: BoardLoss, device: torch.device
-    ) -> tuple[float, "Trial | None"]:
-        """The board network's loss on a batch, and what the blend needs to know of it."""
-        directions, evidence = [], None
-        if model.config.evidence:
+    def fit_blend(self, model: ModelFile) -> None:
+        """That alone, for a model that is saved between validations."""
+        if model.speller:
+            trials = self._trials(model, self.blend_boards[0] + self.blend_boards[1])
+            fit_blend(model.speller, trials, len(self.words))
+
+    def _trials(self, model: ModelFile, batches: list[Games]) -> list["Trial"]:
+        trials = []
+        for games in batches:
+            assert model.speller
             directions = self.tables.search(self.settings.order)(games.board, self.settings.beam)
-            evidence = Evidence.of(directions).to(device)
-        layout = Layout(games.board.lengths(), device)
-        batch = Batch.of(games, torch.zeros_like(games.board.lives)).to(device)
-        with layout.in_use(batch.slots):
-            output = model.network(*batch[:3], *filter(None, [evidence]))
-        logits = complete(output, batch.slots, batch.guessed)
-        value = float(loss(logits, batch, layout)["loss"])
-        if not model.speller:
-            return value, None
-        letters, ngrams = (
-            logits[1].sigmoid().cpu(),
-            self.tables.ngrams(model.speller.config.orders),
-        )
-        return value, Trial.of(games, mix(directions).merged(), letters, model.speller, ngrams)
+            _, letters = probabilities(model.network, games.board, Evidence.of(directions))
+            ngrams = self.tables.ngrams(model.speller.config.orders)
+            trials.append(Trial.of(games, mix(directions).merged(), letters, model.speller, ngrams))
+        return trials
 
     def _nats(self, speller: Speller) -> dict[str, Tensor]:
         """For a word, over both directions: the speller's, and those of its best n-gram model."""
@@ -125,13 +124,13 @@ class Validation:
             "baseline/ngram_nats": nats[1:].min(),
         }
 
-    def _boards_met(self, player: Policy, words: list[str]) -> list[Games]:
+    def _boards_met(self, player: Policy, words: list[str], lives: int) -> list[Games]:
         """Boards of a fixed player's games, so that every validation's loss is on the same ones."""
         if not (own := own_share([word for word in words if not self.alphabet.lacks(word)])):
             return []
         turns: list[Games] = []
         secrets = torch.from_numpy(self.alphabet.encode(own))
-        games = Games.deal(secrets, len(self.alphabet), self.config.simulator.lives)
+        games = Games.deal(secrets, len(self.alphabet), lives)
         rollout(player, games, turns.append)
         columns = zip(*((turn.secrets, *turn.board.fields()) for turn in turns), strict=True)
         fields = (torch.cat(column)[::BOARD_STRIDE].contiguous() for column in columns)
@@ -141,6 +140,14 @@ class Validation:
     def _play(self, policy: Policy, words: list[str]) -> list[Results]:
         """Each rank plays its own stretch of the words, so every word counts once."""
         return gather(play(policy, own_share(words), self.alphabet, self.config.simulator.lives))
+
+
+def log_loss(probs: Tensor, games: Games) -> tuple[float, int]:
+    """The total nats of `probs` [B, A] on the unguessed letters, and how many those are."""
+    unguessed = ~games.board.guessed
+    truth = presence(games.secrets[:, None], games.secrets != PAD, unguessed.shape[1])[:, 0]
+    said = probs.where(truth, 1 - probs)[unguessed].clamp(min=LEAST_PROBABILITY)
+    return -float(said.double().log().sum()), len(said)
 
 
 def _joined(parts: list[Results]) -> Results:

@@ -32,8 +32,6 @@ File = str | os.PathLike[str]
 Key = str | int | None  # of a column: its heading, or its number from 1
 
 WORTH_CACHING = 500_000  # bytes
-# The source of these folders makes a reading, so it is part of a cached reading's key.
-RULES = ("words/files", "words")
 FORMATS = {
     "CSV": "csv tsv",
     "JSON": "json jsonl ndjson",
@@ -92,9 +90,7 @@ def read_words(
             words, *facts = vars(parse()).values()
             return *words.packed(), np.frombuffer(json.dumps(facts).encode(), np.uint8)
 
-        package = Path(__file__).parents[2]
-        rules = (f.read_bytes() for name in RULES for f in sorted(package.glob(f"{name}/*.py")))
-        inputs = [content, affixes, encoding, kind, choice, *rules]
+        inputs = [content, affixes, encoding, kind, choice]
         *arrays, facts = cached("the word list", inputs, pack)
         return Reading(WordList.unpacked(arrays), *json.loads(facts.tobytes()))
     except HangmanError as error:
