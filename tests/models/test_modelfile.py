@@ -220,4 +220,4 @@ def test_a_runs_list_opens_as_an_editor_saves_it(run, words, tmp_path):
 
 def test_a_copy_of_a_shipped_model_is_the_same_guesser(shipped, tmp_path):
     copy = Guesser.load(shutil.copy(MODELS["english"], tmp_path / "copy.safetensors"))
-    assert copy.hint("s_lf_e", "at") == shipped.hint("s_lf_e", "at")
+    assert copy._spec.vocabulary and copy.hint("s_lf_e", "at") == shipped.hint("s_lf_e", "at")

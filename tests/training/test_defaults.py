@@ -55,14 +55,17 @@ def test_fine_tuning_that_does_harm_keeps_the_starting_weights(hangman, run, lis
 
 
 def test_a_model_that_was_never_validated_has_a_fitted_blend(hangman, tiny, tmp_path, monkeypatch):
+    fits = []
+
     def marked(speller, trials, count):
-        assert trials
-        speller.mix.fill_(0.25)
+        fits.append(trials)
+        speller.mix.fill_(len(fits))
 
     monkeypatch.setattr(validation, "fit_blend", marked)
     hangman("train", *tiny, "trainer.max_steps=3", "+trainer.limit_val_batches=0", "out=a")
+    assert len(fits) == 2 and all(fits)  # for the save after the first step, and at the end
     for name in BEST, LAST:
-        assert (load_model(tmp_path / "a" / name).speller.mix == 0.25).all()
+        assert (load_model(tmp_path / "a" / name).speller.mix == 2).all()
 
 
 def test_training_plays_the_networks_own_guesses(words, tiny, monkeypatch):
