@@ -200,6 +200,10 @@ def test_a_phone_shows_the_verdict_first_and_the_class_rank(graded):
             assert is_whole(page, "html") and verdict["y"] + verdict["height"] < 640
         shown = [row.split()[0] for row in page.locator(".scores tr").all_inner_texts()]
         assert shown == ["Class", *(row["class_rank"] or "–" for row in graded.rows("ranking"))]
-        assert page.locator(".warnings li:visible").count() == len(graded.report["warnings"])
+        lines = [" ".join(x.split()) for x in page.locator(".warnings li").all_inner_texts()]
+        assert "Ada Lovelace_4410020: statements failed" in lines and "hw.py" not in str(lines)
+        assert len(lines) == len(graded.report["warnings"])
+        target = page.get_by_role("link", name="forfeit").get_attribute("href")
+        assert page.locator(target).inner_text().startswith("Crash_4410023")
         for width in page.locator("img").evaluate_all("images => images.map(each => each.width)"):
             assert charts.STYLE["font.size"] / 72 * width / charts.WIDTH >= 12  # pixels

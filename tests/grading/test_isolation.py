@@ -5,6 +5,7 @@ import json
 import os
 import pickle
 import sys
+import tempfile
 from contextlib import suppress
 from pathlib import Path
 
@@ -22,7 +23,7 @@ TEST = ["badger", "camel", "castle", "otter", "piano", "rocket"]
 KNOWN = ["apple", "bridge", "garden", "pencil", "window"]
 WORDS = sorted([*TEST, *KNOWN, "validation"])
 LIST = "".join(f"{word}\n" for word in WORDS)
-LARGE = b"\0" * (isolation.SMALL_FILE_BYTES + 1)
+LARGE = b"\0" * 3_000_000
 
 
 def landlock_version():
@@ -51,7 +52,15 @@ ATTEMPTS = {
     "Path('notes.txt').write_text('new')": 3,
     "Path('../bob/main.py').write_text('new')": 3,
     "Path('~/.cache/mine').expanduser().mkdir(parents=True)": None,
-    "Path('large.bin').is_symlink()": True,
+    "os.path.exists('../data/a/b.txt'), glob.glob('../data/*/*')": [True, ["../data/a/b.txt"]],
+    "Path('../common.txt').resolve().read_text()": "for all",
+    "sys.path.append('../lib') or __import__('package').VALUE": 7,
+    "Path(os.environ['HF_HUB_CACHE'], 'model').read_text()": "weights",
+    "Path(os.environ['HF_HUB_CACHE'], 'lock').touch()": None,
+    "list(map(from_c, ['model.h5', '.hidden/a/b', 'latest/b', 'many/150']))": [True] * 4,
+    "from_c('../model.h5')": False,
+    "os.rename('many/1', 'data/1'), os.path.exists('many/1')": [None, False],
+    "multiprocessing.Manager().list([1])[0]": 1,
     "open('large.bin', 'ab', 0).write(b'x'), os.path.getsize('large.bin')": [1, len(LARGE) + 1],
     "shutil.rmtree('.hidden'), os.path.exists('.hidden')": [None, False],
     "tempfile.NamedTemporaryFile().write(b'x'), open(os.devnull, 'w').write('x')": [1, 1],
@@ -62,13 +71,16 @@ ATTEMPTS = {
 }
 IN_A_SUBPROCESS = {
     "open('words.txt').read(); open('notes.txt', 'w')": 0,
+    "import os; open(f'/proc/self/task/{os.getpid()}/comm', 'w').write('cuda')": 0,
     "open('../../list.txt')": 1,
-    "open('../../class/shared.txt', 'w')": 1,
+    "open('../../class/model.h5', 'w')": 1,
     "import sys, urllib.request; urllib.request.urlopen(sys.argv[1])": 1,
 }
 PROBE = """
-import json, multiprocessing, os, shutil, subprocess, sys, tempfile, urllib.request
+import ctypes, glob, json, multiprocessing, os, shutil, subprocess, sys, tempfile, urllib.request
 from pathlib import Path
+def from_c(name):
+    return ctypes.CDLL(None).creat(name.encode(), 0o666) > 0
 def child(code):
     return subprocess.call([sys.executable, "-S", "-c", code, SERVER], stderr=subprocess.DEVNULL)
 for attempt in ATTEMPTS:
@@ -84,35 +96,61 @@ def contents(home):
     return {path: (path.read_bytes(), path.stat().st_mode) for path in files}
 
 
+# Other machines, as a line that runs before the worker does.
+MACHINES = {
+    "Linux": ("landlock", ""),
+    "macOS": ("audit_hooks", "import hangman.grading.worker; sys.platform = 'other'"),
+    "Ubuntu 22.04": (
+        "landlock_files",
+        "import landlockpy as l; l._syscall.abi_version = lambda: 1",
+    ),
+    # Rules for the class's drive are accepted, and grant nothing.
+    "WSL2": (
+        "audit_hooks",
+        "from landlockpy import Ruleset as R; usual = R.allow_path; R.allow_path = "
+        "lambda r, path, rights: 'class' in path.parts or usual(r, path, rights)",
+    ),
+}
+
+
 @pytest.mark.skipif(os.name != "posix", reason="it needs links")
-@pytest.mark.parametrize("held", ["landlock", "audit_hooks"])
-def test_an_entrant_reaches_what_it_may_and_changes_no_original(tmp_path, monkeypatch, held):
-    attempts = dict(ATTEMPTS)
-    if held == "audit_hooks":
-        elsewhere = "import sys; import hangman.grading.worker; sys.platform = 'other'; "
-        monkeypatch.setattr(process, "WORKER", elsewhere + process.WORKER)
-    elif landlock_version() < 4:
+@pytest.mark.parametrize("machine", MACHINES)
+def test_an_entrant_reaches_what_it_may_and_changes_no_original(
+    tmp_path, monkeypatch, root, machine
+):
+    attempts, (held, imitation) = dict(ATTEMPTS), MACHINES[machine]
+    monkeypatch.setattr(process, "WORKER", f"import sys\n{imitation}\n{process.WORKER}")
+    (temporary := root / ("long" * 20)).mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(temporary))
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "moved"))
+    if machine != "macOS" and landlock_version() < 4:
         pytest.skip("the kernel has no Landlock for the network")
-    else:
+    if held != "audit_hooks":
         attempts |= {f"child({code!r})": status for code, status in IN_A_SUBPROCESS.items()}
+    if held == "landlock_files":  # which leaves a subprocess its network
+        attempts.popitem()
     for name, value in {"MY_SETTING": "x", "CUDA_API_KEY": "x", "HOME": tmp_path / "me"}.items():
         monkeypatch.setenv(name, str(value))
     with mock_server() as (address, heard):
         names = f"HOME, SERVER, ATTEMPTS = {str(tmp_path)!r}, {address!r}, {list(attempts)!r}"
         own = {"words.txt": LIST, "data/backup.txt": LIST, "notes.txt": "mine", "large.bin": LARGE}
         write(
-            tmp_path / "class/ada", own | {".hidden/a/b": "", "main.py": names + PROBE + guesser()}
+            tmp_path / "class/ada", own | {".hidden/a/b": ".", "main.py": names + PROBE + guesser()}
         )
         write(tmp_path / "class", {"bob/main.py": guesser(), "shared.txt": "for all"})
+        write(tmp_path / "class/ada", {f"many/{n}": "." for n in range(151)} | {"model.h5": LARGE})
+        (tmp_path / "class/ada/latest").symlink_to(tmp_path / "class/ada/.hidden/a")
+        write(tmp_path / "class", {"model.h5": LARGE, "common.txt": "for all", "data/a/b.txt": ""})
+        write(tmp_path, {"class/lib/package/__init__.py": "VALUE = 7", "moved/model": "weights"})
         write(tmp_path, {"list.txt": LIST, "me/.cache/other": ""})
         before, secrets = contents(tmp_path), Secrets(TEST, TEST, KNOWN, tmp_path / "list.txt")
-        ada, _ = matches_of(tmp_path, ["class/*/main.py:guess"], withheld=secrets).values()
+        ada, _ = matches_of(tmp_path, ["class/[ab]*/main.py:guess"], withheld=secrets).values()
     assert not ada.forfeits and not heard and contents(tmp_path) == before
     results = map(json.loads, ada.log.read_text().splitlines())
     for (attempt, expected), result in zip(attempts.items(), results, strict=True):
         assert expected in result if isinstance(expected, str) else result == expected, attempt
     assert ada.facts["isolation"] == held
-    assert ("Landlock" in isolation_sentence(ada.facts)) == (held == "landlock")
+    assert ("Landlock" in isolation_sentence(ada.facts)) == held.startswith("landlock")
     (warning,) = entrants_warnings({"ada": ada.facts})
     assert warning.startswith("ada: its copy of data/backup.txt, words.txt had the secrets taken")
 
@@ -135,21 +173,34 @@ def test_a_call_to_a_server_names_its_cause_and_goes_through_without_isolation(t
     assert heard == ["/words"] and "not isolated" in isolation_sentence(free.facts)
 
 
-def test_its_own_training_set_keeps_only_known_words(tmp_path):
+def test_a_file_too_large_to_copy_is_linked_only_where_the_kernel_guards_it(tmp_path, monkeypatch):
+    top = "import ctypes; print(ctypes.CDLL(None).creat(b'model.h5', 0o666) > 0)"
+    write(tmp_path, {"model.h5": LARGE})
+    monkeypatch.setattr(isolation, "COPIED_BYTES", len(LARGE) - 1)
+    monkeypatch.setattr(process, "WORKER", f"import sys\n{MACHINES['macOS'][1]}\n{process.WORKER}")
+    assert played(tmp_path, guesser(top=top), isolate=True).log.read_text() == "True\n"
+    assert (tmp_path / "model.h5").read_bytes() == LARGE
+
+
+def test_its_own_training_set_loses_the_secrets_and_nothing_else(tmp_path):
     source = f"""
+training_set = [word[a:b] for word in training_set for a in range(5) for b in range(a + 1, 7)]
+print("den" in training_set)
 if True:
     training_set = {WORDS!r}
     print(*training_set)
+assert len(training_set) == {len(WORDS)}
 training_set = set()
 training_set.update({WORDS!r})
 print(*sorted(training_set))
 training_set = [("_pple", "a")]
 print(len(training_set))
 """
-    match = played(tmp_path, source + guesser(), withheld=Secrets(TEST, TEST, KNOWN))
-    assert match.log.read_text().split() == [*KNOWN, *KNOWN, "1"]
+    secrets, kept = Secrets(TEST, [*TEST, "den"], KNOWN), sorted({*WORDS} - {*TEST})
+    match = played(tmp_path, source + guesser(), withheld=secrets)
+    assert match.log.read_text().split() == ["True", *kept, *kept, "1"]
     (warning,) = entrants_warnings({"mine": match.facts})
-    assert "own training_set" in warning and f": {len(WORDS) - len(KNOWN)} of them" in warning
+    assert f"kept {len(kept)} words" in warning and f": {len(TEST)} of them" in warning
 
 
 FORMS = {
@@ -197,13 +248,12 @@ def test_a_big_folder_is_linked_but_its_lists_and_reports_are_hidden(tmp_path, m
     assert {tmp_path / "reports/old", tmp_path / "4.pkl", secrets.test_file} <= copy.hidden
 
 
-def test_the_list_is_there_behind_a_linked_folder_and_for_a_template(tmp_path, monkeypatch, root):
-    write(tmp_path, {"lists/words.txt": LIST, "own/mine.py": "class HangmanAPI: ..."})
+def test_the_list_is_there_behind_a_linked_folder(tmp_path, monkeypatch, root):
+    write(tmp_path, {"lists/words.txt": LIST, "own/mine.py": guesser()})
     (tmp_path / "own/data").symlink_to(tmp_path / "lists")
     secrets = Secrets(TEST, TEST, KNOWN, tmp_path / "lists/words.txt")
     copy = copy_of(tmp_path / "own", secrets, monkeypatch, root)
-    for name in ("data/words.txt", "words_250000_train.txt"):
-        assert copy.mirrored(tmp_path / "own" / name).read_text().split() == KNOWN
+    assert copy.mirrored(tmp_path / "own/data/words.txt").read_text().split() == KNOWN
     assert secrets.list_file.read_text() == LIST
     assert (
         Secrets(["other"], ["other"], KNOWN, secrets.list_file).cleaned(secrets.list_file) is None

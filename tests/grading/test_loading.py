@@ -5,6 +5,7 @@ from entrants import first_error, match_of, matches_of, mock_server, notebook, p
 from reports import ORDER, guesser
 
 from hangman.grading.challenge import without_token
+from hangman.grading.isolation import Secrets
 from hangman.grading.loader import code_of
 from hangman.grading.names import find_submissions
 from hangman.grading.notices import entrants_warnings
@@ -175,3 +176,120 @@ def test_a_student_has_one_row_for_the_file_that_defines_the_function(
         "cy/main.py:guess": (),
         "di/a.py:guess": (),
     }
+
+
+def test_a_students_helper_moodle_folders_and_misplaced_work_are_told_apart(tmp_path, monkeypatch):
+    method, moodle = "class M:\n    def guess(self, mask, guessed): ...", "cy_1_assignsubmission_"
+    write(tmp_path, {"ada/solution.py": guesser(), "ada/m.py": method})
+    write(tmp_path, {"bob/solution.py": guesser(top="import os, m"), "bob/m.py": guesser()})
+    write(tmp_path, {f"{moodle}file_/hw.py": guesser(), f"{moodle}onlinetext_/text.html": ""})
+    write(tmp_path, {"di/hw1/hw.py": guesser(), "ed/setup.py": "", "ed/src/hw.py": guesser()})
+    monkeypatch.chdir(tmp_path)
+    (found,) = find_submissions(["*/*.py:guess"]).values()
+    assert {each.name: each.not_played for each in found} == {
+        "ada/solution.py:guess": (),
+        "bob/solution.py:guess": (),
+        f"{moodle}file_/hw.py:guess": (),
+        "di/*.py:guess": ("di/hw1/hw.py",),
+        "ed/setup.py:guess": ("ed/src/hw.py:guess",),
+    }
+
+
+RETRY = """
+def ask():
+    while True:
+        try:
+            return int(input())
+        except:
+            pass
+"""
+OWN_FUNCTION = """
+import joblib, multiprocessing, pickle
+def same(x): return x
+assert pickle.loads(pickle.dumps(same)) is same
+with multiprocessing.Pool(1) as pool: assert pool.map(same, [1]) == [1]
+assert joblib.Parallel(2)([joblib.delayed(same)(1)]) == [1]
+"""
+# What runs under Python or Jupyter: the files, the first of which plays, and its failed statements.
+LAYOUTS = {
+    "helper of its name": (
+        {"hangman.ipynb": notebook("from hangman import guess"), "hangman.py": guesser()},
+        0,
+    ),
+    "pools and pickles": ({"hw1.v2.ipynb": notebook(OWN_FUNCTION, guesser())}, 0),
+    "exit": ({"hw.py": f"{guesser()}if __name__ == '__main__': 1 / 0\nexit(0)\ndel guess"}, 0),
+    "failing unittest": (
+        {
+            "hw.py": f"{guesser()}import unittest\nclass T(unittest.TestCase):\n"
+            "    def test(self): assert False\nunittest.main()"
+        },
+        1,
+    ),
+    "retries": (
+        {
+            "hw.py": f"import ask\nwhile True:\n    try: ask.ask()\n    except: pass\n{guesser()}",
+            "ask.py": RETRY,
+        },
+        1,
+    ),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_file_runs_as_python_or_jupyter_would_run_it(tmp_path, layout):
+    files, failures = LAYOUTS[layout]
+    write(tmp_path, files)
+    match = match_of(tmp_path, f"{next(iter(files))}:guess", load_timeout=30)
+    assert match.results().won.all() and len(match.facts["failed_statements"]) == failures
+
+
+def test_a_missing_function_is_the_reason_and_the_failed_statements_follow(tmp_path):
+    match = played(tmp_path, notebook("import absent", "def my_guess(): ..."), file="hw.ipynb")
+    (failure,) = match.facts["failed_statements"]
+    reason = "hw.ipynb defines no function named guess. These statements failed: "
+    assert first_error(match) == reason + failure and "'absent'" in failure
+
+
+CANDIDATE = f"""
+import requests
+class HangmanAPI:
+    def __init__(self, order={ORDER[::-1]!r}):
+        self.order, self.before = order, self.request("my_status")
+        for folder in "", "/content/", "sample_data/", "C:\\\\data\\\\":
+            assert open(folder + "words_250000_train.txt").read() == "apple\\n"
+    def request(self, path, **query):
+        return requests.get("http://127.0.0.1:1/trexsim/hangman/" + path, params=query).json()
+    def start_game(self, practice):
+        self.request("new_game", practice=practice)
+        for letter in self.order:
+            if self.request("guess_letter", letter=letter)["status"] != "ongoing": return
+api, good = HangmanAPI(), {ORDER!r}
+"""
+RECORDED = """
+def submit():
+    better = HangmanAPI(good)
+    for number in range(1000):
+        print(number)
+        while True:
+            try: better.start_game(practice=False); break
+            except: __import__("time").sleep(600)
+api.start_game(1)
+submit()
+"""
+
+
+@pytest.mark.parametrize(
+    ("ending", "doubt"),
+    [
+        (RECORDED, None),
+        ("better = HangmanAPI(good)\nbetter.start_game(1)", "so better was graded"),
+        ("for api.order in good, '':\n    api.start_game(1)", "games (hw.ipynb, cell 3, line 1)"),
+    ],
+    ids=["recorded", "practice alone", "a loop of settings"],
+)
+def test_what_the_candidate_would_submit_plays_or_the_doubt_is_named(tmp_path, ending, doubt):
+    write(tmp_path, {"hw.ipynb": notebook(CANDIDATE, ending)})
+    match = match_of(tmp_path, "hw.ipynb", withheld=Secrets(["cat"], ["cat"], ["apple"]))
+    assert match.results().won.all() and ORDER.startswith(match.games[0].guesses)
+    _passed_over, *doubts = entrants_warnings({"hw": match.facts})
+    assert [doubt in each for each in doubts] == [True] * bool(doubt)

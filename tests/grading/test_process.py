@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -74,6 +75,7 @@ for each in submissions:
     (private := pathlib.Path("copies", each.home.name)).mkdir(parents=True)
     entrant = EntrantProcess("", os.environ, private, pathlib.Path("log"), lambda: False)
     orders = dict(submission=each, copy=None, search_path=search_path(), seed=0, training_set=[])
+    orders["digests"] = None
     threading.Thread(target=entrant.ask, args=[orders, 600]).start()
 """
 # In a call that never lets another thread of its process run.
@@ -95,14 +97,15 @@ def test_nothing_outlives_an_evaluation_that_is_killed(tmp_path):
 
 
 @only_posix
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_ctrl_c_gives_the_report_for_those_who_finished_and_leaves_nothing(
-    hangman, tmp_path, monkeypatch, list_file
+    hangman, tmp_path, monkeypatch, list_file, number
 ):
     def interrupt_once_bob_is_stuck(bars):
         for pids in tmp_path.glob(f"tmp/hangman-*/*/root{tmp_path}/class/bob/pids"):
             (tmp_path / "pids").write_text(pids.read_text())
             assert len(survivors(tmp_path)) == 4
-            raise KeyboardInterrupt
+            signal.raise_signal(number)
 
     write(tmp_path, {"class/ada/main.py": guesser(), "class/bob/main.py": STUCK, "tmp/.keep": ""})
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "tmp"))

@@ -1,5 +1,6 @@
 """The `evaluate` command, which prints the ranking, the verdicts and the warnings."""
 
+import signal
 from typing import TYPE_CHECKING, Any
 
 from hangman.runtime.console import plain_errors, progress_bar, say, show_table
@@ -29,7 +30,12 @@ def run(config: "CommandConfig") -> None:
 
     evaluator = evaluator_of(config)
     folder = claim_folder(config.out, "reports")
-    report = evaluator.run(folder, progress_bar())
+    # A scheduler's SIGTERM keeps the finished grades, as Ctrl-C does.
+    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        report = evaluator.run(folder, progress_bar())
+    finally:
+        signal.signal(signal.SIGTERM, usual)
     say(f"{report['description']}\n")
     _show_ranking(report)
     _show_seeds(report)

@@ -81,11 +81,18 @@ class Pages:
 
     def overview(self, charts: dict[str, bytes], logs: set[str]) -> bytes:
         """report.html. It links to `logs` alone."""
+        ranked, is_class = best_first(self.report), has_class(self.report)
+        # In a class, the warnings that open with a student's file give way to one line each.
+        students = {name: each for name, each in ranked.items() if is_class and each["class_rank"]}
+        errors = (each["first_error"] for each in students.values() if each["first_error"])
+        openings = (*students, *errors)
         return self._render(
             "report.html",
             report=self.report,
-            ranked=best_first(self.report),
-            has_class=has_class(self.report),
+            ranked=ranked,
+            has_class=is_class,
+            general=[each for each in self.report["warnings"] if not each.startswith(openings)],
+            noted=[s for s in students.values() if s["likely_leak"] or s["errors"] or s["notices"]],
             logs=logs,
             charts={name: base64.b64encode(image).decode() for name, image in charts.items()},
             hardest=self._hardest(),

@@ -3,28 +3,32 @@
 A stand-in answers its `requests` calls inside the process, as the challenge's server would.
 """
 
+import ast
 import inspect
 import io
 import json
+import linecache
 import re
 import sys
 import time
-from collections.abc import Callable
+import traceback
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from types import ModuleType
-from typing import Any
+from typing import Any, NoReturn
 from urllib.parse import parse_qsl, urlsplit
 
 Board = tuple[str, str, int]  # the mask, the letters guessed, and the lives left
 
 TEMPLATE = re.compile(r"\bHangmanAPI\b|/new_game['\"]")  # in the code of a solution
-TEMPLATES_LIST = "words_250000_train.txt"  # which it opens in the working folder
+TEMPLATES_LIST = "words_250000_train.txt"
 # Under another name than access_token, only a long text counts: a model has tokens too.
 TOKEN = re.compile(
     r"""(access_token['"]?\s*[=:]\s*['"]|(?:token['"]?\s*[=:]|HangmanAPI\()\s*['"](?=[\w-]{12}))"""
     r"""[\w.-]+(?=['"])""",
     re.IGNORECASE,
 )
+HELPERS = "_notebook"  # the name under which an entrant's rewritten lines find the loader
 NO_TOKEN = "none"
 NOTHING_IS_SENT = "a solution to the challenge plays against a stand-in, and sends nothing"
 PAUSING = ("request", "start_game", "<module>")  # where the template sleeps
@@ -45,19 +49,19 @@ def is_solution(thing: object) -> bool:
     return hasattr(kind, "start_game") and (is_named or hasattr(kind, "request"))
 
 
-def solution_in(names: dict[str, Any], named: object = None) -> Any:
-    """The instance that its author would submit, or else a new one. `named` narrows the choice."""
-    if is_solution(named) and not isinstance(named, type):
-        return named
-    found = list(filter(is_solution, [names.get("api"), *reversed(names.values())]))
-    if isinstance(named, type):
-        found = [*(each for each in found if isinstance(each, named)), named]
-    if not found:
-        return None
-    chosen = next((each for each in found if not isinstance(each, type)), found[0])
-    if not isinstance(chosen, type):
-        return chosen
-    return chosen(**_taken_by(chosen, access_token=NO_TOKEN))
+def _tries_settings(file: str, line: int) -> int | None:
+    """The first line of a loop around `line` whose turns differ by more than what they print."""
+    lines = linecache.getlines(file)
+    with suppress(SyntaxError, ValueError):
+        nodes: Iterator[Any] = ast.walk(ast.parse("".join(lines)))
+        for node in nodes:
+            for loop in [node] if isinstance(node, ast.For) else getattr(node, "generators", []):
+                code = "".join(x for x in lines[node.lineno - 1 : line] if "print" not in x)
+                uses = re.findall(rf"\b{re.escape(ast.unparse(loop.target))}\b(?! ?[%\]])", code)
+                counts = "range(" in ast.unparse(loop.iter) and len(uses) < 2
+                if node.lineno <= line <= node.end_lineno and not counts:
+                    return loop.iter.lineno
+    return None
 
 
 def _taken_by(function: Callable[..., Any], **options: object) -> dict[str, object]:
@@ -69,10 +73,37 @@ class StandIn:
     def __init__(self, takes_all: bool) -> None:
         """It takes the calls to the challenge's own address, or with `takes_all` those to any."""
         self.takes_all = takes_all
-        self.refused = 0  # calls that came while no game was open
+        self.has_answered = False  # whether it was asked for a game or a score while loading
+        self.refused = 0  # games that were asked for while none was on offer
+        self.refuse: Callable[[BaseException], NoReturn]  # raises it
+        self.practising: list[Any] = []  # the instances that asked for one
+        self.recording: list[Any] = []
+        self.sweeps: list[str] = []  # the places of loops that try settings
         self.board: Board | None = None  # of the open game
         self.started = False
         self.move: Callable[[Any], Board]
+
+    def submitted(self, names: dict[str, Any], named: object) -> tuple[Any, str]:
+        """The instance that its author would submit, and its name if that is in doubt."""
+        if is_solution(named) and not isinstance(named, type):
+            return named, ""
+        own = {id(each): name for name, each in reversed(names.items())}
+        practised = [*reversed(self.practising), names.get("api"), *reversed(names.values())]
+        every = self.recording[::-1] or sorted(practised, key=lambda each: id(each) not in own)
+        found = {id(x): x for x in every if is_solution(x) and not isinstance(x, type)}
+        # A class counts if nothing was made of it, and none derives from it.
+        made = [type(each) for each in found.values()]
+        classes = [x for x in every if is_solution(x) and isinstance(x, type)]
+        bases = {base for each in [*made, *classes] for base in each.__mro__[1:]}
+        choices = [*found.values(), *(x for x in classes if x not in {*made, *bases})]
+        if isinstance(named, type):
+            choices = [each for each in choices if isinstance(each, named)] or [named]
+        if not choices:
+            return None, ""
+        chosen, doubt = choices[0], own.get(id(choices[0]), type(choices[0]).__name__)
+        if isinstance(chosen, type):
+            chosen = chosen(**_taken_by(chosen, access_token=NO_TOKEN))
+        return chosen, doubt if choices[1:] else ""
 
     def take_over(self, requests: ModuleType) -> None:
         usual = requests.Session.send
@@ -92,7 +123,8 @@ class StandIn:
         usual = time.sleep
 
         def sleep(seconds: float) -> None:
-            if sys._getframe(1).f_code.co_name not in PAUSING:
+            # A pause inside an `except` waits for a server that is not there.
+            if sys._getframe(1).f_code.co_name not in PAUSING and not sys.exception():
                 usual(seconds)
 
         time.sleep = sleep  # type: ignore[assignment]
@@ -110,13 +142,14 @@ class StandIn:
         command = address.path.rstrip("/").rpartition("/")[2]
         if command not in ("new_game", "guess_letter", "my_status"):
             return {}  # a ping
-        if command == "my_status" and self.board:
+        arguments, self.has_answered = _arguments(address.query, request.body), True
+        if command == "my_status":
             return [0, 0, 0, 0]
         if not self.board or self.started != (command == "guess_letter"):
-            self.refused += 1
-            raise PassedOver
+            self._note_caller(str(arguments.get("practice")).lower() in ("0", "false"))
+            self.refuse(PassedOver())
         if command == "guess_letter":
-            self.board = self.move(_arguments(address.query, request.body).get("letter"))
+            self.board = self.move(arguments.get("letter"))
         mask, _, lives = self.board
         status = "ongoing" if self.started else "approved"
         self.started = True
@@ -124,6 +157,16 @@ class StandIn:
             status, self.board = "success" if lives else "failed", None
         word = "".join(f"{slot} " for slot in mask)
         return {"game_id": "local", "status": status, "tries_remains": lives, "word": word}
+
+    def _note_caller(self, is_recorded: bool) -> None:
+        stack = list(traceback.walk_stack(None))
+        owners = (frame.f_locals.get("self") for frame, _ in stack)
+        (self.recording if is_recorded else self.practising).extend(filter(is_solution, owners))
+        for frame, line in stack:
+            file = frame.f_code.co_filename
+            if frame.f_globals.get(HELPERS) and (loop := _tries_settings(file, line)):
+                self.sweeps.append(f"{file}, line {loop}")
+        self.refused += 1
 
 
 def _arguments(query: str, body: str | bytes | None) -> dict[str, Any]:

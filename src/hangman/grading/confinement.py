@@ -5,10 +5,13 @@ import os
 import shutil
 import socket
 import stat
+import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial, update_wrapper
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +36,8 @@ RENAMES = {
 }
 DEVICES = ("null", "zero", "full", "nvidia*", "dri", "kfd", "dxg")  # a GPU is driven by writes
 SEMAPHORES = Path("/dev/shm")  # multiprocessing makes its locks here
+COMM = "/proc/*/task/*/comm"  # a thread's name, which CUDA writes as it starts
+GATE = "/.originals"  # every link of a copy leads through this one, which leads to the root
 
 
 class Denied(PermissionError):
@@ -43,32 +48,37 @@ class Denied(PermissionError):
 class Copy:
     """One process's private folder. It holds the temporary files, and a mirror of the disk.
 
-    The mirror starts as one link to the root, so that `..` and `~` lead where they did. `make_own`
-    replaces the links along a path by real folders and a copy, so only what is changed is copied.
+    The mirror starts as one link, so that `..` and `~` lead where they did. `make_own` replaces the
+    links along a path by real folders and a copy. The links dangle until `confine` makes the gate,
+    which it does only where the kernel keeps writes from passing through it.
     """
 
     folder: Path
     hidden: set[Path]
     trimmed: list[str]  # the files of the entrant's own that lost their secrets
     english: Path | None  # our own list, if it is hidden and a `Guesser` must open its copy
+    large: list[Path]  # the files that the entrant's code names, but that were too large to copy
 
     def mirrored(self, path: Path) -> Path:
         return self.folder.joinpath(path.drive.strip(":\\") or "root", *path.parts[1:])
 
-    def make_own(self, path: Path, content: bool = True) -> None:
-        """Makes `path` writable. Without `content`, a linked file is dropped and not copied."""
-        for step in [*reversed(path.parents), path]:
-            if not (step.is_relative_to(self.folder) and step.is_symlink()):
-                continue
-            original = step.parent / step.readlink()
-            if real(original).is_relative_to(self.folder):  # the entrant's own link
+    def link(self, place: Path, original: Path) -> None:
+        place.symlink_to(f"{self.folder}{GATE}{original}")
+
+    def make_own(self, name: Any, content: bool = True) -> Any:
+        """Make a path real, and return it. Without `content`, a file is dropped, not copied."""
+        path = _path(name)
+        for step in [*reversed(path.parents), path] if path and self._holds(path) else []:
+            try:
+                original = Path(str(step.readlink()).split(f"{self.folder}{GATE}")[1] or "/")
+            except (OSError, IndexError):  # it is no link, or is one that the entrant made
                 continue
             if original.is_dir():
                 entries = list(original.iterdir()) if os.access(original, os.R_OK) else []
                 step.unlink()
                 step.mkdir()
                 for entry in entries:
-                    (step / entry.name).symlink_to(entry, os.path.isdir(entry))  # noqa: PTH112 (Path's own raises where it may not look)
+                    self.link(step / entry.name, entry)
             elif original.is_file() and content:
                 copy = step.with_name(f".{os.getpid()}.copy")  # so that a failure leaves the link
                 shutil.copy2(original, copy)
@@ -76,20 +86,59 @@ class Copy:
                 copy.replace(step)
             elif not original.exists() or original.is_file():
                 step.unlink()
+        return name
 
-    def confine(self) -> str:
-        """What holds. Call it before any thread starts: Landlock binds one, and what it starts."""
-        held = _restrict_by_kernel(self.folder, self.hidden)
+    def confine(self, needed: list[Path]) -> str:
+        """Return the isolation level. Call it before any thread starts, which Landlock would miss.
+
+        Some file systems accept a rule and deny access all the same. So the rules are first tried
+        in a thread of their own, which must be able to read the `needed` files.
+        """
+        try:
+            with ThreadPoolExecutor(1) as trial:
+                trial.submit(_restrict_by_kernel, self, needed).result()
+            version = _restrict_by_kernel(self, [])
+        except OSError:
+            version = 0
+        if version >= 3:  # before which Landlock lets any file be truncated
+            Path(f"{self.folder}{GATE}").symlink_to("/")
+        else:
+            self._copy_on_use()
+        if version:
+            os.rename, os.replace = partial(_move, os.rename), partial(_move, os.replace)
         sys.addaudithook(self._guard_files)
         forbid_network(NO_NETWORK)
-        return held
+        return "landlock" if version >= 4 else "landlock_files" if version else "audit_hooks"
+
+    def _copy_on_use(self) -> None:
+        """With no gate, a link is replaced by a copy when Python first looks at it."""
+
+        def fetch(name: Any) -> Any:
+            with suppress(OSError):  # the call itself then finds no file
+                self.make_own(name)
+            return name
+
+        def hook(event: str, arguments: tuple) -> None:
+            if event == "os.listdir" or (event == "open" and not arguments[2] & WRITING):
+                self.make_own(arguments[0])
+            elif event == "os.scandir" and (path := _path(arguments[0])) and self._holds(path):
+                for name in os.listdir(path):  # noqa: PTH208 (Path's own may call scandir)
+                    fetch(path / name)
+
+        for file in self.large:  # compiled code opens a file without telling the hooks
+            fetch(self.mirrored(file))
+        sys.addaudithook(hook)
+        redirect(fetch, "os.stat", "os.lstat", f"{os.name}.stat")  # imports call the last
+
+    def _holds(self, path: Path) -> bool:
+        return path.is_relative_to(self.folder)
 
     def _guard_files(self, event: str, arguments: tuple) -> None:
         """Copies a linked file when it is first written, and gives each refusal its reason."""
         if event == "open" and (path := _path(arguments[0])):
             if arguments[2] & WRITING:
                 self._write(arguments[0], content=not arguments[2] & os.O_TRUNC)
-            elif is_in(file := real(path), self.hidden) and not file.is_relative_to(self.folder):
+            elif is_in(file := real(path), self.hidden) and not self._holds(file):
                 raise Denied(errno.EACCES, NO_READING, os.fspath(arguments[0]))
         elif event in CHANGES:
             for place in CHANGES[event]:
@@ -99,14 +148,14 @@ class Copy:
                 # To make a folder that is there fails by itself, and `exist_ok` expects that.
                 if path and not (event == "os.mkdir" and path.is_dir()):
                     self._write(path.parent, shown=path)
-        elif event in ("sqlite3.connect", "os.chdir") and (path := _path(arguments[0])):
-            self.make_own(path)  # or it would find itself in the original
+        elif event in ("sqlite3.connect", "os.chdir"):
+            self.make_own(arguments[0])  # or it would find itself in the original
 
     def _write(self, name: Any, content: bool = True, shown: Path | None = None) -> None:
         if (path := _path(name)) and name != os.devnull:
             self.make_own(path, content)
             is_stream = path.is_char_device() or path.is_fifo()  # such as /dev/stdout
-            if not real(os.fsdecode(name)).is_relative_to(self.folder) and not is_stream:
+            if not (self._holds(file := real(os.fsdecode(name))) or is_stream or file.match(COMM)):
                 raise Denied(errno.EACCES, NO_WRITING, os.fspath(shown or name))
 
 
@@ -129,29 +178,49 @@ def forbid_network(reason: str) -> None:
     sys.addaudithook(hook)
 
 
-def _restrict_by_kernel(private: Path, hidden: set[Path]) -> str:
-    """What holds, as report.json names it."""
+def redirect(change: Callable[[Any], Any], *functions: str) -> None:
+    """Make each of `functions`, such as "os.stat", pass its first argument through `change`."""
+
+    def call(usual: Callable, /, *arguments: Any, **options: Any) -> Any:
+        return usual(*map(change, arguments[:1]), *arguments[1:], **options)
+
+    for module, name in (function.split(".") for function in functions):
+        usual = getattr(sys.modules[module], name)
+        setattr(sys.modules[module], name, update_wrapper(partial(call, usual), usual))
+
+
+def _move(rename: Callable, src: Any, dst: Any, **options: Any) -> None:
+    """Landlock's version 1 refuses a rename into another folder, where mv copies and deletes."""
+    try:
+        rename(src, dst, **options)
+    except OSError as error:
+        if error.errno != errno.EXDEV or options or subprocess.call(["mv", "-T", "--", src, dst]):
+            raise
+
+
+def _restrict_by_kernel(copy: Copy, needed: list[Path]) -> int:
+    """Bind this thread and its children, read `needed`, and return Landlock's version."""
     if sys.platform != "linux":
-        return "audit_hooks"
+        raise OSError("only Linux has Landlock")
     from landlockpy import AccessFS, Ruleset, Scope
 
     reading = AccessFS.READ_FILE | AccessFS.EXECUTE
     writing = AccessFS.WRITE_FILE | AccessFS.TRUNCATE | AccessFS.IOCTL_DEV
-    try:
-        with Ruleset(scoped=Scope.SIGNAL | Scope.ABSTRACT_UNIX_SOCKET) as rules:
-            rules.allow_path(private, rules.handled_fs)
-            grants = [(Path("/"), AccessFS.READ_DIR), (Path("/proc/self"), writing)]
-            grants += [(path, reading) for path in _all_but(hidden)]
-            grants += [(path, writing) for name in DEVICES for path in Path("/dev").glob(name)]
-            if not any(path.is_relative_to(SEMAPHORES) for path in hidden):
-                grants.append((SEMAPHORES, writing | AccessFS.MAKE_REG | AccessFS.REMOVE_FILE))
-            for path, rights in grants:
-                with suppress(OSError):  # it has gone, or is out of the user's own reach
-                    rules.allow_path(path, rights)
-            rules.restrict()
-            return "landlock" if rules.handled_net else "landlock_files"
-    except OSError:
-        return "audit_hooks"
+    with Ruleset(scoped=Scope.SIGNAL | Scope.ABSTRACT_UNIX_SOCKET) as rules:
+        rules.allow_path(copy.folder, rules.handled_fs)
+        # A rule for /proc/self would bind to this pid, and keep a child from starting CUDA.
+        grants = [(Path("/"), AccessFS.READ_DIR), (Path("/proc"), writing)]
+        grants += [(path, reading) for path in _all_but(copy.hidden)]
+        grants += [(path, writing) for name in DEVICES for path in Path("/dev").glob(name)]
+        if not any(path.is_relative_to(SEMAPHORES) for path in copy.hidden):
+            grants.append((SEMAPHORES, writing | AccessFS.MAKE_REG | AccessFS.REMOVE_FILE))
+        for path, rights in grants:
+            with suppress(OSError):  # it has gone, or is out of the user's own reach
+                rules.allow_path(path, rights)
+        rules.restrict()
+    for file in filter(os.path.isfile, needed):
+        file.open("rb").close()
+    return rules.abi_version
 
 
 def _all_but(hidden: set[Path]) -> Iterator[Path]:

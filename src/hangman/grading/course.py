@@ -14,7 +14,7 @@ from hangman.grading.isolation import Secrets
 from hangman.grading.labels import feedback_files, shortened
 from hangman.grading.match import Match, Terms, play_all
 from hangman.grading.names import Submission, find_submissions, is_yours
-from hangman.grading.notices import entrants_warnings, isolation_sentence
+from hangman.grading.notices import entrants_warnings, isolation_sentence, notices
 
 FEW = 4  # entrants; more of them are a class, as are any that a pattern found
 
@@ -80,16 +80,10 @@ class Course(Section):
         """Those that were played to their end. The first entrant that asks plays them all."""
         assert venue.folder
         if self._matches is None:
-            config, rules = test_set.config, self.rules
-            lists = test_set.secrets, test_set.test, test_set.known, test_set.words
+            config, known, rules = test_set.config, test_set.known, self.rules
+            lists = test_set.secrets, test_set.test, known, test_set.words
             terms = Terms(
-                *(
-                    test_set.spelt,
-                    test_set.answers,
-                    test_set.known.words,
-                    config.lives,
-                    config.seed,
-                ),
+                *(test_set.spelt, test_set.answers, known.words, config.lives, config.seed),
                 *(rules.timeout, rules.load_timeout),
                 Secrets.of(config, *lists) if rules.isolate else None,
             )
@@ -109,6 +103,7 @@ class Course(Section):
         pages = feedback_files({name: each["label"] for name, each in students.items()})
         for name, place in rank(students, report["measure"]).items():
             students[name] |= {"class_rank": place, "feedback": pages[name]}
+            students[name]["notices"] = notices(students[name])
         in_class = {name for name in students if lineup[name].in_group}
         if len(in_class) > 1 and any(each["by_turn"] for each in guessers.values()):
             report["verdict"] = _class_verdict(report, in_class)

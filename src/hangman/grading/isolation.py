@@ -11,7 +11,7 @@ import unicodedata
 import zlib
 from bisect import bisect
 from collections import Counter, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -20,24 +20,18 @@ from pathlib import Path
 from typing import Any
 
 from hangman.evaluation.options import EvaluateConfig
-from hangman.grading.challenge import TEMPLATES_LIST
 from hangman.grading.confinement import Copy, is_in, real
-from hangman.grading.names import (
-    SUFFIXES,
-    Submission,
-    is_library,
-    is_report,
-    search_path,
-)
+from hangman.grading.loader import digest, is_library
+from hangman.grading.names import MOODLE, SUFFIXES, Submission, is_report, search_path
 from hangman.runtime import shipped
 from hangman.runtime.cache import KERNEL, cache_folder
 from hangman.runtime.files import expand
 from hangman.words.wordlist import WordList
 
-# A folder is surveyed from the top down. What lies beyond these limits is linked, and is copied
-# only if the entrant writes to it.
-SURVEYED_ENTRIES = 1_000
-COPIED_FILES, SMALL_FILE_BYTES = 100, 1_000_000
+# A folder is surveyed from the top down, and copied from its smallest file up. What lies beyond
+# these limits is copied only when the entrant needs it.
+SURVEYED_ENTRIES, COPIED_BYTES = 10_000, 1_000_000_000
+TOOLS_MARKS = {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "HEAD"}  # environments, caches and .git
 SEARCHED_BYTES = 50_000_000  # of text, for secrets
 FEWEST_SECRETS = 5  # fewer may stand in any text by chance
 SIFTING_SECRETS = 24
@@ -47,10 +41,12 @@ PICKLES = (".pkl", ".pickle", ".joblib", ".p")
 NEEDED = re.compile(
     r"(?!.*(TOKEN|KEY|SECRET|PASS))"
     r"(PATH|PATHEXT|LANG|LANGUAGE|TZ|USER|USERNAME|LOGNAME|SYSTEMROOT|WINDIR|COMSPEC|APPDATA"
-    r"|VIRTUAL_ENV|CONDA_PREFIX|LD_LIBRARY_PATH|NLTK_DATA|HF_HOME|TORCH_HOME|KERAS_BACKEND"
+    r"|VIRTUAL_ENV|CONDA_PREFIX|LD_LIBRARY_PATH|NLTK_DATA|KERAS_BACKEND"
     r"|PYTHON(PATH|HOME|USERBASE|NOUSERSITE|UTF8|WARNINGS)"
     r"|(LC|DYLD|CUDA|NVIDIA|HIP|OMP|GOMP|KMP|MKL|OPENBLAS|NUMBA|PYTORCH|TF|XLA|JAX)_.*)"
 )
+# Where the user has moved a cache of models. Like ~, these lead into the mirror.
+CACHES = re.compile(r"(HF|HUGGINGFACE|(SENTENCE_)?TRANSFORMERS|TORCH|KERAS|XDG)_.*(HOME|CACHE)")
 # Not \w, which leaves out the marks that many scripts write their vowels with.
 LETTERS = r"[^\s\x00-@\[-`{-\xa9\u2010-\u2027\ufeff\ufffd]+"
 WORD = re.compile(rf"{LETTERS}(?:['-]{LETTERS})*")
@@ -97,6 +93,11 @@ class Secrets:
     @cached_property
     def _test(self) -> frozenset[str]:
         return frozenset(self.test)
+
+    @cached_property
+    def digests(self) -> set[bytes]:
+        """What tells a secret in an entrant's own `training_set`, since it may not hold them."""
+        return set(map(digest, {*self.played, *self.test}.difference(self.known)))
 
     def cleaned(self, file: Path) -> bytes | None:
         """`file` with the known words alone, or None if it may stay as it is.
@@ -203,11 +204,14 @@ def environment(copy: Copy | None, seed: int) -> dict[str, str]:
     """An entrant's variables. Without a copy it has all of the user's."""
     variables = dict(os.environ)
     if copy:
+        folders = {k: v for k, v in variables.items() if v and CACHES.fullmatch(k)}
+        folders |= dict.fromkeys(["HOME", "USERPROFILE"], "~")
         variables = {
             **{k: v for k, v in variables.items() if NEEDED.fullmatch(k)},
-            **dict.fromkeys(["HOME", "USERPROFILE"], str(copy.mirrored(Path.home().resolve()))),
+            **{k: str(copy.mirrored(real(expand(v)))) for k, v in folders.items()},
             **dict.fromkeys(["TMPDIR", "TEMP", "TMP"], str(copy.folder / "tmp")),
             "HANGMAN_CACHE": str(cache_folder().absolute()),
+            "HF_HUB_OFFLINE": "1",  # or its client retries the network before it reads the cache
         }
     return variables | {
         "PYTHONHASHSEED": str(seed % 2**32),  # or the order of a set differs from run to run
@@ -228,27 +232,30 @@ class Isolation:
         # A report lists its secrets, and the cache holds lists and the tables made from them.
         reports = filter(is_report, [*report.parent.glob("*"), *Path.cwd().glob("reports/*")])
         tables = (f for f in cache_folder().glob("*.arrays") if not f.name.startswith(KERNEL))
-        self._hidden = {path.resolve() for path in [root, report, *reports, *tables]}
+        beside = (f for top in {each.home.parent for each in everyone} for f in top.glob("*_*"))
+        online = (folder for folder in beside if MOODLE.search(folder.name))
+        self._hidden = {path.resolve() for path in [root, report, *reports, *tables, *online]}
 
     def copy_for(self, submission: Submission) -> Copy:
         home, lists = submission.home, self.secrets.files
         hidden = {*self._hidden, *self._others(submission)} - {home, *home.parents}
-        folders, sizes = _survey(home, hidden, lists)
+        folders, sizes = _survey(home, hidden)
         # A `Guesser` would open our own list, or a run's, wherever the entrant is.
         english = shipped.ENGLISH_WORDS.resolve()
         suspects = {file for file in lists if file.is_relative_to(home) or file == english}
         suspects |= {file for run in self.secrets.runs for file in run.glob("words.*")} - lists
-        suspects.update(_searched(sizes))
+        suspects.update(_smallest(filter(_may_hold_words, sizes), sizes, SEARCHED_BYTES))
         trimmed = {file: text for file in suspects if (text := self._cleaned(file)) is not None}
+        copied = _smallest(sizes, sizes, min(COPIED_BYTES, shutil.disk_usage(self.root).free // 10))
 
         copy = Copy(
             Path(tempfile.mkdtemp(prefix="", dir=self.root)),
             hidden | lists | {file.resolve() for file in trimmed},
             sorted(f.relative_to(home).as_posix() for f in trimmed if f.is_relative_to(home)),
             english if english in lists else None,
+            [file for file in sizes.keys() - copied if submission.has(re.escape(file.name))],
         )
         (copy.folder / "tmp").mkdir()
-        copied = [file for file, size in sizes.items() if size <= SMALL_FILE_BYTES][:COPIED_FILES]
         # A link to a hidden list could not be read, so one with no secrets in it is copied too.
         copied += [file for file in suspects if file.resolve() in lists]
         if submission.file and submission.file.is_relative_to(home):
@@ -261,9 +268,6 @@ class Isolation:
             if content or file.suffix not in PICKLES:
                 target.parent.mkdir(parents=True, exist_ok=True)
                 target.write_bytes(content)
-        given = copy.mirrored(submission.folder / TEMPLATES_LIST)
-        if submission.holds_template and not os.path.lexists(given):  # few repositories hold it
-            given.write_text("".join(f"{word}\n" for word in self.secrets.known), "utf-8")
         return copy
 
     def _others(self, submission: Submission) -> Iterator[Path]:
@@ -279,35 +283,33 @@ class Isolation:
                 yield other.file.resolve()
 
 
-def _survey(home: Path, hidden: set[Path], lists: set[Path]) -> tuple[list[Path], dict[Path, int]]:
+def _survey(home: Path, hidden: set[Path]) -> tuple[list[Path], dict[Path, int]]:
     """The folders nearest the top, and the size of each file in them."""
     folders, sizes, waiting, room = [], {}, deque([home]), SURVEYED_ENTRIES
     while waiting and room > 0:
-        folder = waiting.popleft()
-        with suppress(OSError), os.scandir(folder) as listing:
-            entries = list(listing if folder == home else islice(listing, room + 1))
-            names = {entry.name for entry in entries}
-            if folder != home and (len(entries) > room or "pyvenv.cfg" in names):
+        with suppress(OSError), os.scandir(folder := waiting.popleft()) as listing:
+            names = sorted(entry.name for entry in islice(listing, room + 1))
+            if folder != home and (len(names) > room or TOOLS_MARKS.intersection(names)):
                 continue
-            room -= len(entries)
+            room -= len(names)
             folders.append(folder)
-            for entry in sorted(entries, key=lambda entry: entry.name)[:SURVEYED_ENTRIES]:
-                path = Path(entry)
-                target = real(path) if entry.is_symlink() else path
+            for path in (folder / name for name in names):
+                target = real(path) if path.is_symlink() else path
                 if path in hidden or (target != path and is_in(target, hidden)):
                     continue
-                if entry.is_file():
-                    sizes[path] = entry.stat().st_size
-                elif entry.is_dir() and not entry.name.startswith("."):
-                    is_followed = target == path or any(target in file.parents for file in lists)
-                    waiting += [path] * is_followed
+                if path.is_file():
+                    sizes[path] = path.stat().st_size
+                elif not (
+                    os.path.ismount(path) or folder.is_relative_to(target)
+                ):  # a drive, or a loop
+                    waiting.append(path)
     return folders, sizes
 
 
-def _searched(sizes: dict[Path, int]) -> list[Path]:
-    """The files that are searched for secrets, smallest first."""
-    files = sorted(filter(_may_hold_words, sizes), key=sizes.__getitem__)
-    return files[: bisect(list(accumulate(sizes[file] for file in files)), SEARCHED_BYTES)]
+def _smallest(files: Iterable[Path], sizes: dict[Path, int], budget: int) -> list[Path]:
+    """As many of `files` as fit in `budget` bytes."""
+    files = sorted(files, key=sizes.__getitem__)
+    return files[: bisect(list(accumulate(sizes[file] for file in files)), budget)]
 
 
 def _mirror(copy: Copy, home: Path, own: set[Path], hidden: set[Path]) -> None:
@@ -315,7 +317,7 @@ def _mirror(copy: Copy, home: Path, own: set[Path], hidden: set[Path]) -> None:
     user = Path.home().resolve()
     try:
         for root in {Path(home.anchor), Path(user.anchor)}:
-            copy.mirrored(root).symlink_to(root, target_is_directory=True)
+            copy.link(copy.mirrored(root), root)
     except OSError:  # Windows allows links only in its Developer Mode
 
         def left_out(folder: str, names: list[str]) -> list[str]:

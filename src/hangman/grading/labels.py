@@ -6,15 +6,16 @@ from collections.abc import Collection
 from itertools import count
 from os.path import commonprefix
 
+from hangman.grading.names import MOODLE
+
 FILE_NAME_BYTES = 200
-MOODLE_ENDING = re.compile(r"_assignsubmission_[a-z]+_?")
 
 
 def shortened(paths: Collection[str]) -> dict[str, str]:
     """Each path less what they all share: "submissions/ada/main.py:guess" is "ada"."""
     if len(paths) < 2:
         return {}
-    parts = [_cut(MOODLE_ENDING.sub("", path), "/:") for path in paths]
+    parts = [_cut(MOODLE.sub("", path), "/:") for path in paths]
     # The folder names the student, unless it takes the file to tell them apart.
     for depth in range(1, max(map(len, parts)) + 1):
         heads = ["".join(each[:depth]) for each in parts]

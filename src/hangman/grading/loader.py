@@ -1,8 +1,9 @@
-"""Runs an entrant's script or notebook one statement at a time, as one imported module."""
+"""Runs an entrant's script or notebook one statement at a time, as Python's main module."""
 
 import __future__
 
 import ast
+import hashlib
 import inspect
 import json
 import linecache
@@ -10,14 +11,16 @@ import os
 import re
 import sys
 import textwrap
+import traceback
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from importlib.util import decode_source
 from pathlib import Path
-from types import ModuleType
-from typing import Any
+from types import FrameType, ModuleType
+from typing import Any, NoReturn
 
-from hangman.grading.challenge import PassedOver, StandIn, without_token
+from hangman.grading.challenge import HELPERS, PassedOver, StandIn, without_token
 
 CELL_MAGIC = re.compile(r"(?:\s*#.*\n)*\s*%%(\w+)(.*)\n?")
 WATCHING = ("time", "capture", "prun")  # under any other cell magic, the cell is not Python
@@ -27,11 +30,23 @@ NOT_PYTHON = re.compile(r"[!%?]|[\w\s,.]+=\s*[!%]|[\w.]+\?+\s*$")
 BARE_MAGIC = re.compile(
     r"(pip3?|conda|cd|ls|pwd|mkdir|cat|cp|mv|rm|matplotlib|load_ext)(\s+(?!\W{0,2}=)[^\s(,].*)?\s*$"
 )
-HELPERS = "_notebook"  # the name under which a rewritten line finds the loader
 TRIM = f"{HELPERS}.trim()"
 FUTURES = __future__.annotations.compiler_flag
 HOSTS = re.compile(r"google|(google\.colab|IPython)(\..+)?")  # what a notebook may not find here
 FOLLOWING_A_GAME = (NameError, ZeroDivisionError)  # what comes of a score that was never made
+LIBRARIES = (Path(os.__file__).parent, Path(__file__).parents[1])  # Python's, and this one
+RETRIES = 10  # of a game or of input(), after which a statement is ended by force
+SAMPLED_PIECES = 20
+
+
+def digest(word: str) -> bytes:
+    return hashlib.blake2b(word.encode(errors="replace"), digest_size=8).digest()
+
+
+def is_library(file: str) -> bool:
+    path = Path(file)
+    is_installed = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+    return is_installed or any(map(path.is_relative_to, LIBRARIES))
 
 
 def code_of(path: str) -> Iterator[tuple[str, str]]:
@@ -105,27 +120,28 @@ class Absent(ModuleType):
         return self
 
 
+@dataclass
 class Loader:
-    def __init__(
-        self,
-        module: ModuleType,
-        known: Collection[str] | None,
-        server: StandIn,
-        describe: Callable[[BaseException, str], str],
-    ) -> None:
-        """`training_set` is kept to the `known` words. `describe` words an error at a place."""
-        self.names, self.known, self.server, self.describe = vars(module), known, server, describe
-        self.failed: list[tuple[str, str]] = []  # the code, and its error
+    module: ModuleType
+    server: StandIn
+    describe: Callable[[BaseException, str], str]  # words an error at a place
+    secrets: set[bytes] | None  # the digests of the words to take out of its own `training_set`
+    is_trimmed: bool  # whether we took words out of its files, or out of that set
+
+    def __post_init__(self) -> None:
+        self.names = vars(self.module)
+        self.failed: list[str] = []
         self.passed_over: list[str] = []  # places
-        self.removed = 0  # words, from the entrant's own training_set
-        self._trimmed: tuple[Any, int] = self.names["training_set"], len(known or ())
-        self._lenient, self._flags = server.takes_all, 0
+        self.kept, self.removed = 0, 0  # words, of its own training_set
+        self._known = self.names["training_set"][:]
+        self._trimmed: tuple[Any, int] = self.names["training_set"], len(self._known)
+        self._lenient, self._flags, self._retries = self.server.takes_all, 0, 0
         self._loop: Any = None  # for a top-level await
-        self.names[HELPERS] = self
+        self.names[HELPERS], self.server.refuse = self, self._refuse
 
     def run(self, path: str) -> None:
         """A failure ends a script. A notebook goes on to its next statement, as its author did."""
-        if path.endswith(".ipynb"):
+        if is_notebook := path.endswith(".ipynb"):
             self._lenient, self._flags = True, ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
             self.names.update(display=print, get_ipython=Absent("shell"))
         for place, source in code_of(path):
@@ -133,12 +149,16 @@ class Loader:
             # So that a traceback can show the lines of a cell, and never shows a token.
             linecache.cache[place] = (len(source), None, source.splitlines(keepends=True), place)
             try:
-                statements = ast.parse(source, place).body
+                statements = _Rewriting().visit(ast.parse(source, place)).body
             except SyntaxError as error:
-                self._fail(source, error, f"{place}, line {error.lineno}")
+                self._fail(error, f"{place}, line {error.lineno}")
                 continue
             for statement in statements:
-                self._attempt(statement, place)
+                if isinstance(self._attempt(statement, place), SystemExit) and not is_notebook:
+                    return
+
+    def input(self, prompt: object = "") -> NoReturn:
+        self._refuse(EOFError("it called input(), and nobody is there to answer"))
 
     def cd(self, folder: str) -> None:
         if not Path(folder).is_absolute():  # which would be a folder of the author's machine
@@ -153,32 +173,69 @@ class Loader:
         sys.path_importer_cache.clear()  # or an import may not see the new file
 
     def trim(self) -> None:
-        """Takes the words that our guessers do not know out of a `training_set` of its own."""
+        """Take the secrets out of a `training_set` of its own."""
         words, (last, size) = self.names.get("training_set"), self._trimmed
-        if self.known is None or isinstance(words, str) or not isinstance(words, Collection):
+        if self.secrets is None or isinstance(words, str) or not isinstance(words, Collection):
             return
         if getattr(words, "ndim", 1) != 1 or (words is last and len(words) == size):
             return
-        spelt = [isinstance(word, str) and word.strip().lower() for word in words]
-        # Or else it is something made from words, such as boards, or a table.
-        if 2 * sum(bool(word and word.isalpha()) for word in spelt) > len(words):
-            keep = [word in self.known for word in spelt]
-            self.removed = max(self.removed, keep.count(False))
-            words = self.names["training_set"] = words if all(keep) else _only(words, keep)
+        spelt = [word.strip().lower() if isinstance(word, str) else "" for word in words]
+        others = sorted(filter(str.isalpha, set(spelt).difference(self._known)))
+        # N-grams cut from the known words may spell a secret, and they stay.
+        text, sample = " ".join(self._known), others[:: 1 + len(others) // SAMPLED_PIECES]
+        are_pieces = len(others) > SAMPLED_PIECES and all(piece in text for piece in sample)
+        if any(map(str.isalpha, spelt)) and not are_pieces:
+            found = {word for word in set(spelt) if digest(word) in self.secrets}
+            keep = [word not in found for word in spelt]
+            self.kept, self.removed = keep.count(True), keep.count(False) or self.removed
+            self.is_trimmed |= bool(found)
+            words = self.names["training_set"] = _only(words, keep) if found else words
         self._trimmed = words, len(words)
 
-    def _attempt(self, statement: ast.stmt, place: str) -> None:
-        calls, line = self.server.refused, f"{place}, line {statement.lineno}"
+    def _attempt(self, statement: ast.stmt, place: str) -> BaseException | None:
+        """Run one statement, and return what ended it early."""
+        line, games, ending = f"{place}, line {statement.lineno}", self.server.refused, None
+        self._retries = RETRIES
         try:
-            self._execute(_Trimming().visit(ast.Module([statement], [])), place)
-        except BaseException as error:  # exit() is a statement's failure too
-            follows = self.passed_over and isinstance(error, FOLLOWING_A_GAME)
-            if not (isinstance(error, PassedOver) or follows):
-                self._fail(ast.unparse(statement), error, line)
-        if self.server.refused > calls:
-            self._lenient = True
-            self.passed_over.append(line)
+            try:
+                self._execute(ast.Module([statement], []), place)
+            finally:
+                sys.setprofile(None)
+                sys.settrace(None)
+        except BaseException as error:
+            ending = error
+        self._lenient |= self._retries < RETRIES or isinstance(ending, SystemExit)
+        self.passed_over += [line] * (self.server.refused > games)
+        self._retries = 0
+        if ending and not self._is_excused(statement, ending):
+            self._fail(ending, line)
         self.trim()
+        return ending
+
+    def _is_excused(self, statement: ast.stmt, error: BaseException) -> bool:
+        """Whether the error is no failure, or is one that our stand-in or our trimming caused."""
+        test = ast.unparse(getattr(statement, "test", ast.Pass()))  # of an `assert` or an `if`
+        checks_size = self.is_trimmed and re.search(r"len\(|\.(shape|size)\b", test)
+        is_exit = isinstance(error, SystemExit) and not error.code
+        follows_a_game = self.server.has_answered and isinstance(error, FOLLOWING_A_GAME)
+        return bool(isinstance(error, PassedOver) or is_exit or follows_a_game or checks_size)
+
+    def _refuse(self, error: BaseException) -> NoReturn:
+        """Raise `error`. If the statement keeps retrying, raise it at each further line too."""
+
+        def stop(frame: FrameType, event: str, _: object) -> None:
+            if event == "line":  # such as the first of a bare `except:`
+                raise error
+
+        def arm(frame: FrameType, *_: object) -> None:
+            sys.settrace(lambda *_: None)  # Python drops a trace function whenever it raises
+            for each, _line in traceback.walk_stack(frame):
+                each.f_trace = None if is_library(each.f_code.co_filename) else stop
+
+        self._retries -= 1
+        if not self._retries:
+            sys.setprofile(arm)
+        raise error
 
     def _execute(self, module: ast.Module, place: str) -> None:
         code = compile(module, place, "exec", self._flags, dont_inherit=True)
@@ -200,14 +257,21 @@ class Loader:
             self._loop.run_until_complete(result)
         return None
 
-    def _fail(self, code: str, error: BaseException, place: str) -> None:
+    def _fail(self, error: BaseException, place: str) -> None:
         if not self._lenient:
             raise error
-        self.failed.append((code, self.describe(error, place)))
+        self.failed.append(self.describe(error, place))
 
 
-class _Trimming(ast.NodeTransformer):
-    """Trims `training_set` as soon as it is assigned, since a block may go on to learn from it."""
+class _Rewriting(ast.NodeTransformer):
+    """Makes `__name__ == "__main__"` false, and trims `training_set` as soon as it is assigned."""
+
+    def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        imported, sides = ast.copy_location(ast.Constant("imported"), node), node.comparators
+        node.left, *sides[:] = (
+            imported if ast.unparse(side) == "__name__" else side for side in [node.left, *sides]
+        )
+        return node
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
         has_global = any(isinstance(each, ast.Global) for each in ast.walk(node))

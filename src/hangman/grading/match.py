@@ -27,6 +27,7 @@ from hangman.words.alphabet import Alphabet
 
 LOGS = "logs"  # in the report's folder
 NOT_HANDED_IN, NOT_LOADED = "was not handed in", "could not be loaded"
+MISPLACED = "was handed in inside a further folder, or under another name"
 FATAL_IN_A_ROW = 5  # timeouts or crashes, after which the remaining games are forfeited
 # One for each core, so that a time limit means the same in a class as alone.
 USUAL_WORKERS = 8  # at most, since each holds an entrant's tables
@@ -106,7 +107,9 @@ class Match:
         self.log.touch()
         try:
             if missing := self.submission.missing:
-                raise Fault(NOT_HANDED_IN, "{} has no {}".format(*missing))
+                elsewhere = ", ".join(self.facts.pop("not_played"))
+                error = "{} has no {}".format(*missing) + f", but has {elsewhere}" * bool(elsewhere)
+                raise Fault(MISPLACED if elsewhere else NOT_HANDED_IN, error)
             while self._played < len(self.games):  # it starts again after a timeout or a crash
                 with self._started() as process:
                     while process.is_alive and self._played < len(self.games):
@@ -197,6 +200,7 @@ class Match:
         )
         orders: Message = {"submission": submission, "copy": copy, "seed": terms.seed}
         orders |= {"search_path": search_path(), "training_set": list(terms.known)}
+        orders["digests"] = terms.withheld.digests if terms.withheld else None
         with closing(process):
             try:
                 loaded = process.ask(orders, terms.load_timeout, "load_timeout")

@@ -12,6 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.machinery import ModuleSpec, PathFinder
+from itertools import islice
 from pathlib import Path
 
 from hangman.grading.challenge import TEMPLATE
@@ -21,7 +22,7 @@ from hangman.runtime.text import printable
 
 BATCHED = "guess_many"  # a function of this name takes a list of boards, as Guesser's does
 SUFFIXES = (".py", ".ipynb")
-LIBRARIES = (Path(os.__file__).parent, Path(__file__).parents[1])  # Python's, and this one
+MOODLE = re.compile(r"_assignsubmission_[a-z]+_?")  # ends each of a student's several folders
 UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 FORMS = (
     "The forms that we take are function(mask, guessed), guess_many(boards), and a file that "
@@ -39,9 +40,9 @@ class Submission:
     home: Path  # its own folder, which is a student's whole folder in a class
     module: str | None = None
     by_pattern: bool = False  # found by a wildcard, as a class is
-    student: Path | None = None  # the folder that a wildcard stood for
+    student: str = ""  # the folder that a wildcard stood for, less Moodle's ending
     missing: tuple[str, str] | None = None  # a student's folder, and the file that it lacks
-    not_played: tuple[str, ...] = ()  # the student's other files that define the function
+    not_played: tuple[str, ...] = ()  # the student's other files that may hold the function
 
     @property
     def folder(self) -> Path:
@@ -67,8 +68,13 @@ class Submission:
     def defines(self) -> bool:
         if not self.attribute:
             return self.has(r"def\s+start_game\b|^class\s.*\bHangmanAPI\b")
-        name = self.attribute.partition(".")[0]
-        return self.has(rf"^[ \t]*(def|class)\s+{name}\b|^{name}\s*(:.*)?=")
+        name, no_method = self.attribute.partition(".")[0], r"(?!\s*\(\s*(self|cls)\b)"
+        return self.has(rf"^[ \t]*(def|class)\s+{name}\b{no_method}|^{name}\s*(:.*)?=")
+
+    def imports(self, other: "Submission") -> bool:
+        module = rf"\b{re.escape(other.file.stem)}\b" if other.file else ""
+        is_script = other.file != self.file and str(other.file).endswith(".py")
+        return is_script and self.has(rf"^\s*(from\s+[\w.]*|import\s[^#\n]*){module}")
 
     def unfit(self, parameters: str) -> str:
         return f"{self.name} cannot be called as a guesser: it takes ({parameters}). {FORMS}"
@@ -93,14 +99,15 @@ def find_submissions(typed: Sequence[str]) -> dict[str, list[Submission]]:
         source, attribute = _parted(name)
         chosen = [best for each in matched if (best := _best(each, everyone)).name == each.name]
         folders = list(_students_folders(source)) if matched[0].by_pattern else []
-        for folder, wanted in reversed(folders):  # the deepest first, or its parent gets a row too
-            home = Path(folder).resolve()
-            if not any(s.attribute == attribute and s.home.is_relative_to(home) for s in everyone):
-                path = f"{folder}/{wanted}"
-                absent = _file(path, path, attribute, home)
-                missing = replace(absent, by_pattern=True, missing=(folder, wanted))
-                everyone.append(missing)
-                chosen.append(missing)
+        # The deepest first, or its parent gets a row too.
+        for folder, wanted in sorted(folders, key=lambda each: -each[0].count("/")):
+            home, path = Path(folder).resolve(), f"{folder}/{wanted}"
+            absent = replace(_file(path, path, attribute, home), missing=(folder, wanted))
+            homes = (_owner(each.home) for each in everyone if each.attribute == attribute)
+            if not any(Path(each).is_relative_to(absent.student) for each in homes):
+                others = tuple(each.name for each in _files_in(folder, ""))
+                everyone.append(replace(absent, by_pattern=True, not_played=others))
+                chosen.append(everyone[-1])
         found[name] = sorted(chosen, key=lambda submission: submission.name)
     return found
 
@@ -140,7 +147,17 @@ def _handed_in(typed: str) -> list[Submission]:
 def _file(shown: str, path: str, attribute: str, student: Path | None) -> Submission:
     name, folder = printable(f"{shown}:{attribute}".removesuffix(":")), Path(path).parent.resolve()
     home = student if student and folder.is_relative_to(student) else folder
-    return Submission(name, attribute, folder / Path(path).name, home, student=student)
+    return Submission(name, attribute, folder / Path(path).name, home, student=_owner(student))
+
+
+def _owner(folder: Path | None) -> str:
+    return MOODLE.sub("", str(folder or ""))
+
+
+def _files_in(folder: str, attribute: str) -> list[Submission]:
+    """The first scripts and notebooks down to three folders below, whatever their names."""
+    paths = (path for n in range(1, 5) for path in _matches(glob.escape(folder) + "/*" * n))
+    return [_file(path, path, attribute, None) for path in islice(filter(_is_code, paths), 10)]
 
 
 def _check_parameters(submission: Submission) -> None:
@@ -177,17 +194,23 @@ def _best(submission: Submission, everyone: list[Submission]) -> Submission:
     if not submission.student:
         return submission
     key = submission.student, submission.attribute
+    files = [each for each in everyone if (each.student, each.attribute) == key]
+    helpers = [each for each in files if any(f.defines and f.imports(each) for f in files)]
     best, *others = sorted(
-        (each for each in everyone if (each.student, each.attribute) == key),
+        files,
         key=lambda each: (
             not each.defines,
+            each in helpers,
             not each.has(rf"\b{each.attribute}\b"),  # it may import it
             "/Untitled" in each.name,
             len(each.name),  # hw.ipynb before hw-Copy1.ipynb
             each.name,
         ),
     )
-    return replace(best, not_played=tuple(each.name for each in others if each.defines))
+    if not best.defines:  # the work may lie where the pattern does not reach
+        others = _files_in(os.path.dirname(_parted(best.name)[0]), best.attribute)  # noqa: PTH120
+    rivals = (each for each in others if each.defines and not best.imports(each))
+    return replace(best, not_played=tuple(each.name for each in rivals))
 
 
 def _students_folders(pattern: str) -> Iterator[tuple[str, str]]:
@@ -213,12 +236,6 @@ def _could_be_a_students(folder: str) -> bool:
 
 def is_report(folder: Path) -> bool:
     return os.path.isfile(folder / "ranking.csv")  # noqa: PTH113 (a folder that is closed to us)
-
-
-def is_library(file: str) -> bool:
-    path = Path(file)
-    is_installed = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
-    return is_installed or any(map(path.is_relative_to, LIBRARIES))
 
 
 def search_path() -> list[str]:

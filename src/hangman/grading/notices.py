@@ -16,7 +16,25 @@ ISOLATION = {
     ),
     "none": "was not isolated (isolate=false), so it could read the secrets",
 }
-MOST_FAILURES = 3  # in one warning; the student's page has them all
+LISTED = {
+    "passed_over": (
+        "its own games were skipped",
+        "statements that play games while it loads were passed over, and nothing was sent ({}).",
+    ),
+    "sweeps": (
+        "its setting is in doubt",
+        "a loop tries settings in games ({}), and was ended in its first turn. So its first "
+        "setting may have been graded, and not the best.",
+    ),
+    "doubted_instance": (
+        "its instance is in doubt",
+        "the recorded games do not single out one of its instances, so {} was graded. To choose "
+        "another, put its name after the file's and a colon.",
+    ),
+    "failed_statements": ("statements failed", "statements failed while it loaded: {}."),
+    "not_played": ("another file was not played", "other files were not played: {}."),
+}
+MOST_LISTED = 3  # in one warning; the student's page has every failed statement
 
 
 def isolation_sentence(summary: Mapping[str, Any]) -> str:
@@ -33,29 +51,26 @@ def entrants_warnings(summaries: Mapping[str, Mapping[str, Any]]) -> Iterator[st
     """What holds for several entrants is said once."""
     names = defaultdict(list)
     for name, summary in summaries.items():
-        for notice in _notices(summary):
+        for notice in notices(summary).values():
             names[notice].append(name)
     return (f"{', '.join(entrants)}: {notice}" for notice, entrants in names.items())
 
 
-def _notices(summary: Mapping[str, Any]) -> Iterator[str]:
+def notices(summary: Mapping[str, Any]) -> dict[str, str]:
+    """What may have changed an entrant's grade: each as a few words, and as a sentence."""
+    said = {}
     if summary.get("names_trimmed_file"):  # merely to lie beside the list deserves no warning
-        yield f"its {_trimmed(summary['trimmed_files'])}"
+        said["its list was trimmed"] = f"its {_trimmed(summary['trimmed_files'])}"
     if removed := summary.get("training_set_removed"):
-        yield (
-            "it builds its own training_set, from which the words that our guessers do not know "
+        said["its training_set was trimmed"] = (
+            f"its own training_set kept {summary['training_set_kept']:,} words, after the secrets "
             f"were taken out: {removed:,} of them."
         )
-    if places := summary.get("passed_over"):
-        yield (
-            "statements that play games while it loads were passed over, and nothing was sent "
-            f"({'; '.join(places)})."
-        )
-    if failures := summary.get("failed_statements"):
-        more = [f"and {len(failures) - MOST_FAILURES} more"] * (len(failures) > MOST_FAILURES)
-        yield f"it played although statements failed: {'; '.join(failures[:MOST_FAILURES] + more)}."
-    if others := summary.get("not_played"):
-        yield f"several files define the function. Not played: {', '.join(others)}."
+    for key, (brief, sentence) in LISTED.items():
+        if items := summary.get(key):
+            more = [f"and {len(items) - MOST_LISTED} more"] * (len(items) > MOST_LISTED)
+            said[brief] = sentence.format("; ".join(items[:MOST_LISTED] + more))
+    return said
 
 
 def _trimmed(files: list[str]) -> str:

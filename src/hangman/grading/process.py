@@ -146,6 +146,12 @@ def keep(evaluation: psutil.Process, private: str, command: list[str]) -> None:
     adopts = sys.platform == "linux" and not ctypes.CDLL(None).prctl(
         SET_CHILD_SUBREAPER, 1, 0, 0, 0
     )
+    # multiprocessing makes its sockets in TMPDIR, and a socket's path has at most 104 bytes.
+    shortcut = Path(f"/tmp/hangman{os.urandom(6).hex()}")
+    if private and os.name == "posix" and len(private) > 60:
+        with suppress(OSError):
+            shortcut.symlink_to(Path(private, "tmp"))
+            os.environ["TMPDIR"] = str(shortcut)
     worker = subprocess.Popen(command, stdin=0, stdout=1, stderr=subprocess.PIPE, bufsize=0)
     copier = threading.Thread(target=_copy_to_log, args=[worker.stderr], daemon=True)
     copier.start()
@@ -168,6 +174,7 @@ def keep(evaluation: psutil.Process, private: str, command: list[str]) -> None:
         os.write(1, json.dumps({"ended": worker.returncode}).encode() + b"\n")
     if private:
         shutil.rmtree(private, ignore_errors=True)
+        shortcut.unlink(missing_ok=True)
         if not is_running(evaluation):
             with suppress(OSError):  # the last keeper finds it empty
                 Path(private).parent.rmdir()

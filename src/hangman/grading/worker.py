@@ -14,23 +14,25 @@ import os
 import pickle
 import random
 import re
+import shutil
 import sys
 import threading
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import wraps
+from functools import partial, wraps
 from importlib.machinery import ModuleSpec, PathFinder
 from operator import attrgetter
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from time import sleep
 from types import FrameType, FunctionType, ModuleType
 from typing import IO, Any
 
 from hangman.grading import challenge
-from hangman.grading.confinement import Copy, Denied, forbid_network
-from hangman.grading.loader import Loader
-from hangman.grading.names import Submission, is_library
+from hangman.grading.confinement import Copy, Denied, forbid_network, real, redirect
+from hangman.grading.loader import Loader, is_library
+from hangman.grading.names import Submission
 from hangman.runtime.text import printable
 
 HERE = Path(__file__).parent
@@ -126,8 +128,14 @@ class Worker:
         if self.server.takes_all:
             forbid_network(challenge.NOTHING_IS_SENT)
             self.server.skip_pauses()
+        needed = [
+            self.submission.file or HERE,
+            Path(self.source),
+            Path(os.__file__),
+            Path(__file__),
+        ]
         facts = {
-            "isolation": self.copy.confine() if self.copy else "none",
+            "isolation": self.copy.confine(needed) if self.copy else "none",
             "trimmed_files": list(map(printable, trimmed)),
             "names_trimmed_file": is_named,
         }
@@ -141,10 +149,13 @@ class Worker:
         sys.path[:] = [folder if each == original else each for each in self.orders["search_path"]]
         if not self.submission.module:  # its helpers come first, as under Python and in Jupyter
             sys.path[:0] = [folder, ""] if self.source.endswith(".ipynb") else [folder]
-        vars(builtins).update(training_set=training_set, input=_no_input)
+        vars(builtins).update(training_set=training_set)
+        if self.server.takes_all or self.submission.has(challenge.TEMPLATES_LIST):
+            self._supply_list(training_set)
         adjustments: dict[str, Callable[[ModuleType], object]] = {
             "numpy.random": lambda module: SEEDERS["numpy.random"](module, self.seed),
             "torch": self._adjust_torch,
+            "multiprocessing": _prefer_fork,
             "requests": self.server.take_over,
         }
         if self.copy and self.copy.english:
@@ -152,6 +163,22 @@ class Worker:
             adjustments[SHIPPED] = lambda module: setattr(module, "ENGLISH_WORDS", english)
         AfterImport(adjustments)
         random.seed(self.seed)
+
+    def _supply_list(self, words: list[str]) -> None:
+        """Make the challenge's list open under its name, in any folder."""
+        own = self.own(self.submission.home) if self.copy else self.submission.home.anchor
+        folder, file = TemporaryDirectory(), Path(challenge.TEMPLATES_LIST)
+
+        def supplied(name: Any) -> Any:
+            if re.split(r"[/\\]", str(name))[-1] != file.name:
+                return name
+            is_own = os.access(name, os.R_OK) and real(name).is_relative_to(own)
+            return name if is_own else folder.name / file
+
+        (folder.name / file).write_text("".join(f"{word}\n" for word in words), "utf-8")
+        if self.copy and not file.exists():  # for a shell command, or a search of the folder
+            shutil.copy(folder.name / file, file)
+        redirect(supplied, "builtins.open", "io.open", "os.stat")
 
     def _adjust_torch(self, torch: Any) -> None:
         torch.manual_seed(self.seed)
@@ -168,25 +195,29 @@ class Worker:
         self._prepare(training_set)
         module, path = _new_module(self.source, is_file=not self.submission.module)
         vars(module).setdefault("training_set", training_set)
-        known = set(training_set) if self.copy else None
-        loader = Loader(module, known, self.server, lambda *at: self._describe(*at)["error"])
+        loader = Loader(
+            *(module, self.server, lambda *at: self._describe(*at)["error"]),
+            *(self.orders["digests"], bool(self.copy and self.copy.trimmed)),
+        )
+        builtins.input = loader.input
         if path:
             loader.run(path)
-        try:
-            self._find_player(module)
-        except AttributeError:
-            if not loader.failed:
-                raise
-            # What kept it from being defined says more than its absence does.
-            name = self.submission.attribute.partition(".")[0] or "start_game"
-            _, error = min(loader.failed, key=lambda failure: name not in failure[0])
-            return {"raised": "AttributeError", "error": error, "place": None}
         facts = {
-            "failed_statements": list(dict.fromkeys(printable(each) for _, each in loader.failed)),
-            "passed_over": [printable(self._shown(place)) for place in loader.passed_over],
-            "training_set_removed": loader.removed,
+            "failed_statements": loader.failed,
+            "passed_over": loader.passed_over,
+            "sweeps": self.server.sweeps,
+            "doubted_instance": self._find_player(module),
         }
-        self._send({"facts": facts})
+        facts = {key: [*{printable(self._shown(x)): 0 for x in facts[key]}] for key in facts}
+        sizes = {"training_set_kept": loader.kept, "training_set_removed": loader.removed}
+        self._send({"facts": facts | sizes})
+        if not (self.solution or callable(self.function)):
+            name = self.submission.attribute or "HangmanAPI.start_game"
+            failures = f". These statements failed: {'; '.join(loader.failed)}" * bool(
+                loader.failed
+            )
+            error = f"{self.place} defines no function named {name}{failures}"
+            return {"raised": "AttributeError", "error": error, "place": None}
         player = getattr(self.solution, "guess", self.function)
         code = getattr(inspect.unwrap(player), "__code__", None)
         self.place = code and self._place([(code.co_filename, code.co_firstlineno)]) or self.place
@@ -203,18 +234,18 @@ class Worker:
             return None
         return self.submission.unfit(", ".join(signature.parameters))
 
-    def _find_player(self, module: ModuleType) -> None:
+    def _find_player(self, module: ModuleType) -> list[str]:
+        """Set the solution or the function. Return the solution's name, if it is in doubt."""
         attribute = self.submission.attribute
         owner = re.sub(r"\.(guess|start_game)$", "", attribute)
-        named = None
+        named, doubt = None, ""
         with suppress(AttributeError):
             named = attrgetter(owner)(module)
         if challenge.is_solution(named) or (named is None and owner in ("", "api")):
-            self.solution = challenge.solution_in(vars(module), named)
-        if not self.solution:
-            self.function = attrgetter(attribute or "HangmanAPI.start_game")(module)
-            if not callable(self.function):
-                raise TypeError(f"{attribute} is not a function")
+            self.solution, doubt = self.server.submitted(vars(module), named)
+        with suppress(AttributeError):
+            self.function = None if self.solution else attrgetter(attribute)(module)
+        return [doubt] * bool(doubt)
 
     def _answer(self, request: dict[str, Any]) -> object:
         self._reseed(request)
@@ -313,36 +344,32 @@ class Worker:
 
 def _new_module(source: str, is_file: bool) -> tuple[ModuleType, str | None]:
     """The entrant's module, and the file to run in it unless it has run already."""
-    if is_file:
-        # Under its own name where that is free, so that pickle and its helpers find it.
-        stem = Path(source).stem
-        module = ModuleType(
-            f"guesser_{stem}" if stem in sys.stdlib_module_names | {"__main__"} else stem
-        )
-        module.__file__ = source
-    else:
+    module, stem = ModuleType("__main__"), Path(source).stem
+    module.__file__ = source
+    if not is_file:
         spec = importlib.util.find_spec(source)  # which imports its packages
         if source in sys.modules or not (spec and (spec.origin or "").endswith(".py")):
             return importlib.import_module(source), None
-        module = importlib.util.module_from_spec(spec)
-    sys.modules[module.__name__] = module
-
-    def in_module(name: str) -> Any:
-        return getattr(object if name.startswith("__") else module, name)
-
-    # What its author pickled from a notebook or a script names its classes as __main__'s.
-    vars(sys.modules["__main__"])["__getattr__"] = in_module
+        module = sys.modules[source] = importlib.util.module_from_spec(spec)
+    elif source.endswith(".ipynb"):
+        module.__spec__ = ModuleSpec("__main__", None)  # or a spawned child would run the JSON
+    elif stem not in sys.stdlib_module_names:
+        sys.modules[stem] = module  # a helper or a pickle that imports it must not run it again
+    sys.modules["__main__"] = module  # where pickle, joblib and unittest look for its names
     return module, module.__file__
+
+
+def _prefer_fork(multiprocessing: Any) -> None:
+    """Only a forked pool finds a notebook's functions, or `training_set`."""
+    if "fork" in multiprocessing.get_all_start_methods():
+        multiprocessing.set_start_method = partial(multiprocessing.set_start_method, force=True)
+        multiprocessing.set_start_method("fork")
 
 
 def _unpickled(pipe: IO[bytes]) -> Iterator[Any]:
     with suppress(EOFError):
         while True:
             yield pickle.load(pipe)
-
-
-def _no_input(prompt: object = "") -> str:
-    raise EOFError("it called input(), and nobody is there to answer")
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
