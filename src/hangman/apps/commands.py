@@ -341,6 +341,7 @@ def words(
                 "clues": reading.clues,
                 "words_from": reading.words_from,
                 "weights_from": reading.weights_from,
+                "unused": reading.unused,
                 "warnings": reading.doubts,
                 "skipped": reading.skipped,
                 "skipped_examples": reading.examples,
@@ -355,6 +356,8 @@ def words(
     counts = reading.weights_from
     say(f"Weights   {f'by count, from {counts}' if counts else 'all equal'}")
     say(f"Clues     {reading.describe_clues()}")
+    if reading.unused:
+        say(f"Not used  {', '.join(reading.unused)}")
     say(f"Alphabet  {alphabet}" + (f" (too rare to be guessed: {rare})" if rare else ""))
     return say(f"Skipped   {reading.describe_skipped() if reading.skipped else 0}")
 

@@ -6,6 +6,7 @@ import tomllib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import repeat
 from statistics import median
 from typing import Any
 from xml.etree import ElementTree
@@ -14,30 +15,49 @@ from hangman.runtime import limits
 from hangman.runtime.errors import HangmanError
 from hangman.words.files import table
 from hangman.words.files.entries import Entries, examples, is_number, require_at_most, sample, share
-from hangman.words.files.table import COLUMN_OPTION, TOPICS, WORDS, Choice, is_heading, is_named
+from hangman.words.files.table import (
+    COLUMN_OPTION,
+    TOPICS,
+    WORDS,
+    Choice,
+    Real,
+    is_heading,
+    is_named,
+)
 
 Topics = tuple[str, ...]  # the keys and labels that an item is filed under, outermost first
 
 LISTS = table.Headings(r"item|entries|list|data|value|children|puzzle|question|string|li")
+# A value under such a key that is not read describes the file, and is named in the summary.
+ABOUT = table.Headings(
+    r"""title|name|label|topic|category|description|author|source|licen[cs]e|lang(uage)?|locale
+    |version|id|date|created|updated|generator|count|total|level|difficulty|schema(\ location)?"""
+)
+LANGUAGE = re.compile(r"(?i)[a-z]{2}([-_][a-z]{2})?|english|german|french|spanish|italian|deutsch")
 
 
-def entries_in_document(text: str, kind: str, choice: Choice) -> Entries:
+def entries_in_document(text: Any, kind: str, choice: Choice) -> Entries:
+    """`text` is a string or, for XML, may be bytes."""
     found = _Items(choice.column)
     try:
-        parsers: dict[str, Any] = {"JSON": _json, "YAML": _yaml, "TOML": tomllib.loads, "XML": _xml}
-        # YAML's aliases can make far more of a document than its text holds.
-        found.gather(_as_texts(parsers[kind](text), budget=iter(range(10 * len(text)))), ())
-    except (ValueError, ElementTree.ParseError) as error:
+        if kind == "XML":
+            pieces = list(_xml_texts(root := ElementTree.fromstring(text)))
+            tree = _xml_records(root)
+        else:
+            parsers: dict[str, Any] = {"JSON": _json, "YAML": _yaml, "TOML": tomllib.loads}
+            # YAML's aliases can make far more of a document than its text holds.
+            tree = _as_texts(parsers[kind](text), budget=iter(range(10 * len(text))))
+            pieces = list(_leaves(tree))
+        found.gather(tree, ())
+    except (ValueError, LookupError, ElementTree.ParseError) as error:
         raise HangmanError(f"is not valid {kind}: {' '.join(str(error).split())}.") from None
     except RecursionError:
         raise HangmanError("is nested too deeply.") from None
     filed = found.items or found.pairs
-    # Beside lists, loose keys and values describe the file.
-    passed = found.passed + [pair["word"] for pair, _ in found.pairs if found.items]
     topics = dict.fromkeys(topic for _, under in filed for topic in under)
     bare = all(isinstance(item, str) for item, _ in filed)
     if named := {topic for topic in topics if is_named(topic, choice.column)}:
-        filed, passed = [(item, under) for item, under in filed if named.intersection(under)], []
+        filed, pieces = [(item, under) for item, under in filed if named.intersection(under)], []
     elif choice.column not in (None, "all") and bare and len(topics) > 1:
         raise HangmanError(f"has no list {choice.column!r}, only {examples(topics)}.")
     rows = [list(map(_field, item)) for item, _ in filed if isinstance(item, list)]
@@ -45,21 +65,20 @@ def entries_in_document(text: str, kind: str, choice: Choice) -> Entries:
     if named or bare or choice.column == "keys" or (choice.column == "all" and not tabular):
         choice = replace(choice, column=None)
     entries = table.entries_in_rows(rows, choice) if tabular else _in_records(filed, choice)
-    entries.skipped += [_field(x) for x, _ in filed if tabular and not isinstance(x, list)]
+    about = {key for key in {key for key, _ in pieces} if key in ABOUT}
+    entries.pieces = [piece for _, piece in pieces]
+    entries.labels = {piece: key for key, piece in pieces if key in about}
     entries.doubts += [] if named else found.doubts[:1]
     keyed_by_clue = not found.items and share(" " in text for text in entries.texts) > 0.75
     if keyed_by_clue and 2 * len(set(filter(str.isalpha, entries.clues))) > len(entries.texts):
         entries.doubts.append(f"if its values are the secrets, say 2 with {COLUMN_OPTION}.")
-    if passed:
-        remedy = f"To read one of its lists, name it with {COLUMN_OPTION}."
-        entries.doubts.append(f"what it holds under {examples(passed)} was passed over. {remedy}")
+    entries.has_languages = not named and len(topics) > 1 and all(map(LANGUAGE.fullmatch, topics))
     return entries
 
 
 def as_cell(value: object) -> str:
     if isinstance(value, float):
-        # As an exponent, 1.234 cannot be taken for a thousand and more.
-        return str(int(value)) if value.is_integer() else f"{value:.17e}"
+        return str(int(value)) if value.is_integer() else Real(f"{value:.15g}")
     # The brackets keep JSON's own null and true from passing as words.
     return f"<{json.dumps(value)}>" if isinstance(value, bool | None) else str(value).strip()
 
@@ -88,9 +107,23 @@ def _yaml(text: str) -> Any:
     return documents[0] if len(documents) == 1 else documents
 
 
-def _xml(text: str) -> list[dict[str, str]]:
+def _xml_texts(root: ElementTree.Element) -> Iterator[tuple[str, str]]:
+    for each in root.iter():
+        texts = (each.tag, each.text), ("", each.tail), *each.attrib.items()
+        yield from ((key.rpartition("}")[2], (text or "").strip()) for key, text in texts)
+
+
+def _leaves(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
+    """Each text of a document, after its key. In {"fig": 3}, the text is the key."""
+    if isinstance(value, str):
+        yield key, key if key and (is_number(value) or value in ("", "<true>", "<null>")) else value
+    else:
+        for inner, item in value.items() if isinstance(value, dict) else zip(repeat(""), value):
+            yield from _leaves(item, inner)
+
+
+def _xml_records(root: ElementTree.Element) -> list[dict[str, str]]:
     """The elements that repeat the most, each as a record of all that is in it."""
-    root = ElementTree.fromstring(re.sub(r"^\s*<\?xml.*?\?>", "", text))
     runs: Counter[str] = Counter()
     for parent in root.iter():
         parent.tag = parent.tag.rpartition("}")[2]  # without its namespace
@@ -98,6 +131,7 @@ def _xml(text: str) -> list[dict[str, str]]:
     # Ten topics may have five words each.
     words = [tag for tag, run in runs.items() if run > 1 and (tag in WORDS or tag in LISTS)]
     wanted = max(words or runs, key=runs.__getitem__, default=root.tag)
+    is_bare = not any(len(each) for each in root.iter(wanted))
 
     def records(parent: ElementTree.Element, topic: str) -> Iterator[dict[str, str]]:
         labels = [*parent.attrib.items(), *((child.tag, child.text) for child in parent)]
@@ -105,10 +139,12 @@ def _xml(text: str) -> list[dict[str, str]]:
         tagged = "" if parent.tag in WORDS or parent.tag in LISTS else parent.tag
         topic = "" if parent is root else next(named, "").strip() or topic or tagged
         for child in parent:
-            if child.tag != wanted:
+            # Beside <noun>, <verb> is a word too.
+            is_peer = is_bare and not words and not len(child) and runs[child.tag] > 1
+            if child.tag != wanted and not is_peer:
                 yield from records(child, topic)
                 continue
-            fields: dict[str, str] = {}
+            child.tag, fields = wanted, dict[str, str]()
             for part in child.iter():
                 for key, value in ((part.tag, (part.text or "").strip()), *part.attrib.items()):
                     if value:
@@ -154,13 +190,18 @@ def _in_records(filed: list[tuple[Any, Topics]], choice: Choice) -> Entries:
     if any(topics.values()) and not any(name in TOPICS for name in names):
         names.append("topic")
         rows = [[*row, topics[under]] for row, (_, under) in zip(rows, filed, strict=True)]
-    return table.entries_in_table(rows, names, choice)
+    entries = table.entries_in_table(rows, names, choice)
+    # A key is a heading each time that it stands, and a nested value lies in an unused column.
+    unused = [name for name in names if repr(name[:40]) in "".join(entries.unused)]
+    nested = (x[n] for n in unused for x in records if not isinstance(x.get(n, ""), str))
+    entries.used += names * len(rows) + [text for x in nested for _, text in _leaves(x)]
+    return entries
 
 
 def _field(value: Any, is_hint: bool = False) -> str:
     if not is_hint:
         return value if isinstance(value, str) else "<...>"
-    return "; ".join(value) if _are_texts(value) else value if isinstance(value, str) else ""
+    return "; ".join(value) if _are_texts(value) else value if isinstance(value, str) else "<...>"
 
 
 @dataclass
@@ -170,7 +211,6 @@ class _Items:
     column: str | None
     items: list[tuple[Any, Topics]] = field(default_factory=list)
     pairs: list[tuple[Any, Topics]] = field(default_factory=list)  # of objects such as {"fig": 3}
-    passed: list[str] = field(default_factory=list)  # keys whose lists were not read
     doubts: list[str] = field(default_factory=list)
 
     def gather(self, value: Any, under: Topics) -> None:
@@ -180,7 +220,6 @@ class _Items:
                     self.gather(item, under)
                 else:
                     self.items.append((item, under))
-                    self.passed += [] if _names_word(item) else _lists_in(item)
         elif isinstance(value, str) or _is_record(value):
             self.items.append((value, under))
         elif _are_texts(list(value.values())) or self._keys_are_words(value):
@@ -194,10 +233,14 @@ class _Items:
             named = all(map(_names_word, value.values()))
             self.items += ((x if named else {"word": k} | x, under) for k, x in value.items())
         else:
-            keys = _lists_in(value) or [k for k, item in value.items() if not isinstance(item, str)]
+            keys = [key for key, item in value.items() if not isinstance(item, str)]
+            others = [key for key in keys if key not in WORDS]
             if self.column is None and "words" in map(str.lower, keys):
-                self.passed += [key for key in keys if key not in WORDS]
                 keys = [key for key in keys if key in WORDS]
+                if lists := [key for key in others if isinstance(value[key], list)]:
+                    self.doubts.append(
+                        f"to read {examples(lists)} too, say all with {COLUMN_OPTION}."
+                    )
             # A group goes by its label: {"name": "Fruit", "words": [...]}
             labels = [x for k, x in value.items() if _field(x)[:1].isalpha() and k != "id"]
             for key in keys:
@@ -255,7 +298,8 @@ def _is_columns(value: dict[str, Any]) -> bool:
     lists = [item for item in value.values() if isinstance(item, list) and item]
     if len(lists) < max(2, len(value)) or len(set(map(len, lists))) > 1:
         return False
-    headed = "word" in map(str.lower, value) or any(map(table.is_aside, value))
+    asides = table.ASIDES if any(key in WORDS for key in value) else (table.HINTS, table.MEANINGS)
+    headed = "word" in map(str.lower, value) or any(k in kind for k in value for kind in asides)
     return headed or any(is_number(_field(item[0])) for item in lists)
 
 

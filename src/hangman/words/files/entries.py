@@ -1,7 +1,9 @@
 """From a file's entries to its secrets, with a report of what was skipped or is in doubt."""
 
 import re
+import unicodedata
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise, zip_longest
@@ -13,12 +15,15 @@ from markdown_it import MarkdownIt
 from hangman.runtime.errors import HangmanError, HangmanWarning
 from hangman.runtime.limits import BOARD_SLOTS
 from hangman.words.alphabet import as_phrase, is_word, normalise, plain_text
+from hangman.words.files.accounting import unaccounted
 from hangman.words.wordlist import WordList
 
 SAMPLE = 400  # rows that decide a file's layout
+NAMED = 20  # of the texts that were skipped
 SENTENCE = 5  # words
 LONGEST = 5000  # characters; a longer text is no entry, and slow to parse
 TURKISH_SHARE = 0.1  # of the entries, with a letter that only Turkish case has
+SCRIPTS = "LATIN", "CYRILLIC", "GREEK", "ARABIC", "HEBREW", "DEVANAGARI", "HANGUL", "CJK", "THAI"
 
 NUMERAL = re.compile(r"[-+]?[\d.,'’\s]*\d[.)%]?(e[-+]?\d+)?", re.IGNORECASE)
 MARKDOWN = MarkdownIt().enable("strikethrough")
@@ -56,9 +61,13 @@ class Entries:
     words_from: str = "each line"
     weights_from: str | None = None
     clues_from: str = ""  # or, without clues, how to get some
-    skipped: list[str] = field(default_factory=list)  # titles, a total, and the like
+    pieces: list[str] = field(default_factory=list)  # all the text that the parser found
+    labels: dict[str, str] = field(default_factory=dict)  # those that may describe the file: keys
+    used: list[str] = field(default_factory=list)  # headings, counts, and the cells of `unused`
+    unused: list[str] = field(default_factory=list)  # the columns that the summary names
     suspects: list[str] = field(default_factory=list)  # texts that stand where a heading would
     doubts: list[str] = field(default_factory=list)  # each with the option that settles it
+    has_languages: bool = False  # its topics are the names of languages
     vouched: bool = False  # every text is meant as it stands, however odd it looks
 
 
@@ -66,10 +75,12 @@ class Entries:
 class Reading:
     words: WordList
     clues: dict[str, str]  # of the words and phrases that have one
+    written: dict[str, str]  # the secrets that the file spells with capitals
     first: list[str]  # three secrets, in the file's order
     words_from: str
     weights_from: str | None
     clues_from: str
+    unused: list[str]
     skipped: int
     examples: list[str]  # the first of those
     doubts: list[str]
@@ -78,7 +89,8 @@ class Reading:
         count = len(self.words) + len(self.words.phrases)
         first = ", ".join(self.first + ["..."] * (count > len(self.first)))
         secrets = f"{count:,} secret{'s' * (count > 1)}"
-        return f"Read {secrets} from {self.words_from}: {first}; {self.describe_clues()}."
+        unused = f"; not used: {', '.join(self.unused)}" * bool(self.unused)
+        return f"Read {secrets} from {self.words_from}: {first}; {self.describe_clues()}{unused}."
 
     def describe_clues(self) -> str:
         if self.clues:
@@ -86,8 +98,8 @@ class Reading:
         return f"no clues {self.clues_from}".strip()
 
     def describe_skipped(self) -> str:
-        entries = "entry that is not a word" if self.skipped == 1 else "entries that are not words"
-        return f"{self.skipped:,} {entries}, such as {examples(self.examples)}"
+        texts = f"text{'s' * (self.skipped > 1)} that gave no secret or clue"
+        return f"{self.skipped:,} {texts}, such as {examples(self.examples, NAMED)}"
 
     def warn(self, name: str, of_skipped: bool = True) -> None:
         skipped = [f"skipped {self.describe_skipped()}."] if self.skipped and of_skipped else []
@@ -104,7 +116,7 @@ def reading_of(entries: Entries) -> Reading:
     plain = (joined := "".join(texts)).isascii() and joined.islower()  # most large lists are
     secrets = texts if plain else [normalise(text, dotless) for text in texts]
     totals: dict[str, float] = {}
-    phrases, skipped = set(), list(entries.skipped)
+    phrases, skipped = set(), []
     clues: dict[str, str] = {}
     rows = zip_longest(entries.texts, secrets, entries.counts, entries.clues)
     for written, secret, count, clue in rows:
@@ -116,6 +128,11 @@ def reading_of(entries: Entries) -> Reading:
         totals[secret] = totals.get(secret, 0) + (count if count and 0 < count < 1e100 else 0)
         if clue:
             clues.setdefault(secret, clue)
+    kept = set(clues.values())
+    used = [*entries.texts, *(clue for clue in entries.clues if clue in kept), *entries.used]
+    lost = unaccounted(entries.pieces, used, clean) if entries.pieces != used else []
+    skipped += (text for text in lost if text not in entries.labels)
+    labels = [f"{entries.labels[text]} {text[:40]!r}" for text in lost if text in entries.labels]
     if not totals:
         raise HangmanError(f"holds no words{f', only {examples(skipped)}' if skipped else ''}.")
     # An entry with no count is as rare as the rarest that has one.
@@ -124,9 +141,14 @@ def reading_of(entries: Entries) -> Reading:
     words = WordList.of({word: total for word, total in totals.items() if word not in phrases})
     weights = {phrase: max(totals[phrase], least) for phrase in sorted(phrases)}
     words = replace(words, weights=words.weights.clip(least), phrases=weights)
-    sources = entries.words_from, entries.weights_from, entries.clues_from
-    shown = [text[:40] for text in skipped[:5]]
-    return Reading(words, clues, list(totals)[:3], *sources, len(skipped), shown, entries.doubts)
+    pairs = [] if plain else zip(secrets[::-1], texts[::-1], strict=True)
+    written = {secret: text for secret, text in pairs if secret != text}
+    scripts = Counter(unicodedata.name(x[0], "").partition(" ")[0] for x in sample(words.words))
+    if entries.has_languages or sum(5 * scripts[name] > scripts.total() for name in SCRIPTS) > 1:
+        entries.doubts.append("it mixes languages. To read one of them, name it with --column.")
+    sources = entries.words_from, entries.weights_from, entries.clues_from, entries.unused + labels
+    report = len(skipped), [text[:40] for text in skipped[:NAMED]], entries.doubts
+    return Reading(words, clues, written, list(totals)[:3], *sources, *report)
 
 
 def _reviewed(texts: list[str], entries: Entries) -> list[str]:
@@ -140,7 +162,7 @@ def _reviewed(texts: list[str], entries: Entries) -> list[str]:
         if not among_words:
             odd += [text] if LABEL.match(text) or REMARK.search(text) else []
         elif LABEL.match(text):
-            kept[place] = ""
+            kept[place] = ""  # it is then reported as skipped
         elif (note := NOTE.search(text)) and is_entry(text[: note.start()]):
             kept[place] = text[: note.start()]
             noted.append(text)

@@ -1,15 +1,12 @@
 """Reading a word list. Its name gives its format, and a library parses it into rows or records."""
 
 import gzip
-import io
 import json
 import os
 import re
-import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
 from typing import Any
@@ -22,9 +19,9 @@ from hangman.runtime.errors import HangmanError
 from hangman.runtime.files import expand
 from hangman.runtime.shipped import ENGLISH_WORDS
 from hangman.words.alphabet import normalise
-from hangman.words.files.documents import as_cell, entries_in_document
-from hangman.words.files.entries import Entries, Reading, examples, reading_of, require_at_most
-from hangman.words.files.table import COLUMN_OPTION, Choice, entries_in_rows, is_named
+from hangman.words.files.documents import entries_in_document
+from hangman.words.files.entries import Entries, Reading, reading_of, require_at_most
+from hangman.words.files.table import Choice, entries_in_rows
 from hangman.words.files.text import entries_in_csv, entries_in_text
 from hangman.words.wordlist import WordList
 
@@ -57,6 +54,7 @@ STARTS = {
 }
 # What each tag of HTML begins in a table, or in a list of definitions.
 CELL_BREAKS = {"tr": "\n", "td": "\t", "th": "\t", "dt": "\n\t", "dd": "\t", "br": " "}
+BLOCK = re.compile(r"t[rdh]|d[tdl]|li|p|div|br|h\d|table|[ou]l|nav")
 HUNSPELL_ENTRY = re.compile(r"(?P<stem>[^/\t]*?)(/(?P<flags>\S*).*|\t.*| \w\w:.*)?")
 
 
@@ -168,7 +166,11 @@ def _text(content: bytes, encoding: str | None) -> str:
 
 def _entries(data: bytes, kind: str, encoding: str | None, choice: Choice, aff: bytes) -> Entries:
     if kind == "workbook":
-        return _in_workbook(data, choice)
+        from hangman.words.files.workbook import entries_in_workbook  # which imports calamine
+
+        return entries_in_workbook(data, choice)
+    if kind == "XML" and data.strip() and encoding in (None, "utf-8"):
+        return entries_in_document(data.lstrip(), kind, choice)  # it declares its own encoding
     text = _text(data, encoding)
     if kind == "hunspell" and re.match(r"\s*\d+\s", text):
         # Its comments are often in another encoding than its rules.
@@ -179,32 +181,6 @@ def _entries(data: bytes, kind: str, encoding: str | None, choice: Choice, aff: 
     return read(text, choice) if read else entries_in_document(text, kind, choice)
 
 
-def _in_workbook(content: bytes, choice: Choice) -> Entries:
-    import python_calamine as calamine
-
-    try:
-        if content.startswith(b"PK"):
-            unpacked = sum(f.file_size for f in zipfile.ZipFile(io.BytesIO(content)).infolist())
-            require_at_most(unpacked, limits.LIST_BYTES, "bytes")
-        book = calamine.load_workbook(io.BytesIO(content))
-        shown = (s for s in book.sheets_metadata if s.visible == calamine.SheetVisibleEnum.Visible)
-        sheets = [book.get_sheet_by_name(sheet.name) for sheet in shown]
-    except (calamine.CalamineError, zipfile.BadZipFile) as error:
-        raise HangmanError(f"cannot be read as a workbook: {error}.") from None
-    sheets = [sheet for sheet in sheets if sheet.height] or sheets[:1]
-    wanted, _, column = (choice.column or "").partition(":")
-    if named := [sheet for sheet in sheets if is_named(sheet.name, wanted)]:
-        choice = replace(choice, column=column.strip() or None)
-    elif len(sheets) != 1:
-        remedy = f"Pick one with {COLUMN_OPTION}, as SHEET or SHEET:COLUMN."
-        raise HangmanError(f"has several sheets: {examples(s.name for s in sheets)}. {remedy}")
-    sheet = (named or sheets)[0]
-    require_at_most(sheet.height * sheet.width, limits.LIST_CELLS, "cells")
-    # A spreadsheet makes a truth value of the word "true".
-    rows = [[str(x) if isinstance(x, bool) else as_cell(x) for x in r] for r in sheet.to_python()]
-    return entries_in_rows(rows, choice, spreadsheet=True)
-
-
 class _Page(HTMLParser):
     """The cells of its tables, the items of its lists, and all its text, with a line to a block."""
 
@@ -212,23 +188,27 @@ class _Page(HTMLParser):
         super().__init__()
         self.texts = {"table": [""], "li": [""], "": [""]}
         self.open = Counter({"": 1})
+        self.pieces = [""]  # its text less the headings
 
     def handle_starttag(self, tag: str, attrs: object) -> None:
         self.open["table" if tag == "dl" else tag] += 1
+        self.pieces.append("\n" * bool(BLOCK.fullmatch(tag)))
         self.texts["table"].append(CELL_BREAKS.get(tag, ""))
         if re.fullmatch(r"li|p|div|br|h\d", tag):
             self.texts["li"].append("\n" if tag == "li" else " ")
             self.texts[""].append("\n")
 
     def handle_endtag(self, tag: str) -> None:
+        self.pieces.append("\n" * bool(BLOCK.fullmatch(tag)))
         tag = "table" if tag == "dl" else tag
         self.open[tag] = max(0, self.open[tag] - 1)
         if tag in ("ul", "ol"):  # </li> may be left out
             self.open["li"] = self.open["ul"] + self.open["ol"]
 
     def handle_data(self, data: str) -> None:
-        if not any(self.open[tag] for tag in ("title", "script", "style", "nav", "caption")):
-            for tag in filter(self.open.get, self.texts):
+        if not any(self.open[tag] for tag in ("title", "script", "style", "caption")):
+            self.pieces.append(data * (not any(self.open[f"h{n}"] for n in range(1, 7))))
+            for tag in [] if self.open["nav"] else filter(self.open.get, self.texts):
                 self.texts[tag].append(re.sub(r"\s+", " ", data) if tag else data)
 
 
@@ -237,10 +217,13 @@ def _in_html(text: str, choice: Choice) -> Entries:
     page.feed(text)
     page.close()
     cells, items, everything = map("".join, page.texts.values())
-    if not cells.strip():
-        return entries_in_text(items.strip() or everything, choice)
     rows = [[cell.strip() for cell in line.split("\t")[1:]] for line in cells.split("\n")]
-    return entries_in_rows(rows, choice, spreadsheet=True)
+    if cells.strip():
+        entries = entries_in_rows(rows, choice, spreadsheet=True)
+    else:
+        entries = entries_in_text(items.strip() or everything, choice)
+    entries.pieces = [line.strip() for line in "".join(page.pieces).splitlines()]
+    return entries
 
 
 def _in_hunspell(text: str, affixes: str) -> Entries:
@@ -259,4 +242,5 @@ def _in_hunspell(text: str, affixes: str) -> Entries:
     # Dutch keeps ij as the one character ĳ, and converts it on the way out.
     for inner, shown in re.findall(r"^OCONV[ \t]+(\S+)[ \t]+(\S+)", affixes, re.MULTILINE):
         kept = kept.replace(inner, shown) if len(shown) <= 3 * len(inner) else kept
-    return Entries(kept.split("\n"), words_from="the stems", skipped=sorted(misspelt), vouched=True)
+    texts = kept.split("\n")
+    return Entries(texts, words_from="the stems", pieces=texts + sorted(misspelt), vouched=True)

@@ -35,6 +35,11 @@ WEIGHTS_OPTION = "--weights (data.weights= in train and evaluate)"
 MISSING = re.compile(r"|[-?~]+|#?n/?a|nan|<?null>?|none", re.IGNORECASE)
 ITEMS = re.compile(r"([A-ZÀ-Þ]\S* )+[A-ZÀ-Þ]\S*|\w+( \w+)?([,;] \w+( \w+)?)+")
 TOTAL = re.compile(r"(grand )?totals?:?|sum|summe|gesamt", re.IGNORECASE)
+ARTICLE = re.compile(r"(an?|the|to) ", re.IGNORECASE)
+
+
+class Real(str):
+    """A number that its file stores as one, so that 1.234 is not a thousand and more."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +73,7 @@ WORDS = Headings(
     |vocab(ulary)?|(ant|stich|lern|lösungs)?(wort|wörter)|begriff|vokabel|mot|terme|réponse|palabra
     |término|respuesta|parol[ae]|palavra|woord(en)?|słow[oa]|слов[оа]|kelime"""
 )
+ORDINARY = Headings("term|token|phrase|answer|secret|solution|spelling")  # each may be a secret too
 # In the order in which they serve as clues.
 HINTS = Headings(r"hint|clue|hinweis|tipp?|pista|indice|indizio|dica|podpowiedź|подсказка|ipucu")
 MEANINGS = Headings(r"meaning|d[eé]finition|description|bedeutung|definición|significado")
@@ -104,6 +110,10 @@ def is_heading(cell: str) -> bool:
     return is_aside(cell) or any(cell in kind for kind in (WORDS, NAMES, OTHERS))
 
 
+def _has_heading(cell: str) -> bool:
+    return any(kind.within(cell) for kind in (WORDS, *ASIDES))
+
+
 def is_named(heading: str, wanted: str | None) -> bool:
     """Whether `heading` is the one that an option asks for."""
     return bool(wanted) and normalise(without_markup(heading)).strip() == wanted
@@ -138,9 +148,10 @@ class Column:
         if all(map(str.isdecimal, self.cells)):
             return np.array(list(map(float, self.cells)))
         texts = [re.sub(r"[\s'’%]|[.)]$", "", c) if is_number(c) else "" for c in self.cells]
+        exact = any(isinstance(cell, Real) for cell in self.cells)
         for mark, point in (",.", ".,"):
             grouped = re.compile(rf"[1-9]\d{{0,2}}([{mark}]\d{{3}})+([{point}]\d+)?")
-            if all(grouped.fullmatch(text) for text in texts if mark in text):
+            if all(grouped.fullmatch(text) for text in texts if mark in text) and not exact:
                 texts = [text.replace(mark, "") for text in texts]
         texts = [text.replace(",", ".") for text in texts]
         return np.array([float(x) if x and x.count(".") < 2 else math.nan for x in texts])
@@ -156,38 +167,55 @@ def entries_in_rows(
     """Of rows that may have titles and headings above them, or be no table at all."""
     if not (rows := list(filter(any, rows))):
         return Entries([])
+    runs_on = not (choice.column or choice.clues) and _run_on(rows, spreadsheet)
+    # An empty column is no column, but the others keep their numbers.
+    width = max(map(len, rows))
+    filled = [i for i in range(width) if rows[0][i:] and rows[0][i] or _has_cell(rows, i)]
+    if len(filled) < width:
+        rows = [[row[i] for i in filled if i < len(row)] for row in rows]
+    numbers = [i + 1 for i in filled] + [width + 1]
     # A single row, of any length, heads nothing, unless a spreadsheet is still empty.
     unheaded = len(rows) == 1 and not (spreadsheet and all(map(is_heading, rows[0])))
     top = None if unheaded else _heading_row(rows, choice, spreadsheet)
-    chosen = top is not None or choice.column or choice.clues
-    if choice.column in ("all", "topics") or (not chosen and _run_on(rows, spreadsheet)):
+    if choice.column in ("all", "topics") or (runs_on and top is None):
         return _every_cell(rows, top, choice, spreadsheet)
     if top is None:
-        entries = entries_in_table(_rejoined(rows, (), delimiter), (), choice)
+        entries = entries_in_table(_rejoined(rows, (), delimiter), (), choice, numbers)
         first, *rest = entries.texts[:50]
         odd = _filled(rows[0]) == 1 and rest and (first in WORDS or stands_out(first, rest))
-        entries.suspects += [first] if odd or heads_sentences(rows[0], rows[1:50]) else []
+        either = len(rows[0]) > 1 and first in WORDS and not any(map(_is_sentence, rows[0]))
+        entries.suspects += [first] if odd or either or heads_sentences(rows[0], rows[1:50]) else []
         return entries
     headings = rows[top]  # which files that were joined repeat
     body = [row for row in rows[top + 1 :] if row != headings or len(row) == 1]
+    used = list(headings) * (len(rows) - top - len(body))
+    is_card = headings[0] in ORDINARY and any(" " in x and not _has_heading(x) for x in headings)
+    is_either = body and (is_card or not _is_surely_heading(headings, sample(body), choice))
     if all(len(row) == len(headings) + 1 and is_number(row[0]) for row in sample(body)):
         headings = ["", *headings]  # R's write.table leaves its row numbers without a cell
-    headings = [headings[0] or "index", *headings[1:]]
-    entries = entries_in_table(_rejoined(body, headings, delimiter), headings, choice)
+    headings, body = _stacked([headings[0] or "index", *headings[1:]], body)
+    entries = entries_in_table(_rejoined(body, headings, delimiter), headings, choice, numbers)
     if TOPICS.within(entries.clues_from):  # a merged cell has its text in its first row alone
         entries.clues = [*accumulate(entries.clues, lambda above, cell: cell or str(above))]
     # A lone heading could be a word, so its loss is reported unless it was to be expected.
     lone = _filled(headings) == 1 and not is_named(headings[0], choice.column)
-    unexpected = lone and not (spreadsheet and (WORDS.within(headings[0]) or headings[0] == "x"))
-    entries.skipped[:0] = map(_joined, rows[: top + unexpected])
+    if not lone or (spreadsheet and (WORDS.within(headings[0]) or headings[0] == "x")):
+        entries.used += used
+        if is_either:
+            remedy = "If it is an entry, put a row of headings above it."
+            entries.doubts.append(f"took the row {examples(rows[top])} for headings. {remedy}")
     return entries
 
 
-def entries_in_table(rows: Sequence[Row], headings: Row, choice: Choice) -> Entries:
+def entries_in_table(
+    rows: Sequence[Row], headings: Row, choice: Choice, numbers: Sequence[int] = ()
+) -> Entries:
+    """`numbers` are those of the columns, if they are not 1, 2, 3 and so on."""
     if not any(rows):
         return Entries([])
-    rows, skipped = _without_margins(rows)
-    every = _columns(rows, headings)
+    every = _columns(_without_margins(rows), headings)
+    for column, number in zip(every, numbers, strict=False):
+        column.number = number
     columns = [column for column in every if column.some] or every
     clues = _find(every, choice.clues, " for the clues") if choice.clues else None
     # With a single column there is no choice, so one --column can serve several files.
@@ -195,20 +223,81 @@ def entries_in_table(rows: Sequence[Row], headings: Row, choice: Choice) -> Entr
         words = _find(every, choice.column, "")
     else:
         words = _word_column([c for c in columns if c is not clues] or columns)
-        skipped += (_joined(row) for row, cell in zip(rows, words.cells, strict=True) if not cell)
     place = str(words) if headings or columns[1:] else "each line"
-    entries = Entries(words.cells, words_from=place, skipped=skipped)
+    entries = Entries(words.cells, words_from=place)
     others = [column for column in columns if column is not words]
     if len(found := [clues] if clues else _clue_columns(others, words)) == 1:
-        entries.clues = ["" if MISSING.fullmatch(cell) else cell for cell in found[0].cells]
-        entries.clues_from = str(found[0])
+        clues, entries.clues_from = found[0], str(found[0])
+        entries.clues = ["" if MISSING.fullmatch(cell) else cell for cell in clues.cells]
+        entries.used += filter(MISSING.fullmatch, clues.cells)
     elif found:
         entries.clues_from = f"until --clues picks one of {_listing(found)}"
+    counts = None if choice.weights else _count_column(others, words, entries.doubts)
     if choice.weights not in (None, "none"):
-        _add_counts(entries, _find(every, str(choice.weights), " for the weights"))
-    elif not choice.weights and (counts := _count_column(others, words, entries.doubts)):
+        counts = _find(every, str(choice.weights), " for the weights")
+    if counts:
         _add_counts(entries, counts)
+    rest = [c for c in every if c not in (words, clues) and any(c.cells)]
+    entries.used += (cell for column in rest for cell in column.cells)
+    entries.unused = [str(column) for column in rest if column is not counts]
+    needed = [c for c in (clues, counts) if c and not TOPICS.within(c.heading)]
+    if lacking := _lacking(entries.texts, needed or ([] if choice.column else others[:1])):
+        entries.doubts.append(
+            f"kept {some_of(lacking)} without what the other rows have. Remove any total or "
+            "section's name."
+        )
     return entries
+
+
+def _has_cell(rows: Sequence[Row], place: int) -> bool:
+    return any(row[place] for row in rows if place < len(row))
+
+
+def _stacked(headings: Row, rows: list[Row]) -> tuple[Row, list[Row]]:
+    """Blocks that stand side by side under the same headings become one table."""
+    width = next((at for at in range(1, len(headings)) if headings[at] == headings[0]), 0)
+    if not width or list(headings) != (list(headings[:width]) * len(headings))[: len(headings)]:
+        return headings, rows
+    blocks = (
+        row[start : start + width] for start in range(0, len(headings), width) for row in rows
+    )
+    return headings[:width], list(filter(any, blocks))
+
+
+def _lacking(texts: Row, columns: list[Column]) -> list[str]:
+    """The few `texts` whose row has no cell in one of `columns`, or a number in place of text."""
+    lacking: list[str] = []
+    for column in columns:
+        pairs, is_text = zip(texts, column.cells, strict=True), not column.is_numeric
+        odd = [
+            x
+            for x, cell in pairs
+            if not cell or (is_text and cell[0].isdigit() and is_number(cell))
+        ]
+        lacking += filter(None, odd) if 3 * len(odd) <= len(texts) else []
+    return list(dict.fromkeys(lacking))
+
+
+def _is_sentence(cell: str) -> bool:
+    """Whether it reads as a definition. A form's question may be as long, and is a heading."""
+    is_long = cell.count(" ") > 3 and not _has_heading(cell)
+    return bool(ARTICLE.match(cell) or is_long) and not cell.endswith(("?", ":"))
+
+
+def _is_surely_heading(row: Row, below: Sequence[Row], choice: Choice) -> bool:
+    """Whether the row could be no entry: by its words, or since it is unlike those below."""
+    named = [cell for cell in row if is_heading(cell) or WORDS.within(cell)]
+    if len(named) != 1 or (WORDS.within(named[0]) and named[0] not in ORDINARY):
+        return True
+    if any(is_named(cell, name) for cell in row for name in vars(choice).values()):
+        return True
+    pairs = ((x, c) for x, c in zip(row, _columns(below), strict=False) if c.some)
+    return any(
+        not x
+        or (c.is_numeric and not is_number(x))
+        or (x[0].isupper() and c.share(str.islower) > 0.7)
+        for x, c in pairs
+    )
 
 
 def _heading_row(rows: Sequence[Row], choice: Choice, spreadsheet: bool) -> int | None:
@@ -216,23 +305,35 @@ def _heading_row(rows: Sequence[Row], choice: Choice, spreadsheet: bool) -> int 
     columns, top = [c for c in _columns(some) if c.some], rows[:20]  # titles may come first
     if len(columns) == 1:
         # A spreadsheet is expected to have a heading; other files must show both signs of one.
-        first = _joined(top[0])
-        capital = first[0].isupper() and all(_joined(row).islower() for row in sample(rows[1:]))
-        usual = first == "x" or (" " in first and WORDS.within(first))  # R heads a vector with x
-        signs = (first in WORDS or usual & spreadsheet) + (capital and len(rows) > 2) + spreadsheet
-        return 0 if (signs >= 2 and top[1:]) or is_named(first, choice.column) else None
+        for at, text in enumerate(map(_joined, top[:3])):
+            below = sample(rows[at + 1 :])
+            capital = text[0].isupper() and all(_joined(row).islower() for row in below)
+            usual = text == "x" or (" " in text and WORDS.within(text))  # R heads a vector with x
+            named = text in WORDS or usual & spreadsheet
+            signs = named + (capital and len(below) > 1) + spreadsheet
+            is_title = "".join(map(_joined, top[at + 1 : at + 2])) in WORDS and text[0].isupper()
+            if (signs >= 2 and below and not is_title) or is_named(text, choice.column):
+                return at if named or not at else None
+            if not text[0].isupper():
+                break
+        return None
 
     def known(row: Row) -> int:
-        """A word such as "key" is no heading beside its definition."""
+        """How many usual headings it has, if all its cells could be headings."""
         if len(top) > 1 and row[0] and share(other[0] == row[0] for other in top) > 0.7:
             return 0  # Word: fig
         if any(is_named(cell, name) for cell in row for name in vars(choice).values()):
             return len(row) + 1
         cells = [(row[c.number - 1], c) for c in columns[:50] if c.number <= len(row)]
-        prose = [cell for cell, c in cells if cell.count(" ") > 1 and c.share(is_single_word) < 0.5]
+        prose = [
+            x for x, c in cells if " " in x and c.share(is_single_word) < 0.5 and not c.is_numeric
+        ]
+        if any(map(_is_sentence, prose)):
+            return 0
         named = [x for x, _ in cells if is_heading(x) or (x not in prose and WORDS.within(x))]
-        sure = any(x in WORDS and (x[0].isupper() or x == "word") for x in named)
-        return max(0, len(named) + sure - bool(prose))
+        if not (all(map(_has_heading, prose)) or _is_surely_heading(row, some[1:], choice)):
+            return 0
+        return len(named) + any(x in WORDS and (x[0].isupper() or x == "word") for x in named)
 
     def numbers(row: Row) -> list[bool]:
         cells = (row[c.number - 1] for c in columns if c.is_numeric and c.number <= len(row))
@@ -242,7 +343,9 @@ def _heading_row(rows: Sequence[Row], choice: Choice, spreadsheet: bool) -> int 
     wide = [i for i, row in enumerate(top) if _filled(row) > 1 or not row[0]] or [0]
     full = [i for i in wide if _filled(top[i]) >= width]
     if any(column.is_numeric for column in columns):  # headings are the text above its numbers
-        start = next((i for i in full if set(numbers(top[i])) == {True}), len(top))
+        # A sheet that was saved with its row numbers has one beside the headings too.
+        data = (i for i in full if set(numbers(top[i])) == {True} and known(top[i]) < 3)
+        start = next(data, len(top))
         labels = [i for i in wide if False in numbers(top[i]) or known(top[i]) or not top[i][0]]
         above = [i for i in labels if i < start and (known(top[i]) or _filled(top[i]) >= width - 1)]
         return max(above, key=lambda i: (known(top[i]) > 0, i), default=None)
@@ -251,7 +354,9 @@ def _heading_row(rows: Sequence[Row], choice: Choice, spreadsheet: bool) -> int 
     if known(top[best]):
         return best
     at = (full or wide)[0]
-    return at if _is_set_off(top[at], some[at + 1 :]) else None
+    return (
+        at if _is_set_off(top[at], some[at + 1 :]) and not any(map(_is_sentence, top[at])) else None
+    )
 
 
 def _is_set_off(row: Row, below: Sequence[Row]) -> bool:
@@ -291,8 +396,8 @@ def _every_cell(rows: Sequence[Row], top: int | None, choice: Choice, spreadshee
         return entries
     pairs = [(x, c.heading) for c in _columns(rows[top + 1 :], rows[top]) for x in c.cells if x]
     clues = ["" if topic in WORDS else topic for _, topic in pairs]
-    texts, titles = [text for text, _ in pairs], list(map(_joined, rows[:top]))
-    return Entries(texts, (), clues, "every cell", None, "the headings" * any(clues), titles)
+    texts, source = [text for text, _ in pairs], "the headings" * any(clues)
+    return Entries(texts, (), clues, "every cell", None, source, used=list(rows[top]))
 
 
 def _rejoined(rows: Sequence[Row], headings: Row, delimiter: str) -> Sequence[Row]:
@@ -310,19 +415,21 @@ def _rejoined(rows: Sequence[Row], headings: Row, delimiter: str) -> Sequence[Ro
     return rows
 
 
-def _without_margins(rows: Sequence[Row]) -> tuple[Sequence[Row], list[str]]:
-    """The rows of a table, and the titles above and notes below it, which fill a single cell."""
+def _without_margins(rows: Sequence[Row]) -> Sequence[Row]:
+    """The rows of a table, less the titles above and notes below it, which fill a single cell."""
     wide = commonest(map(_filled, sample(rows))) > 1
 
     def is_margin(row: Row) -> bool:
         return wide and _filled(row) == 1 and bool(row[0]) and not is_single_word(row[0])
 
     above, below = (list(takewhile(is_margin, end)) for end in (rows, reversed(rows)))
-    return rows[len(above) : len(rows) - len(below)], list(map(_joined, above + below[::-1]))
+    return rows[len(above) : len(rows) - len(below)]
 
 
 def _word_column(columns: list[Column]) -> Column:
-    texts = [column for column in columns if column.share(is_entry) >= 0.5]
+    texts = [
+        column for column in columns if column.share(is_entry) >= 0.5 and not column.is_numeric
+    ]
     texts = texts or [max(columns, key=lambda column: column.share(is_entry))]
     texts = [column for column in texts if not is_aside(column.heading)] or texts
     # A label such as "noun" or "Autumn" repeats.
@@ -354,7 +461,9 @@ def _clue_columns(columns: list[Column], words: Column) -> list[Column]:
     for kind in HINTS, MEANINGS, TOPICS:
         if headed := [c for c in texts if kind.within(c.heading)]:
             return [max(headed, key=lambda column: column.heading in kind)]
-    return longer
+    # A topic stands before its secrets, and repeats.
+    before = [c for c in texts if c.number < words.number and not NAMES.within(c.heading)]
+    return longer or [c for c in before if 1 < len(set(c.some)) <= len(c.some) / 2][:1]
 
 
 def _count_column(columns: list[Column], words: Column, doubts: list[str]) -> Column | None:
@@ -420,7 +529,6 @@ def _add_counts(entries: Entries, counts: Column) -> None:
     adds_up = math.isclose(2 * entries.counts[-1], counts.numbers.sum(), rel_tol=1e-3)
     if adds_up and len(texts) > 1 and TOTAL.fullmatch(last):
         entries.texts = [*texts, ""]
-        entries.skipped.append(last)
 
 
 def _columns(rows: Sequence[Row], headings: Row = ()) -> list[Column]:
@@ -433,6 +541,8 @@ def _columns(rows: Sequence[Row], headings: Row = ()) -> list[Column]:
 
 def _find(columns: list[Column], wanted: str, purpose: str) -> Column:
     found = [column for column in columns if is_named(column.heading, wanted)]
+    if found[1:]:
+        raise HangmanError(f"has several such columns: {_listing(found)}. Pick one by its number.")
     if found := found or [column for column in columns if str(column.number) == wanted]:
         return found[0]
     raise HangmanError(f"has no column {wanted!r}{purpose}, only {_listing(columns)}.")

@@ -50,12 +50,14 @@ def entries_in_csv(text: str, choice: Choice) -> Entries:
     mark = max(headed or CSV_MARKS, key=lambda mark: _score(starts[mark]))
     if not (headed or _score(starts[mark])) or len(lines) == 1 or choice.column == "lines":
         return entries_in_text("\n".join(lines), choice, spreadsheet=True)
-    return entries_in_rows(_csv_rows(lines, mark), choice, True, f"{mark} ")
+    rows = _csv_rows(lines, mark)
+    entries = entries_in_rows(rows, choice, True, f"{mark} ")
+    return replace(entries, pieces=[cell for row in rows for cell in row])
 
 
 def entries_in_text(text: str, choice: Choice, spreadsheet: bool = False) -> Entries:
     written = _lines(TOPIC.sub("\\1\n", text) if choice.column == "all" else text)
-    lines = list(filter(None, written))
+    lines = pieces = list(filter(None, written))
     whole = choice.column == "lines"
     lines, unmarked = (without_markers(lines), []) if whole else _listed(lines)
     if not (lines := list(filter(str.strip, lines))):
@@ -65,22 +67,26 @@ def entries_in_text(text: str, choice: Choice, spreadsheet: bool = False) -> Ent
     lines = _cards(lines[0]) if len(lines) == 1 and not whole else lines
     cut = _cut(lines, choice)
     choice = replace(choice, column=None) if whole else choice
+    if cut and text.startswith("#separator:") and len(cut[0][0]) > 1:
+        # Anki names its own columns. Of the rest, the first is a card's front, and then its back.
+        taken = re.findall(r"^#\w+ column:(\d+)", text, re.MULTILINE)
+        front, back, *_ = (n for n in "12345678" if n not in taken)
+        has_back = not choice.column and any("".join(row[int(back) - 1 :][:1]) for row in cut[0])
+        clues = choice.clues or (back if has_back else None)
+        choice = replace(choice, column=choice.column or front, clues=clues)
     if cut:
         entries = entries_in_rows(cut[0], choice, spreadsheet, cut[1])
     else:
         blocks = [list(block) for filled, block in groupby(written, bool) if filled]
         titled = len(blocks) > 1 and blocks[0] == lines[:1] and len(blocks[1]) > 1
-        titles = lines[: titled and " " in lines[0].strip()]
-        rows = [(line if line.isalpha() else _unquoted(line),) for line in lines[len(titles) :]]
+        body = lines[titled and " " in lines[0].strip() :]
+        rows = [(line if line.isalpha() else _unquoted(line),) for line in body]
         entries = entries_in_rows(rows, choice, spreadsheet)
-        entries.skipped[:0] = titles
         if 1 < len(blocks) <= len(lines) / 4:
             inner = [line for block in blocks for line in block[1:]]
             entries.suspects += [block[0] for block in blocks if stands_out(block[0], inner)]
         entries.suspects += filter(str.isalpha, unmarked)
-    entries.skipped[:0] = (line for line in unmarked if line not in lines[:999])
-    entries.vouched = whole
-    return entries
+    return replace(entries, pieces=pieces, vouched=whole)
 
 
 def _lines(text: str) -> list[str]:
@@ -153,7 +159,12 @@ def _cut(lines: Sequence[str], choice: Choice) -> tuple[Sequence[Row], str] | No
             return None
         split, mark = str.split, " "
     if mark in tuple(CSV_MARKS):
-        return _csv_rows(lines, mark), f"{mark} "
+        rows = _csv_rows(lines, mark)
+        # A mark that ends every row is an empty column, unless single words run on, as in "a; b;".
+        runs_on = f"{mark} " in some[0] and all(" " not in cell for cell in rows[0])
+        if not runs_on and all(len(row) == len(rows[0]) and not row[-1] for row in rows):
+            rows = [row[:-1] for row in rows]
+        return rows, f"{mark} "
     return [split(without_markup(line)) for line in lines], mark  # tags hold : and = and spaces
 
 
