@@ -24,6 +24,12 @@ PARTS = ("noun", "verb", "adj", "adv")
 # WordNet's files of animals, artifacts, the body, food, places, natural objects, plants, substances
 THINGS = {5, 6, 8, 13, 15, 17, 20, 27}
 TAXON = re.compile(r"(sub|super)?(genus|family|order|class|phylum|division) ")
+# A sense is slang if its usage is slang, colloquial, disparaging, obscene or an ethnic slur, or if
+# its definition says so.
+SLANG = re.compile(
+    r";u (07157273|07075172|06717170|07124340|06718862) n (0000|(?P<lemma>\w\w)\w\w)"
+    r"|\| [^;]*(slang|informal (term|name)|street name)"
+)
 FEWEST_MEMBERS = 6  # of a kind
 UNCOUNTED_USES = 0.5  # added to each sense's count in WordNet's corpus, where most never occur
 
@@ -58,6 +64,15 @@ def entries(folder: Path) -> list[str]:
     )
 
 
+def slang_senses(folder: Path) -> Iterator[tuple[str, str]]:
+    """Each slang sense of a noun, as its offset and its lemma: "bird" for a woman."""
+    for row in rows(folder / "data.noun"):
+        for mark in SLANG.finditer(row):
+            lemmas = lemmas_of(row)
+            marked = [lemmas[int(mark["lemma"], 16) - 1]] if mark["lemma"] else lemmas
+            yield from ((row[:8], lemma) for lemma in marked)
+
+
 def rarities(folder: Path) -> dict[str, dict[str, int]]:
     """For each noun sense, by its offset: its lemmas, each with the digit that kinds.txt has."""
     counts, uses = Counter(), Counter()
@@ -68,11 +83,12 @@ def rarities(folder: Path) -> dict[str, dict[str, int]]:
     for part in PARTS:
         for lemma, _, count, *_ in map(str.split, rows(folder / f"index.{part}")):
             uses[lemma] += UNCOUNTED_USES * int(count)
-    found = defaultdict(dict)
+    found, slang = defaultdict(dict), set(slang_senses(folder))
     for lemma, _, count, *rest in map(str.split, rows(folder / "index.noun")):
         for number, offset in enumerate(rest[-int(count) :], 1):
             halvings = math.log2(uses[lemma] / (counts[lemma, number] + UNCOUNTED_USES))
-            if re.fullmatch("[a-z]+([_-][a-z]+)*", lemma) and not is_offensive(lemma):
+            is_fit = (offset, lemma.replace("_", " ")) not in slang and not is_offensive(lemma)
+            if re.fullmatch("[a-z]+([_-][a-z]+)*", lemma) and is_fit:
                 found[offset][re.sub("[_-]", " ", lemma)] = min(9, round(halvings))
     return found
 

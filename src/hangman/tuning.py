@@ -76,6 +76,8 @@ class Tuning:
     few_members: float = 0.3
     # A clue that names no kind means those whose names are more like it than this.
     kind_likeness: float = 0.6
+    # Where the clue is one of our own topics, WordNet's members count this much beside its words.
+    beside_topic: float = 0.5
     # A member counts by this power of how often the word has that sense: "queen" is an insect.
     sense_power: float = 0.5
     # As `clue_sharpness`, among the members. It favours the typical ones, and the sense meant.

@@ -204,6 +204,17 @@ def test_enter_on_undo_undoes_but_after_a_click_on_it_answers(page):
     assert asked(page) == first
 
 
+def test_backspace_takes_back_a_mark_alone_and_each_tap_on_undo_counts(page):
+    begin(page, "5")
+    drawn = page.locator("#guess .drawn")
+    press(page, "Enter", "Enter", "Enter", "2", "4", "Backspace")
+    assert (marked(page), drawn.count()) == ([2], 3)
+    with burst(page):
+        page.dblclick("#guess-undo", force=True)
+    expect(drawn).to_have_count(1)
+    idle(page)
+
+
 def test_enter_answers_with_the_slots_that_were_clicked_or_tabbed_to(page):
     begin(page, "5")
     turns = sent(page, "turn")
@@ -358,6 +369,30 @@ def test_lives_that_were_set_last_for_one_game_and_a_slip_gets_plain_words(page)
     set_lives("")
 
 
+def test_typed_lives_hold_in_either_order_and_through_a_correction(page):
+    def lives():
+        idle(page)
+        left = page.input_value("#hints-lives")
+        assert f"with {left} li" in page.inner_text("#hints-note")
+        return int(left)
+
+    enter(page, "hints")
+    type_board(page, "k_t__")
+    page.fill("#hints-lives", "3")
+    assert lives() == 3
+    page.fill("#hints-misses", "xyq")
+    assert lives() == 3
+    for board, misses, left in [("k_t_", "xyq", 3), ("g_t_", "xyqj", 2), ("_i___e", "x", 5)]:
+        type_board(page, board, misses)
+        assert lives() == left
+    page.fill("#hints-misses", "xy")
+    page.focus("#hints-lives")  # before the reply
+    assert lives() == 4
+    type_board(page, "_i___e", "walzot")
+    assert "put a comma after it" in page.inner_text("#hints-warnings")
+    type_board(page, "")
+
+
 def test_an_l_is_named_and_a_foreign_letter_points_to_the_menu(page):
     enter(page, "hints", "en")
     type_board(page, "hä_ogen")
@@ -473,8 +508,36 @@ def test_a_lesson_brings_every_word_and_ends_with_how_it_went(page, stage):
         visit(page)
         assert page.inner_text("#play-place") == "3 of 3 · The end: you found 2 of 3"
         assert page.locator("#play-results li").nth(1).inner_text() == f"✗ {seen[1]} 6 misses"
+        click(page, "#tab-race")
+        assert page.inner_text("#race-title") == "The lesson is over"
+        assert page.is_visible("#race-results") and page.is_hidden("#race-lanes")
+        click(page, "#race-new")  # whose question is dismissed
+        click(page, "#tab-play")
+        assert page.is_visible("#play-results")
+        page.once("dialog", lambda dialog: dialog.accept())
         click(page, "#play-new")
         assert page.inner_text("#play-place") == "1 of 3" and page.is_hidden("#play-results")
+
+
+def test_a_secret_has_one_game_and_one_result_in_whichever_mode_it_is_open(page, stage):
+    with stage.showing(lesson_of({"elm": "elm", "oak": "oak"}, speaking("en", ["elm", "oak"]))):
+        visit(page)
+        first = page.inner_text("#play-clue bdi")
+        press(page, "x", "y")
+        click(page, "#play-hint")
+        click(page, "#play-new")
+        type_at_once(page, page.inner_text("#play-clue bdi"))
+        idle(page)
+        click(page, "#play-new")
+        assert page.inner_text("#play-lives") == "4 lives left"
+        click(page, "#tab-race")
+        type_at_once(page, "zqjv")
+        idle(page)
+        assert first in page.inner_text("#race-note")
+        click(page, "#tab-play")
+        assert page.inner_text("#play-title") == "The lesson is over"
+        lines = page.locator("#play-results li").all_inner_texts()
+        assert lines[1:] == [f"✗ {first} 6 misses, 1 hint"]
 
 
 def test_a_pupil_is_told_when_the_list_has_changed_under_her_game(page, stage):
@@ -489,22 +552,24 @@ def test_a_pupil_is_told_when_the_list_has_changed_under_her_game(page, stage):
         assert page.inner_text("#play-lives") == "6 lives left" and page.is_hidden("#play-back")
 
 
-def test_the_keys_on_screen_type_into_a_call(page, stage):
-    with stage.showing(lesson_of({"кот": None}, language="ru")):
+def test_the_keys_on_screen_type_into_a_call_and_every_tap_counts(page, stage):
+    deck = Deck([Secret("анна")], language_of("ru"), 6, "lesson", written={"анна": "Анна"})
+    with stage.showing(create_app(Host(deck, None, None))):
         visit(page)
-        click(page, "#play-keys button:text-is('к')")
+        click(page, "#play-keys button:text-is('а')")
         click(page, "#play-call")
         on_screen(page, "#play-keys", "#play-calling")
-        for letter in "котя":
-            click(page, f"#play-keys button:text-is('{letter}')")
-        click(page, "#play-erase")
+        for letter, taps in zip("аная", (1, 2, 1, 2), strict=True):
+            page.click(f"#play-keys button:text-is('{letter}')", click_count=taps, force=True)
+        page.dblclick("#play-erase", force=True)
         press(page, "Enter")
-        assert page.inner_text("#play-note") == "You found “кот” with 0 misses."
+        assert page.inner_text("#play-note") == "You found “Анна” with 0 misses."
 
 
 def test_moves_show_and_are_kept_while_the_guesser_thinks_and_the_verdict_follows(page, classroom):
+    page.goto("/robots.txt")
+    page.evaluate("localStorage.clear()")
     visit(page, "/#/race")
-    click(page, "#race-new")
     with stalled(page, "**/race"):
         page.keyboard.type("iceram")
         expect(page.locator("#race-note")).to_have_text("The phrase was “ice cream”.")

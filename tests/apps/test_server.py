@@ -164,6 +164,14 @@ def test_a_lesson_is_dealt_whole_and_no_hint_knows_it(served, lesson):
     assert post(client, "turn", shape=blanks)["hint"]["words"] == expected
 
 
+def test_a_welsh_lesson_has_its_own_keys_and_answers_keep_their_capitals(served):
+    client, _ = served("ceffyl\nCaerdydd\ndafad\nbuwch\ndŵr")
+    keyboard = client.get("/api/info").json()["keyboard"]
+    assert set(keyboard) == set("caerdyddceffyldafadbuwchdŵr")
+    rounds = [post(client, "round", number=n, guesses=keyboard) for n in range(5)]
+    assert ("caerdydd", "Caerdydd") in [(each["secret"], each["written"]) for each in rounds]
+
+
 def test_a_lesson_in_no_known_language_is_only_dealt_unless_extra_gives_a_guesser(served):
     client, _ = served("კატა\nძაღლი")
     assert client.get("/api/info").json()["modes"] == ["play"] and dealt(client) == [

@@ -113,6 +113,20 @@ def test_the_name_of_a_kind_means_its_members(model, clue, members):
     assert likely == members
 
 
+@pytest.mark.parametrize(
+    ("clue", "members", "others"),
+    [
+        ("Jobs", ["teacher", "surgeon"], ["service", "calling"]),
+        ("Clothes", ["shirt", "apron"], ["towel", "linen"]),
+        ("Women", ["widow"], ["chick", "skirt"]),  # in slang alone
+    ],
+)
+def test_a_topic_means_its_own_words_and_no_slang(model, clue, members, others):
+    guesser = Guesser.from_words(members + others)
+    chances = dict(guesser.likeliest_words("_" * len(others[0]), clue=clue))
+    assert min(map(chances.get, members)) > 2 * max(map(chances.get, others))
+
+
 def test_a_clue_that_is_like_a_kinds_name_means_it_too(model, monkeypatch):
     names = clues.kinds()._named
     like_music = torch.tensor([name == "bird" for name in names])[:, None] * model.one("music")

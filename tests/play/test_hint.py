@@ -69,6 +69,7 @@ def test_offensive_words_count_and_are_not_shown():
         assert "shit" not in str(clean.hint(board).words) and clean.hint(board).words
         assert "shit" in str(frank.hint(board).words)
         assert clean.rank(board) == frank.rank(board)
+        assert clean.hint(board).slots[-1]["t"] < 0.01 < 0.5 < frank.hint(board).slots[-1]["t"]
 
 
 @pytest.mark.parametrize("guessed", [["e", "ample"], ("AMPLE", "e"), "e, ample"])

@@ -85,6 +85,10 @@ def test_extra_entries_go_on_top(shipped, tmp_path):
     assert guesser.likeliest_words("____ ___")[0][0] == "quux vyx"
 
 
+def test_a_contraction_knows_what_follows_it(shipped):
+    assert shipped.likeliest_words("i _o_'t __o_")[0][0] == "i don't know"
+
+
 def test_the_longest_board_gives_as_many_phrases_as_are_asked_for(shipped):
     words = shipped.likeliest_words("___/" * 64, count=1000)
     chances = [chance for _, chance in words]

@@ -209,7 +209,8 @@ def read_guessed(guessed: Letters, pattern: str, alphabet: Alphabet) -> Guessed:
     """Sorts each item into letters or a call. `pattern` is the board, as it was read."""
     items = [] if guessed is None else texts_in(guessed, "guessed")
     typed = isinstance(guessed, str)  # on one line, where a space may part any two guesses
-    if typed and not re.search(r"[,\s]", items[0].strip()):
+    is_run = typed and not re.search(r"[,\s]", items[0].strip())
+    if is_run and not _is_lone_call(tidy(items[0], alphabet), pattern):
         items = list(plain_text(items[0]))  # one run of letters, of any length
     read, numbers = Guessed(set(), set(), []), False
     for item in items:
@@ -260,6 +261,21 @@ def _pieces(item: str, pattern: str, alphabet: Alphabet, typed: bool) -> list[st
         return [piece for part in parts for piece in _pieces(part, pattern, alphabet, typed)]
     words = text.split()
     return words if typed or any(same_shape(word, pattern) for word in words) else [text]
+
+
+def _is_lone_call(text: str, pattern: str) -> bool:
+    """Whether a run with no separator has the board's shape, and cannot be a list of guesses.
+
+    Such a list has none of the shown letters or all of them, and those in no special places.
+    """
+    letters, shown = _letters(text), set(_letters(pattern))
+    if len(letters) < 3 or not same_shape(text, pattern):
+        return False
+    agrees = [a == b for a, b in zip(text, pattern, strict=True) if is_letter(b)]
+    repeats = len(set(letters)) < len(letters)
+    if shown <= set(letters):
+        return all(agrees) and (repeats or len(agrees) > 1)
+    return repeats or not shown.isdisjoint(letters)
 
 
 def _judge(text: str, pattern: str, typed: bool) -> tuple[bool, bool]:

@@ -19,6 +19,7 @@ from torch.nn.functional import normalize, pad
 
 from hangman.game import Board
 from hangman.ngram.belief import NO_MASS, Belief, Source, mix, tally
+from hangman.play.languages.classroom import Topic, classroom_topics
 from hangman.play.languages.vocabulary import INFLECTED, WORDNET
 from hangman.play.sentence_model import DIMENSIONS, meaning_of, meanings_of
 from hangman.tuning import TUNING
@@ -60,13 +61,30 @@ class Kinds:
             self._members.append(_shares(members))
             for name, share in _shares(names).items():
                 self._named[name][kind] = share
+        self._topics = {t.name.lower(): self._add_topic(t) for t in classroom_topics("en")}
         self.words = frozenset().union(*self._members)
         self._meanings = Once(partial(meanings_of, list(self._named), "the names of the kinds"))
+
+    def _add_topic(self, topic: Topic) -> dict[int, float]:
+        """Make a kind of a classroom topic's words. Return all the kinds that its name means."""
+        self._narrower.append([])
+        self._members.append(dict.fromkeys(topic.secrets, 1.0))
+        senses = [
+            self._named[name]
+            for name in topic.kinds or _singulars(topic.name)
+            if name in self._named
+        ]
+        usual = {kind: x / max(each.values()) for each in senses for kind, x in each.items()}
+        return {kind: TUNING.beside_topic * x for kind, x in usual.items()} | {
+            len(self._members) - 1: 1
+        }
 
     def meant_by(self, clue: str, meaning: Tensor) -> list[tuple[int, float]]:
         """The kinds that the clue names, or else those of the names most like it, with weights."""
         # A name as a clue does mean a kind, however seldom the word has that sense elsewhere.
-        named = (self._named[name] for name in _singulars(clue) if name in self._named)
+        names = list(_singulars(clue))
+        named = [self._topics[name] for name in (names[0], f"{names[0]}s") if name in self._topics]
+        named = named or [self._named[name] for name in names if name in self._named]
         senses = [(shares, 1 / max(shares.values())) for shares in named] or self._like(meaning)
         weights: dict[int, float] = defaultdict(float)
         for shares, factor in senses:

@@ -23,6 +23,8 @@ Ranking = list[tuple[str, float]]
 
 SPARE_PHRASES = 100  # found beyond those asked for, in case some may not be shown
 
+LEGIBLE = 1e-4  # the least probability at which a word could show in the slots' letters
+
 # Most true boards rule out some common word. So a word is named only if it is this many times as
 # likely as all that fit together, and twice that for each blank that the slip does not explain.
 WORD_ODDS = 200
@@ -73,7 +75,7 @@ class Adviser:
     clue: Tensor | None  # [1, D], as `Board.clues` holds it
     alphabet: Alphabet
     count: int  # of the words to show
-    unfit: Callable[[str], bool]  # words that are not shown, though they count for the letters
+    unfit: Callable[[str], bool]  # words that are not shown, though they count for the guess
 
     def hint(self, explain: bool = False) -> Hint:
         engine, unclued = self.policy.engine, board_of([self.position], self.alphabet)
@@ -81,7 +83,7 @@ class Adviser:
         played, likeliest = self._beliefs(board)
         guess = self.alphabet.letters[int(engine.choose(board, played))]
         words = self._words(likeliest, prefer_listed=engine.expects_listed)
-        slots = zip(self.position.pattern, played.slots[0].tolist(), strict=True)
+        slots = zip(self.position.pattern, self._presentable(played).slots[0].tolist(), strict=True)
         return Hint(
             board=self.position.pattern,
             guess=guess,
@@ -149,13 +151,24 @@ class Adviser:
         """The likeliest secrets fit to show, each with its chance and whether it is listed."""
         weights = belief.listed_weights() if prefer_listed else belief.weights
         belief = trimmed(replace(belief, weights=weights))
-        # The board with its blanks filled in, so that its own accents and signs stay.
-        pattern, letters = np.array([*self.position.pattern]), np.array([*self.alphabet.letters])
-        filled = np.where(pattern == "_", letters[belief.spellings[0].numpy()], pattern)
-        texts = (with_final_sigmas("".join(row.tolist())) for row in filled)
+        texts = self._texts(belief)
         chances = belief.weights[0].clamp(max=1).tolist()
         rows = zip(texts, chances, belief.listed[0].tolist(), strict=True)
         return list(islice((row for row in rows if not self.unfit(row[0])), self.count))
+
+    def _texts(self, belief: Belief) -> Iterator[str]:
+        """The board with its blanks filled in, so that its own accents and signs stay."""
+        pattern, letters = np.array([*self.position.pattern]), np.array([*self.alphabet.letters])
+        filled = np.where(pattern == "_", letters[belief.spellings[0].numpy()], pattern)
+        return (with_final_sigmas("".join(row.tolist())) for row in filled)
+
+    def _presentable(self, belief: Belief) -> Belief:
+        """Without the words that are not shown, which the slots' letters would spell out."""
+        belief = trimmed(belief)
+        count = int((belief.weights >= LEGIBLE).sum())
+        hidden = torch.zeros_like(belief.listed)
+        hidden[0, :count] = torch.tensor([*map(self.unfit, islice(self._texts(belief), count))])
+        return without(belief, hidden) if hidden.any() else belief
 
     def _slips(self, board: Board) -> list[str]:
         """A warning for each word in which a hit seems to have been left hidden, as in b_n_na."""

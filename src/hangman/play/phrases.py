@@ -1,6 +1,8 @@
 """Boards of several words: each word is searched alone, and then they are joined."""
 
 import math
+import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -27,6 +29,19 @@ from hangman.words.wordlist import WordList
 # To the lexicon, a gap and an apostrophe are two more letters, which have always been guessed.
 SIGNS = "+^"
 AS_SIGNS = str.maketrans(" '", SIGNS)
+
+ENDINGS = {
+    "n't": "not",
+    "'m": "am",
+    "'re": "are",
+    "'s": "is",
+    "'ve": "have",
+    "'ll": "will",
+    "'d": "would",
+}
+CONTRACTION = re.compile(
+    r"(\w+)(n't)|(i|you|he|she|it|we|they|that|there|what|who)('m|'re|'s|'ve|'ll|'d)"
+)
 
 
 class Entries:
@@ -90,12 +105,13 @@ class Pairs:
 
 def _table(vocabulary: Vocabulary, alphabet: Alphabet) -> Arrays:
     """The paired words' sorted keys, then each one's followers and their lifts, as sparse rows."""
-    *in_books, counts = book_pairs()
-    in_wordnet = list(zip(*dict.fromkeys(set_pairs()), strict=True))
-    paired = set().union(*in_books, *in_wordnet)
     listed = vocabulary.alone()
     total = listed.weights.sum()
-    listed = listed.where(np.array([word in paired for word in listed.words]))
+    weights = listed.entries() | vocabulary.contractions()
+    *in_books, counts = _with_contractions(*book_pairs(), weights)
+    in_wordnet = list(zip(*dict.fromkeys(set_pairs()), strict=True))
+    paired = set().union(*in_books, *in_wordnet)
+    listed = WordList.of({word: weights[word] for word in paired & weights.keys()})
     keys = keys_of(torch.from_numpy(alphabet.encode(listed.words))).numpy()
     order = keys.argsort()
     number = {listed.words[row]: place for place, row in enumerate(order.tolist())}
@@ -106,16 +122,37 @@ def _table(vocabulary: Vocabulary, alphabet: Alphabet) -> Arrays:
         first, second = (np.array([number.get(word, -1) for word in side]) for side in sides)
         known, by_chance = (first >= 0) & (second >= 0), chances[first] * chances[second]
         if sides is in_books:
-            weights = counts**TUNING.book_pair_power
+            shares = counts**TUNING.book_pair_power
         else:
-            weights = by_chance**TUNING.wordnet_pair_power
+            shares = by_chance**TUNING.wordnet_pair_power
         cells.append((first * len(keys) + second)[known])
-        lifts.append((odds * weights / weights[known].sum() / by_chance)[known])
+        lifts.append((odds * shares / shares[known].sum() / by_chance)[known])
     distinct, cell = np.unique(np.concatenate(cells), return_inverse=True)
     first, second = np.divmod(distinct, len(keys))
     starts = np.searchsorted(first, np.arange(len(keys) + 1))
     summed = np.bincount(cell, np.concatenate(lifts))
     return keys[order], starts, second.astype(np.int32), summed.astype(np.float32)
+
+
+def _with_contractions(
+    first: list[str], second: list[str], counts: ndarray, weights: Mapping[str, float]
+) -> tuple[list[str], list[str], ndarray]:
+    """The books' pairs lack contractions, so "don't" borrows those of "… do" and "not …"."""
+    stand_ins = defaultdict(list)  # for a word on one side of a pair
+    for text in (text for text in weights if "'" in text):
+        if match := CONTRACTION.fullmatch(text):
+            head, ending = filter(None, match.groups())
+            stand_ins[0, ENDINGS[ending]].append(text)
+            stand_ins[1, {"ca": "can", "wo": "will"}.get(head, head)].append(text)
+    rows = list(zip(first, second, counts.tolist(), strict=True))
+    for left, right, count in rows[:]:
+        for side, word in enumerate((left, right)):
+            for text in stand_ins.get((side, word), ()):
+                # A weight is the square root of a frequency.
+                share = min(1, weights[text] / weights[word]) ** 2
+                rows.append((left, text, count * share) if side else (text, right, count * share))
+    lefts, rights, amounts = zip(*rows, strict=True)
+    return list(lefts), list(rights), np.array(amounts)
 
 
 Span = tuple[int, int, int]  # a board's row, a first slot, and the slot after the last
@@ -271,7 +308,7 @@ class PhraseSearch:
     ) -> Chain:
         links = [
             # More than one sign between two words, such as a comma, parts them.
-            pairs.between(found[left].spellings[0], found[right].spellings[0])
+            pairs.between(_with_signs(found[left]), _with_signs(found[right]))
             if pairs and right[1] == left[2] + 1
             else NO_LINKS
             for left, right in pairwise(spans)
@@ -287,6 +324,11 @@ class PhraseSearch:
         each = split(source(distinct), distinct.lengths().tolist())
         answers = zip(spans, map(each.__getitem__, rows.tolist()), strict=True)
         return {span: found for span, found in answers if size(found) or source is self.words}
+
+
+def _with_signs(word: Belief) -> Tensor:
+    """[W, L]: its spellings with their apostrophes, which stand where a slot has no letter."""
+    return word.spellings[0].masked_fill(~word.slots[0].any(1), APOSTROPHE)
 
 
 def open_words(board: Board) -> Board:

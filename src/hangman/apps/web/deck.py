@@ -2,7 +2,7 @@
 
 import logging
 import random
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice, takewhile
@@ -39,6 +39,7 @@ class Solo:
     you: Lane
     status: Literal["playing", "won", "lost"]
     secret: str | None  # once the game is over
+    written: str | None  # the secret with the capitals that its list gave it
     clue: str | None
     checked: bool  # false for a dictionary's word, which may not be fit for a class
     hint: str | None  # a hidden letter, if one was asked for
@@ -74,7 +75,10 @@ class Deck:
         lives: int,
         source: Literal["guesser", "dictionary", "lesson"],
         keyboard: str | None = None,
+        written: Mapping[str, str] | None = None,
     ) -> None:
+        """`written` has the secrets that are shown with capitals, such as "Paris" and "DNA"."""
+        self._written = written or {}
         if keyboard is None:  # the language's whole alphabet, so that the keys give nothing away
             whole = Alphabet("".join(filter(is_letter, language.letters)) if language else "")
             text = whole.lower(" ".join(secret.text for secret in secrets)).replace("ς", "σ")
@@ -102,8 +106,10 @@ class Deck:
         """The round after `guesses`. Only a `hint` needs the `adviser`."""
         game, you = self._play(secret, self.keyboard, guesses)
         letter = game.hint(adviser) if hint and not game.over else None
-        shown = game.secret if game.over else None
-        return Solo(you, game.status, shown, secret.topic, secret.checked, letter)
+        shown, written = (
+            (game.secret, self._as_written(secret, game)) if game.over else (None, None)
+        )
+        return Solo(you, game.status, shown, written, secret.topic, secret.checked, letter)
 
     def race(self, secret: Secret, guesses: Iterable[str], rival: RivalGame) -> Standing:
         """Both rounds after `guesses`. Until the visitor's ends, the guesser has as many turns."""
@@ -115,6 +121,10 @@ class Deck:
             return Standing(you, guesser, game.secret, _winner(you, guesser), *about)
         covered = "".join(COVERED if is_letter(shown) else shown for shown in guesser.board)
         return Standing(you, Lane(covered, guesser.lives, guesser.misses, []), None, None, *about)
+
+    def _as_written(self, secret: Secret, game: Round) -> str:
+        written = self._written.get(secret.text, "")
+        return written if len(written) == len(game.secret) else game.secret  # one for each slot
 
     def _play(self, secret: Secret, alphabet: str, guesses: Iterable[str]) -> tuple[Round, Lane]:
         """Guesses after the end are ignored, since a quick typist sends them."""

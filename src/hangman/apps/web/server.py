@@ -30,6 +30,7 @@ from hangman.apps.web.deck import MOST_SECRETS, Deck, Solo, Standing, best_secre
 from hangman.apps.web.host import Host
 from hangman.play.guesser import Guesser
 from hangman.play.languages.catalogue import language_of, likeliest_language
+from hangman.play.languages.vocabulary import is_written_in
 from hangman.play.pick import Secret
 from hangman.runtime import limits
 from hangman.runtime.console import tell
@@ -63,8 +64,11 @@ def _host_of_list(path: str, clues: str | None, lives: int, options: GuesserOpti
     listed = reading.words
     entries = dict(zip(listed.words, listed.weights.tolist(), strict=True)) | listed.phrases
     language = language_of(options.language) if options.language else None
-    if not language and (language := likeliest_language(list(entries))):
-        tell(f"The list is played as {language.name}. --language names another.")
+    if not language:
+        language = likeliest_language(entries)
+        language = language if language and is_written_in(language, entries) else None
+        played = f"as {language.name}" if language else "with its own letters, in no known language"
+        tell(f"The list is played {played}. --language names another.")
     if language and options.fold_accents:
         language = language.without_accents()
     extra: Any = entries if options.extra == path else options.extra  # with the same columns
@@ -84,7 +88,9 @@ def _host_of_list(path: str, clues: str | None, lives: int, options: GuesserOpti
         rival = Guesser.from_language(language.code) if language else guesser
         secrets = [secret.text for secret in best_secrets(guesser)]
     dealt = [Secret(text, reading.clues.get(text)) for text in secrets]
-    deck = Deck(dealt, language, lives, "lesson" if is_lesson else "dictionary")
+    deck = Deck(
+        dealt, language, lives, "lesson" if is_lesson else "dictionary", None, reading.written
+    )
     return Host(deck, guesser, rival)
 
 

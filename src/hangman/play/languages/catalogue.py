@@ -141,18 +141,23 @@ def _possible_codes(text: str) -> Iterator[str]:
         yield langcodes.find(text).prefer_macrolanguage().language or ""
 
 
-def likeliest_language(entries: Iterable[str]) -> Language | None:
-    """The language in which the words are commonest. None if no language has their letters."""
+def some_words(entries: Iterable[str]) -> list[str]:
+    """A sample from all over a list, with its phrases cut into words."""
     texts = list(entries)
     spread = texts[:: 1 + len(texts) // SAMPLE]
-    words = list(islice(chain.from_iterable(map(words_in, spread)), SAMPLE))
+    return list(islice(chain.from_iterable(map(words_in, spread)), SAMPLE))
+
+
+def likeliest_language(entries: Iterable[str]) -> Language | None:
+    """The language in which the words are commonest. None if no language has their letters."""
+    words = some_words(entries)
     others = [language for language in LANGUAGES.values() if language != ENGLISH]
     spelt = {each: sum(each.writes(word) for word in words) for each in (ENGLISH, *others)}
     candidates = [language for language in spelt if spelt[language] >= SPELT_SHARE * len(words)]
-    return max(candidates, key=lambda language: _commonness(language, words), default=None)
+    return max(candidates, key=lambda language: commonness(language, words), default=None)
 
 
-def _commonness(language: Language, words: list[str]) -> float:
+def commonness(language: Language, words: list[str]) -> float:
     """The sum of the words' Zipf frequencies."""
     import wordfreq
 

@@ -1,6 +1,7 @@
 """What suits a classroom: everyday secrets by topic, and the offensive words to leave out.
 
-No guesser reads the secrets, so a race against one is fair. docs/word-lists.md gives the sources.
+A guesser meets the secrets only as members of their topic, when that is its clue.
+docs/word-lists.md gives the sources.
 """
 
 import re
@@ -22,6 +23,7 @@ class Topic:
     name: str  # in the list's language
     english: str
     secrets: tuple[str, ...]
+    kinds: tuple[str, ...] = ()  # what it means in WordNet, where its own name would mislead
 
 
 def classroom_languages() -> list[str]:
@@ -35,7 +37,9 @@ def classroom_topics(code: str) -> tuple[Topic, ...]:
         return ()
     topics = tomllib.loads((CLASSROOM_LISTS / f"{code}.toml").read_text("utf-8"))
     return tuple(
-        Topic(topic["name"], english, tuple(topic["secrets"].split()))
+        Topic(
+            topic["name"], english, tuple(topic["secrets"].split()), tuple(topic.get("kinds", ()))
+        )
         for english, topic in topics.items()
     )
 

@@ -7,7 +7,7 @@ available word lists of Marc Brysbaert and his colleagues. It is kept only in th
 import re
 import tomllib
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import distribution, version
@@ -17,7 +17,7 @@ from typing import Literal
 
 import numpy as np
 
-from hangman.play.languages.catalogue import ENGLISH, LANGUAGES, Language
+from hangman.play.languages.catalogue import ENGLISH, LANGUAGES, Language, commonness, some_words
 from hangman.runtime import limits
 from hangman.runtime.cache import Arrays, cached, fingerprint
 from hangman.words.wordlist import WordList
@@ -54,6 +54,9 @@ INNER_SIGNS = "'·"  # shown from the start, but inside a word: isn't, м'яч, 
 # Each language that simplemma has, with its code there.
 LEMMA_CODES = {code: code for code in LANGUAGES if code not in ("bn", "ta", "ur", "vi")}
 LEMMA_CODES |= {"fil": "tl", "sh": "hbs"}
+# A list is in a language if its words have this mean Zipf frequency there, or if this share of
+# them are in its dictionary. Latin lists reach 3.2 and 0.5 in Italian, and true lists 0.75.
+COMMON_ZIPF, KNOWN_SHARE = 3.5, 0.6
 LOCALES = {"sh": "hr"}  # where CLDR's code is not wordfreq's
 
 # wordfreq folds ß to ss. It stands after a long vowel, which the spelling shows only in part.
@@ -226,13 +229,28 @@ def word_frequencies(language: Language) -> dict[str, float]:
 
 def base_forms(language: Language) -> list[str]:
     """The lemmas of simplemma's dictionary: "mouse" and "go", but not "mice" or "went"."""
+    return spelt_in(language, set(_lemmas_by_form(language).values()))
+
+
+def is_written_in(language: Language, entries: Iterable[str]) -> bool:
+    """Whether a list is really in its likeliest language, and not in one that we lack."""
+    words = some_words(entries)
+    if language == ENGLISH and all(map(language.writes, words)):  # its keys fit any such list
+        return True
+    if commonness(language, words) >= COMMON_ZIPF * len(set(words)):
+        return True
+    forms = _lemmas_by_form(language)
+    known = sum(word in forms or word.title() in forms for word in words)
+    return not forms or known > KNOWN_SHARE * len(words)
+
+
+def _lemmas_by_form(language: Language) -> Mapping[str, str]:
     from simplemma.strategies import DefaultDictionaryFactory
 
     if language.code not in LEMMA_CODES:
-        return []
+        return {}
     # With no cache, since the largest dictionaries take half a gigabyte.
-    dictionaries = DefaultDictionaryFactory(cache_max_size=0)
-    return spelt_in(language, set(dictionaries.get_dictionary(LEMMA_CODES[language.code]).values()))
+    return DefaultDictionaryFactory(cache_max_size=0).get_dictionary(LEMMA_CODES[language.code])
 
 
 def cldr_names(language: Language) -> tuple[list[str], list[str]]:

@@ -14,6 +14,7 @@ export function startGuess({ info, ask, signal }) {
   let turn; // the server's reply to it
   let typed; // the slot number that is being typed
   let busy = false;
+  let undos = 0; // presses of Undo that are not yet drawn
 
   /** Presses are dropped until the next question shows: they could only answer it unseen. */
   async function move(next, keep = kept.update) {
@@ -42,7 +43,7 @@ export function startGuess({ info, ask, signal }) {
     drawBusy(panel, busy, task);
     // A truly disabled button would drop the focus.
     for (const button of panel.querySelectorAll(".row button")) button.ariaDisabled = String(busy);
-    if (!game?.answers.length) undoButton.ariaDisabled = "true";
+    undoButton.ariaDisabled = String(!game?.answers.length || (busy && !undos));
   }
 
   function draw() {
@@ -132,7 +133,18 @@ export function startGuess({ info, ask, signal }) {
 
   const moveTo = (answers) => move({ shape: game.shape, clue: game.clue, answers });
   const answer = () => turn?.hint && moveTo([...game.answers, { letter: turn.hint.guess, slots: game.marked }]);
-  const undo = () => game?.answers.length && moveTo(game.answers.slice(0, -1));
+
+  /** Unlike an answer, each press of a burst counts. */
+  async function undo() {
+    if (undos) return void undos++;
+    if (busy) return;
+    for (undos = 1; undos && game?.answers.length; ) {
+      const taken = undos;
+      await moveTo(game.answers.slice(0, -taken));
+      undos -= taken;
+    }
+    undos = 0;
+  }
 
   byId("guess-start").onsubmit = (event) => {
     event.preventDefault();
@@ -149,12 +161,13 @@ export function startGuess({ info, ask, signal }) {
   byId("guess-back").onclick = () => move(kept.earlier(), kept.swap);
   onKey(panel, (event) => {
     const { key, target } = event;
-    if (busy || !turn) return;
-    if (key === "Backspace") {
+    if (key === "Backspace" && turn) {
       focusHome();
-      undo();
+      typed = undefined;
+      if (game.marked.length) toggle(game.marked.at(-1));
+      else undo();
     }
-    if (!turn.hint) return;
+    if (busy || !turn?.hint) return;
     if (/^\d$/.test(key)) typeDigit(Number(key), event.timeStamp);
     if (typed && (key === " " || key === ",")) {
       event.preventDefault(); // between numbers, a space must not press the button

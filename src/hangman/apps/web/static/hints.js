@@ -10,29 +10,38 @@ const [PAUSE, PAUSE_WITH_CLUE] = [80, 600];
 export function startHints({ info, ask, signal }) {
   const [panel, board, misses, lives, clue] = ["hints", "hints-board", "hints-misses", "hints-lives", "hints-clue"].map(byId);
   const saved = inThisTab("hints"); // not by language: people type a board, and then choose one
-  let ownLives = saved.read()?.ownLives; // { start, board, misses }, once the player has set them for a game
-  let typedLives; // until the server has counted the misses, and so tells the starting lives
+  // The lives that the player typed for a game: { left, start, board, misses, awaitsMisses }.
+  // `start` is unknown until the server has counted the misses. Typed before any miss, `left` awaits
+  // the first entry of misses, so that the order of the two fields makes no difference.
+  let own = saved.read()?.own;
+  let isTyping = false; // in the field of lives, which is then left as it is
   let timer, shown, request;
 
   function changed() {
     save();
     cancel();
-    if (typedLives !== undefined && isSameGame() && !lives.validity.valid) return show("No hint", `The lives left must be a whole number from 1 to ${lives.max}.`);
+    if (isSameGame() && !isAllowed(own.left)) return show("No hint", `The lives left must be a whole number from 1 to ${lives.max}.`);
     if (!board.value.trim()) return show("Type a board", "Write _ for a blank, and a space or a / between the words of a phrase.");
     drawBusy(panel, true, waitingFor(clue.value.trim()).task); // what shows is now out of date
     timer = setTimeout(update, clue.value.trim() ? PAUSE_WITH_CLUE : PAUSE);
   }
 
-  const save = () => saved.write({ board: board.value, misses: misses.value, clue: clue.value, ownLives });
+  const save = () => saved.write({ board: board.value, misses: misses.value, clue: clue.value, own });
+  const isAllowed = (number) => Number.isInteger(number) && number >= 1 && number <= lives.max;
 
-  /** Lives that were set for one game do not carry over to the next. */
-  const isSameGame = () => ownLives && goesOn(ownLives.board, board.value) && (misses.value.trim() || !ownLives.misses);
-  const startingLives = () => (isSameGame() ? ownLives.start : undefined);
+  /** Lives that were set for one game outlast a correction, and do not carry over to the next game. */
+  const isSameGame = () => own && isAlike(own.board, board.value) && (misses.value.trim() || !own.misses);
 
   /** A board that is still being typed is no game yet, so this waits until a field is left. */
   function noteGame() {
-    if (isSameGame()) Object.assign(ownLives, { board: board.value, misses: misses.value.trim() });
-    else ownLives = typedLives = undefined;
+    if (!own || !board.value.trim()) return;
+    if (!isSameGame()) own = undefined;
+    else {
+      const hasGoneOn = own.board && lettersOn(board.value).size > lettersOn(own.board).size;
+      if (own.awaitsMisses && hasGoneOn && !misses.value.trim()) own.start = own.left;
+      Object.assign(own, { board: board.value, misses: misses.value.trim() });
+      own.awaitsMisses &&= !hasGoneOn && !own.misses;
+    }
     save();
   }
 
@@ -44,11 +53,10 @@ export function startHints({ info, ask, signal }) {
   async function update() {
     const { signal } = (request = new AbortController());
     const body = { pattern: board.value, guessed: misses.value, clue: clue.value.trim() || undefined };
-    Object.assign(body, typedLives !== undefined && isSameGame() ? { lives: typedLives } : { starting_lives: startingLives() });
+    if (isSameGame()) Object.assign(body, own.start ? { starting_lives: own.start } : { lives: own.left });
     try {
       const hint = await ask("hint", body, { signal, excuse: waitingFor(body.clue).excuse });
-      if (body.lives) ownLives = { ...ownLives, start: body.lives + hint.misses };
-      typedLives = undefined;
+      if (body.lives && own) own.start = body.lives + hint.misses;
       save();
       if (hint.lives) show(`Guess ${named(hint.guess)}`, explain(hint), hint);
       else show("The game is lost", `${count(hint.misses, "miss leaves", "misses leave")} no lives. If your game goes on, set the lives left.`, hint);
@@ -58,12 +66,19 @@ export function startHints({ info, ask, signal }) {
   }
 
   function explain(hint) {
-    // What is as long as the board is a wrong call of the whole word, and no run of misses.
+    // What is as long as the board may be a wrong call of the whole word, and no run of misses.
     const typed = misses.value.toLocaleLowerCase(info.language ?? "en").split(/[\s,]+/).filter((part) => [...part].length !== [...hint.board].length);
     const hit = [...info.alphabet].find((letter) => hint.board.includes(letter) && typed.join("").includes(letter));
     const both = hit && `“${hit}” is on the board, so it counts as a hit and not as a miss.`;
     const odds = `Its chance is ${percent(hint.letters[0][1])}, with ${count(hint.lives, "life", "lives")} left.`;
     return [odds, reason(hint), both].filter(Boolean).join(" ");
+  }
+
+  /** A lone run of misses that is as long as the board could as well be a call. */
+  function noteOnLoneRun(hint) {
+    const run = misses.value.trim();
+    const couldBeCall = /^[\p{L}\p{M}]{3,}$/u.test(run) && [...run].length === [...hint.board].length && hint.misses > 1;
+    return couldBeCall ? [`“${run}” was read as single letters. If it was one guess of the whole word, put a comma after it.`] : [];
   }
 
   /** Where the server advises another language, the page can say where to choose it. */
@@ -78,15 +93,17 @@ export function startHints({ info, ask, signal }) {
     byId("hints-guess").textContent = title;
     byId("hints-note").textContent = note;
     drawLives();
-    drawWarnings("hints", hint?.warnings.map(withPointer));
+    drawWarnings("hints", hint && [...hint.warnings.map(withPointer), ...noteOnLoneRun(hint)]);
     byId("hints-results").hidden = !hint;
     if (hint) drawThoughts("hints", hint);
     fitHeat();
   }
 
   function drawLives() {
-    const isBeingTyped = document.activeElement === lives || typedLives !== undefined;
-    if (!isBeingTyped) lives.value = shown?.lives ?? startingLives() ?? info.lives;
+    const left = shown?.lives ?? (isSameGame() ? own.left : info.lives);
+    if (isTyping || (isSameGame() && !isAllowed(own.left)) || lives.value === String(left)) return;
+    lives.value = left;
+    if (document.activeElement === lives) lives.select(); // so that a digit still replaces it
   }
 
   const fitHeat = () => shown && !panel.hidden && drawHeat(shown, [...info.alphabet]);
@@ -97,15 +114,16 @@ export function startHints({ info, ask, signal }) {
     resizing.disconnect();
   });
 
-  misses.oninput = clue.oninput = changed;
-  board.oninput = () => {
-    if (!board.value.trim()) ownLives = typedLives = undefined;
+  board.oninput = clue.oninput = changed;
+  misses.oninput = () => {
+    if (own?.awaitsMisses) own.start = undefined;
     changed();
   };
   board.onchange = misses.onchange = noteGame;
   lives.oninput = () => {
-    typedLives = lives.value || lives.validity.badInput ? lives.valueAsNumber : undefined;
-    ownLives = { board: board.value, misses: misses.value.trim() };
+    const isSet = lives.value || lives.validity.badInput;
+    own = isSet ? { left: lives.valueAsNumber, board: board.value, misses: misses.value.trim(), awaitsMisses: !misses.value.trim() } : undefined;
+    isTyping = true;
     changed();
   };
   panel.onkeydown = ({ key, target }) => {
@@ -113,7 +131,10 @@ export function startHints({ info, ask, signal }) {
     changed();
     if (matchMedia("(pointer: coarse)").matches) target.blur(); // the system's keyboard covers the hint
   };
-  lives.onblur = drawLives;
+  lives.onblur = () => {
+    isTyping = false;
+    if (!own) drawLives();
+  };
   lives.onfocus = () => lives.select();
   board.dir = misses.dir = direction(info.alphabet);
   prepareClueField(clue, info);
@@ -123,10 +144,15 @@ export function startHints({ info, ask, signal }) {
   setHome(panel, board);
 }
 
-/** Whether `later` is the board `earlier` with no more than some blanks filled in. */
-function goesOn(earlier, later) {
-  const [before, after] = [earlier, later].map((text) => [...text.toLowerCase().replace(/\s/g, "")]);
-  return !before.length || (before.length === after.length && before.every((slot, at) => slot === after[at] || !/\p{L}/u.test(slot)));
+const lettersOn = (board) => new Set(board.toLowerCase().match(/\p{L}/gu));
+
+/** Whether the board `later` could be `earlier` with blanks filled in, or with one slip corrected. */
+function isAlike(earlier, later) {
+  const [before, after] = [earlier, later].map((text) => [...text.replace(/\s/g, "")].length);
+  const [had, has] = [earlier, later].map(lettersOn);
+  const lost = [...had].filter((letter) => !has.has(letter)).length;
+  const slips = lost + Math.abs(before - after);
+  return !before || !after || (slips <= 1 && (has.size > 0 || !had.size));
 }
 
 // The heat map has a row for each slot and a column for each letter, and is as wide as its card.

@@ -61,12 +61,14 @@ addEventListener("keydown", (event) => {
 }, true);
 
 // So does a double click, even if another button has come under it. Phones also count quick taps
-// on neighbouring buttons as double, and those are two presses.
+// on neighbouring buttons as double, and those are two presses. So are two taps on a button that
+// is meant to be repeated, as for the doubled letter of a call.
 addEventListener("click", (event) => {
   const moved = lastClick && Math.hypot(event.clientX - lastClick.clientX, event.clientY - lastClick.clientY);
   const again = event.detail > 1 && (event.target === lastClick?.target || moved < SAME_SPOT);
+  const repeats = event.target === lastClick?.target && event.target.matches(".keys button, [data-repeats]");
   lastClick = event;
-  if (again && event.target.closest("button")) {
+  if (again && !repeats && event.target.closest("button")) {
     event.preventDefault();
     event.stopPropagation();
   }

@@ -27,6 +27,7 @@ function showMode() {
     Object.assign(byId(`tab-${mode}`), tab);
   }
   if (session?.unstarted.delete(chosen)) STARTS[chosen](session);
+  else if (session) byId(chosen).dispatchEvent(new Event("shown"));
 }
 
 function selectMode(mode) {

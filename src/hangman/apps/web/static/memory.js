@@ -50,8 +50,9 @@ export function keptGames(name, hasMoves) {
 }
 
 /**
- * This browser's way through the server's secrets. Only a finished game uses one up: a secret that
- * was skipped or left open comes round again.
+ * This browser's way through the server's secrets, with one record for each that has been opened:
+ * its `game`, the `mode` that has it, and once it is over its `secret`, `won` and `misses`. Only a
+ * finished game uses a secret up: one that was skipped or left open comes round again.
  */
 export function progressThrough({ deck, secrets }) {
   const stored = inThisBrowser(`progress ${deck}`);
@@ -61,20 +62,26 @@ export function progressThrough({ deck, secrets }) {
     stored.write({ ...read(), ...changes });
     dispatchEvent(new Event("storage")); // which the browser sends to other tabs alone
   };
-  const results = () => read().results;
-  const resultOf = (number) => results().find(({ game }) => game.number === number);
+  const results = () => read().results.filter(({ secret }) => secret);
+  const recordOf = (number) => read().results.find(({ game }) => game.number === number);
   const isComplete = () => results().length >= secrets;
   const restart = () => write({ results: [] });
   return {
     results,
+    recordOf,
     isComplete,
     restart,
-    record: (result) => resultOf(result.game.number) || write({ results: [...results(), result] }),
+    /** A secret's result is final. */
+    save(record) {
+      const { number } = record.game;
+      if (!recordOf(number)?.secret) write({ results: [...read().results.filter(({ game }) => game.number !== number), record] });
+    },
     nextNumber() {
       if (isComplete()) restart();
+      const finished = new Set(results().map(({ game }) => game.number));
       let { last } = read();
       do last = (last + 1) % secrets;
-      while (resultOf(last));
+      while (finished.has(last));
       write({ last });
       return last;
     },

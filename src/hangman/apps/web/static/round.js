@@ -30,10 +30,13 @@ export function startPlay(session) {
     drawGallows(gallows, you.lives, info.lives);
   }
 
-  byId("play-board").replaceChildren();
-  [byId("play-title").textContent, byId("play-note").textContent, byId("play-lives").textContent] = ["Guess the word", "", ""];
-  drawGallows(gallows, info.lives, info.lives);
-  const amend = startRound("play", session, question, draw);
+  function clear(title = "Guess the word") {
+    byId("play-board").replaceChildren();
+    [byId("play-title").textContent, byId("play-note").textContent, byId("play-lives").textContent] = [title, "", ""];
+    drawGallows(gallows, info.lives, info.lives);
+  }
+
+  const amend = startRound("play", session, question, draw, clear);
   byId("play-hint").onclick = () => amend((game) => ({ ...game, hints: [...new Set([...game.hints, game.guesses.length])] }));
 }
 
@@ -62,9 +65,12 @@ export function startRace(session) {
     if (!guesser) byId("race-guesser").querySelector("p").textContent = clue && session.info.takes_clues ? "reading the clue…" : "getting ready…";
   }
 
-  byId("race-lanes").hidden = byId("race-moves").hidden = true;
-  [byId("race-title").textContent, byId("race-note").textContent] = ["Race the guesser", ""];
-  startRound("race", session, () => ["race", {}], draw);
+  function clear(title = "Race the guesser") {
+    byId("race-lanes").hidden = byId("race-moves").hidden = true;
+    [byId("race-title").textContent, byId("race-note").textContent] = [title, ""];
+  }
+
+  startRound("race", session, () => ["race", {}], draw, clear);
 }
 
 function drawLane(player, lane, lives) {
@@ -87,10 +93,10 @@ function lastMove({ moves }) {
 /**
  * The visitor's own round, which never waits for the guesser. After each move, `question(game)` may
  * give a route and more fields to ask the guesser with. `draw(reply, game, answer)` shows the round
- * at once, and again when that answer comes.
+ * at once, and again when that answer comes. `clear(title)` shows no round.
  * Returns `amend(change)`, for a move of the mode's own. `change` takes a game and gives the next.
  */
-function startRound(mode, { info, language, ask, signal }, question, draw) {
+function startRound(mode, { info, language, ask, signal }, question, draw, clear) {
   const panel = byId(mode);
   const part = (name) => byId(`${mode}-${name}`);
   const kept = keptGames(`${mode} ${language}`, ({ guesses }) => guesses.length);
@@ -106,13 +112,19 @@ function startRound(mode, { info, language, ask, signal }, question, draw) {
   const isPlaying = () => reply && !reply.secret && !opening;
   const isCalling = () => !part("calling").hidden;
   const bodyOf = ({ deck, number, guesses }) => ({ deck, number, guesses });
+  const fresh = (number) => ({ deck: info.deck, number, guesses: [], hints: [] });
+  // In a lesson, the record is the game: the other mode, or another tab, may have played on.
+  const latest = (own) => (info.lesson ? progress.recordOf(own.number)?.game ?? fresh(own.number) : own);
+  const isOurs = (own) => own?.deck === info.deck && (!info.lesson || progress.recordOf(own.number)?.mode === mode);
 
   async function show(next, keep = kept.update) {
     const round = await ask("round", bodyOf(next));
+    round.secret = round.written;
     if (opening) await handsAtRest();
     signal.throwIfAborted();
     if (opening) answer = undefined;
-    else if (round.secret) progress.record({ game: next, secret: round.secret, won: round.status === "won", misses: round.you.misses });
+    const result = round.secret && { secret: round.secret, won: round.status === "won", misses: round.you.misses };
+    if (info.lesson || (result && !opening)) progress.save({ game: next, mode, ...result });
     [game, reply] = [next, round];
     keep(game);
     askGuesser();
@@ -151,8 +163,8 @@ function startRound(mode, { info, language, ask, signal }, question, draw) {
       await first?.();
       opening = false;
       for (; waiting.length && !reply.secret; waiting.shift()) {
-        const [next] = waiting;
-        await show(typeof next === "string" ? { ...game, guesses: [...game.guesses, next] } : next(game));
+        const [[next], now] = [waiting, latest(game)];
+        await show(typeof next === "string" ? { ...now, guesses: [...now.guesses, next] } : next(now));
       }
     } catch (error) {
       if (signal.aborted) return;
@@ -180,13 +192,34 @@ function startRound(mode, { info, language, ask, signal }, question, draw) {
   function open(next, keep) {
     opening = true;
     showCallField(false);
-    work(() => show(next, keep));
+    work(() => show(latest(next), keep));
   }
 
-  const begin = () => open({ deck: info.deck, number: progress.nextNumber(), guesses: [], hints: [] }, kept.replace);
+  const begin = () => open(fresh(progress.nextNumber()), kept.replace);
+
+  /** Opens this mode's own game, or else a new one, or else the results of a finished lesson. */
+  function resume() {
+    const last = kept.current();
+    if (isOurs(last)) return open(last);
+    if (!info.lesson || !progress.isComplete()) return begin();
+    const final = progress.results().at(-1).game;
+    if (isOurs(final)) return open(final, kept.replace);
+    asking?.abort();
+    game = reply = asking = undefined;
+    clear("The lesson is over");
+    for (const node of panel.querySelectorAll(".clue, .unchecked, .back")) node.hidden = true;
+    showCallField(false);
+    drawProgress();
+  }
+
+  function startAgain() {
+    if (!confirm("Forget the results so far, and start the list again?")) return;
+    progress.restart();
+    begin();
+  }
 
   function drawRound() {
-    part("back").hidden = kept.earlier()?.deck !== info.deck;
+    part("back").hidden = !isOurs(kept.earlier());
     part("unchecked").hidden = reply.checked;
     drawClue(part("clue"), reply.clue);
     draw(reply, game, answer);
@@ -200,10 +233,11 @@ function startRound(mode, { info, language, ask, signal }, question, draw) {
   /** Keys and buttons stay when the game is over, so that a late tap does not land on New word. */
   function drawControls() {
     // A race's guesser holds nothing up until the verdict is due.
-    drawBusy(panel, busy || Boolean(asking && (mode === "play" || reply.secret)));
+    drawBusy(panel, busy || Boolean(asking && (mode === "play" || reply?.secret)));
     for (const button of part("actions").children) button.ariaDisabled = String(opening);
-    for (const button of panel.querySelectorAll(".while-playing")) button.disabled = Boolean(reply?.secret);
-    part("new").classList.toggle("primary", Boolean(reply?.secret));
+    const isOver = Boolean(reply ? reply.secret : !opening);
+    for (const button of panel.querySelectorAll(".while-playing")) button.disabled = isOver;
+    part("new").classList.toggle("primary", isOver);
     keyboard.draw((letter) => {
       if (isCalling()) return "";
       const move = reply?.you.moves.find((each) => each.letter === letter);
@@ -217,7 +251,7 @@ function startRound(mode, { info, language, ask, signal }, question, draw) {
     const ended = info.lesson && progress.isComplete();
     const place = results.findIndex((result) => result.game.number === game?.number) + 1 || results.length + 1;
     const found = `you found ${results.filter(({ won }) => won).length} of ${info.secrets}`;
-    part("place").hidden = !info.lesson || !game;
+    part("place").hidden = !info.lesson || !(game || ended);
     part("place").textContent = `${Math.min(place, info.secrets)} of ${info.secrets}${ended ? ` · The end: ${found}` : ""}`;
     part("new").textContent = ended ? "Start again" : mode === "race" ? "New race" : "New word";
     part("restart").hidden = ended || !results.length;
@@ -244,13 +278,9 @@ function startRound(mode, { info, language, ask, signal }, question, draw) {
   };
 
   for (const node of panel.querySelectorAll(".keys, .board, .moves")) node.dir = direction(info.keyboard);
-  part("new").onclick = opener(begin);
-  part("back").onclick = opener(() => open(kept.earlier(), kept.swap));
-  part("restart").onclick = opener(() => {
-    if (!confirm("Forget the results so far, and start the list again?")) return;
-    progress.restart();
-    begin();
-  });
+  part("new").onclick = opener(() => (info.lesson && progress.isComplete() ? startAgain() : begin()));
+  part("back").onclick = opener(() => isOurs(kept.earlier()) && open(kept.earlier(), kept.swap));
+  part("restart").onclick = opener(startAgain);
   part("call").onclick = () => isPlaying() && showCallField(!isCalling());
   part("erase").onclick = () => (callField.value = [...callField.value].slice(0, -1).join(""));
   callField.onkeydown = ({ key }) => void (key === "Escape" && showCallField(false));
@@ -270,10 +300,10 @@ function startRound(mode, { info, language, ask, signal }, question, draw) {
   signal.addEventListener("abort", () => asking?.abort());
 
   for (const node of panel.querySelectorAll(".clue, .unchecked, .back, .place, .results")) node.hidden = true;
+  panel.addEventListener("shown", () => info.lesson && !busy && !isOurs(game) && resume(), { signal });
   const last = kept.current();
-  if (last?.deck === info.deck) open(last);
-  else if (info.lesson && progress.isComplete()) open(progress.results().at(-1).game, kept.replace);
-  else begin();
+  clear();
+  resume();
   if (last && last.deck !== info.deck) part("error").textContent = LIST_CHANGED;
   return (change) => isPlaying() && enqueue(change);
 }
