@@ -60,8 +60,8 @@ def turns(guesser: Guesser, secrets: list[str], lives: list[int]) -> tuple[Tenso
     return torch.cat(rows), game, outcome.won[game].float()
 
 
-def chances(rows: Tensor, layers: Layers) -> Tensor:
-    return Prospects(*rows[:, :5].split(1, dim=1), rows[:, 5:]).chances(layers)[:, 0]
+def probs(rows: Tensor, layers: Layers) -> Tensor:
+    return Prospects(*rows[:, :5].split(1, dim=1), rows[:, 5:]).probs(layers)[:, 0]
 
 
 def everyday_words() -> list[str]:
@@ -136,7 +136,7 @@ def fit(rows: Tensor, won: Tensor) -> Layers:
 
     def loss() -> Tensor:
         optimizer.zero_grad()
-        said = chances(rows, layers()).clamp(1e-4, 1 - 1e-4)
+        said = probs(rows, layers()).clamp(1e-4, 1 - 1e-4)
         total = torch.nn.functional.binary_cross_entropy(said, won)
         total = total + WEIGHT_DECAY * (inner.square().sum() + outer[0].square().sum())
         total.backward()
@@ -184,7 +184,7 @@ def main(job: str, path: str, player: str = "en", model: str | None = None) -> N
         secrets = Path(path).read_text("utf-8").lower().splitlines()
     for lives in CHECKED_LIVES:
         rows, game, won = turns(guesser, secrets, [lives] * len(secrets))
-        print(f"{lives} lives, {len(secrets):,} games:", report(chances(rows, fitted()), game, won))
+        print(f"{lives} lives, {len(secrets):,} games:", report(probs(rows, fitted()), game, won))
     return None
 
 

@@ -52,8 +52,8 @@ def kneser_ney(words, letters, order):
         return [0] + [min(0.98 * k, max(0.1, k - (k + 1) * y * n[k + 1] / n[k])) for k in (1, 2, 3)]
 
     @cache
-    def chance(context, symbol):
-        lower = chance(context[1:], symbol) if context else 1 / (len(letters) + 1)
+    def prob(context, symbol):
+        lower = prob(context[1:], symbol) if context else 1 / (len(letters) + 1)
         after = {s: counts.get(context + s, 0) for s in letters + "$"}
         taken = {s: discounts(len(context) + 1)[min(n, 3)] for s, n in after.items()}
         total = sum(after.values())
@@ -66,7 +66,7 @@ def kneser_ney(words, letters, order):
     def word_chance(word):
         text, product = f"^{word}$", 1.0
         for place in range(1, len(text)):
-            product *= chance(text[max(0, place - order + 1) : place], text[place])
+            product *= prob(text[max(0, place - order + 1) : place], text[place])
         return product
 
     return word_chance
@@ -84,10 +84,10 @@ def belief(alphabet, weights, log_mass=0.0, listed=False):
         [sum(p for word, p in weights.items() if word[slot] == c) for c in alphabet.letters]
         for slot in range(len(min(weights)))
     ]
-    chances = (torch.tensor([each]).float() for each in (slots, letters, log_mass))
+    probs = (torch.tensor([each]).float() for each in (slots, letters, log_mass))
     spellings = torch.from_numpy(alphabet.encode(list(weights)))[None]
     flags = torch.full((1, len(weights)), listed)
-    return Belief(spellings, torch.tensor([list(weights.values())]).float(), flags, *chances)
+    return Belief(spellings, torch.tensor([list(weights.values())]).float(), flags, *probs)
 
 
 def spelt(belief, row, alphabet, length):

@@ -135,7 +135,7 @@ def test_the_speller_reads_late_boards_however_many_lives_are_left(engine, words
 
 def test_each_network_can_be_turned_off(tables, model, board):
     def letters(model=model, **changes):
-        return build_engine(tables, SETTINGS.changed(**changes), model, unseen=True).chances(board)
+        return build_engine(tables, SETTINGS.changed(**changes), model, unseen=True).probs(board)
 
     search = letters(model=None)
     assert torch.equal(letters(speller=False, network=False), search)
@@ -145,10 +145,10 @@ def test_each_network_can_be_turned_off(tables, model, board):
 
 def test_a_board_is_answered_alike_alone_and_in_any_batch(engine, words):
     many = oracle.midgames(words.words[::25], words.alphabet, turns=8).board
-    together = engine.chances(many)
-    alone = torch.cat([engine.chances(one) for one in itertools.islice(many.chunks(1), 20)])
+    together = engine.probs(many)
+    alone = torch.cat([engine.probs(one) for one in itertools.islice(many.chunks(1), 20)])
     assert_close(alone, together[:20], atol=1e-4, rtol=0)
-    assert torch.equal(engine.chances(many), together)
+    assert torch.equal(engine.probs(many), together)
 
 
 def test_a_turn_recalls_earlier_turns_scores_each_in_its_own_place():
@@ -172,7 +172,7 @@ def test_the_loop_of_play_remembers_scores_and_the_engine_does_not(
     engine, scored, score = (
         build_engine(tables, SETTINGS, model, unseen=True),
         [],
-        Speller.log_chances,
+        Speller.log_probs,
     )
 
     def counted(self, ngrams, spellings):
@@ -183,7 +183,7 @@ def test_the_loop_of_play_remembers_scores_and_the_engine_does_not(
         scored.append(0)
         return play(policy, [word[::-1] for word in words.words[::200]], words.alphabet, 6).letters
 
-    monkeypatch.setattr(Speller, "log_chances", counted)
+    monkeypatch.setattr(Speller, "log_probs", counted)
     first, again, forgetful = map(letters, (engine, engine, lambda board: engine(board)))
     assert (first == again).all() and (first == forgetful).all()
     assert 0 < scored[0] == scored[1] < scored[2]

@@ -25,7 +25,7 @@ from hangman.models.speller import Speller
 from hangman.ngram.beam import Search, with_letter_frequency
 from hangman.ngram.belief import Belief, ScoreMemory, Shortlist, Source, in_chunks, mix
 from hangman.ngram.listed import bayes_rule, restrict_to_favourite
-from hangman.ngram.lookahead import win_chances
+from hangman.ngram.lookahead import win_probs
 from hangman.ngram.tables import Ngrams, SearchConfig, Tables
 from hangman.runtime.errors import HangmanError
 from hangman.tuning import TUNING
@@ -64,7 +64,7 @@ class Engine:
 
         if self.speller and self.ngrams:
             late = Shortlist.of(board, belief, self.settings.least_weight)
-            score = partial(self.speller.log_chances, self.ngrams)
+            score = partial(self.speller.log_probs, self.ngrams)
             scores = late.scores(partial(self.memory.scores, score) if self.memory else score)
             # The letters move by the part of the correction that the network has not made.
             already_made = TUNING.overlap * self.network_share if self.network is not None else 0
@@ -86,9 +86,9 @@ class Engine:
             board = restrict_to_favourite(board, belief)
         unguessed = belief.letters.masked_fill(board.guessed, -1)
         count = max(1, self.settings.lookahead)
-        chances, letters = (f[:, :count] for f in unguessed.sort(descending=True, stable=True))
-        weighed = chances >= 0
-        weighed[:, 1:] &= chances[:, :1] < TUNING.sure
+        probs, letters = (f[:, :count] for f in unguessed.sort(descending=True, stable=True))
+        weighed = probs >= 0
+        weighed[:, 1:] &= probs[:, :1] < TUNING.sure
         return letters, weighed
 
     def choose(self, board: Board, belief: Belief) -> Tensor:
@@ -99,7 +99,7 @@ class Engine:
         # The beam misses some secrets, so a hit and a telling answer count beside the wins.
         information = TUNING.information * belief.information(board).gather(1, letters)
         bonuses = TUNING.hit_bonus * (belief.letters.gather(1, letters) + information)
-        wins = win_chances(board, belief, letters.where(weighed, -1), bonuses, best_only=True)
+        wins = win_probs(board, belief, letters.where(weighed, -1), bonuses, best_only=True)
         full_marks = belief.weights.sum(1) + TUNING.hit_bonus * (1 + information.amax(1))
         scores = ((wins + bonuses) / full_marks[:, None]).where(weighed, -1)
         return letters.gather(1, scores.argmax(1, keepdim=True))[:, 0]
@@ -107,7 +107,7 @@ class Engine:
     def __call__(self, board: Board) -> Tensor:
         """[B]: a guess for each board of a batch of any size."""
         if self.network_decides:  # it needs no spellings; only a hint shows them
-            return board.best(self.chances(board))
+            return board.best(self.probs(board))
 
         def guess(chunk: Board) -> Tensor:
             return self.choose(chunk, self.believe(chunk))
@@ -121,7 +121,7 @@ class Engine:
         """A copy for one batch of games, which scores each spelling only once."""
         return replace(self, memory=ScoreMemory())
 
-    def chances(self, board: Board) -> Tensor:
+    def probs(self, board: Board) -> Tensor:
         """[B, A]: each letter's chance of being in the word."""
         if (network := self.network) is None or not self.network_decides:
             return in_chunks(lambda chunk: self.believe(chunk).letters, board, self.settings.beam)

@@ -68,8 +68,8 @@ def test_the_options_reach_the_guesser(pets, hangman):
     assert "shit" in pets("hint", "shi_", "--extra", "more.txt", "--no-clean").out
     rated = pets("rate", "more.txt", "--json").json()
     assert [game["word"] for game in rated] == ["shin dig", "shit"]
-    chances = pets("hint", "c__", "--weights", "none", "--json").json()["word_chances"]
-    assert chances[0] == chances[1]
+    probs = pets("hint", "c__", "--weights", "none", "--json").json()["word_chances"]
+    assert probs[0] == probs[1]
     Path("tr.txt").write_text("ışık", "utf-8")
     assert hangman("solve", "IŞIK", "--words", "tr.txt", "--json").json()["word"] == "ışık"
     assert hangman("solve", "ev", "--language", "tr", "--unseen").refused("--words")
@@ -78,10 +78,10 @@ def test_the_options_reach_the_guesser(pets, hangman):
 def test_fold_accents_plays_e_for_its_accented_forms(hangman, monkeypatch):
     words = "été élève fête"  # in place of the French vocabulary, which is slow to build
 
-    def chances(language):
+    def probs(language):
         return dict.fromkeys(Alphabet(language.letters).fold(words).split(), 1.0)
 
-    monkeypatch.setattr("hangman.play.languages.vocabulary.mixture_of_kinds", chances)
+    monkeypatch.setattr("hangman.play.languages.vocabulary.mixture_of_kinds", probs)
     monkeypatch.setattr("hangman.play.languages.vocabulary.version", lambda package: words)
     accented = hangman("solve", "été", "--language", "fr", "--json").json()
     folded = hangman("solve", "été", "--language", "fr", "--fold-accents", "--json").json()

@@ -112,14 +112,14 @@ def test_any_edit_gives_the_same_model_or_our_error(place, inserted, removed):
 def test_a_released_format_still_gives_its_chances(release, name):
     expected = json.loads((release / "chances.json").read_text())
     guesser = Guesser.load(release / "run" / name, unseen=True, trust_code=release == FORMAT_5)
-    chances = guesser.rank("_a__e", "st")
-    assert dict(chances) == pytest.approx(expected[name], abs=1e-4)
+    probs = guesser.rank("_a__e", "st")
+    assert dict(probs) == pytest.approx(expected[name], abs=1e-4)
 
 
 def test_the_stored_format_2_chances_depend_on_the_speller():
     expected = json.loads((FORMAT_2 / "chances.json").read_text())[BEST]
-    chances = Guesser.load(FORMAT_2 / "run", unseen=True, speller=False).rank("_a__e", "st")
-    assert dict(chances) != pytest.approx(expected, abs=1e-3)
+    probs = Guesser.load(FORMAT_2 / "run", unseen=True, speller=False).rank("_a__e", "st")
+    assert dict(probs) != pytest.approx(expected, abs=1e-3)
 
 
 def test_a_format_2_run_still_resumes(hangman, tmp_path):

@@ -44,8 +44,8 @@ def test_the_ngrams_that_it_reads_are_kneser_neys(speller, ngrams, words):
     spellings = ["a", "banana", "bandana", "zqx"]
     logs = speller(ngrams.read(encoded(words.alphabet, spellings)))
     for direction, step in enumerate((1, -1)):
-        chance = oracle.kneser_ney([w[::step] for w in words.words], words.alphabet.letters, 5)
-        expected = [math.log(chance(word[::step])) for word in spellings]
+        prob = oracle.kneser_ney([w[::step] for w in words.words], words.alphabet.letters, 5)
+        expected = [math.log(prob(word[::step])) for word in spellings]
         assert logs[:, direction, 2].tolist() == pytest.approx(expected, rel=1e-4)
 
 
@@ -138,7 +138,7 @@ def test_the_mix_is_fitted_to_each_boards_own_secret(late_games, speller, ngrams
     games, search = late_games
     trial = Trial.of(games, search, search.letters, speller, ngrams)
     chosen = trial.scores[torch.arange(len(trial.answers)), trial.answers, 1:]
-    gaps = torch.cdist(chosen, speller.log_chances(ngrams, games.secrets), p=1)
+    gaps = torch.cdist(chosen, speller.log_probs(ngrams, games.secrets), p=1)
     distances, secrets = gaps.min(1)
     assert len(chosen) > 20 and distances.max() < 1e-2 and (secrets.diff() > 0).all()
 

@@ -32,13 +32,13 @@ def toy():
 def test_a_wide_beam_equals_brute_force(toy, order):
     search, board = Tables(toy, toy.alphabet).search(order), oracle.boards(toy.alphabet, *POSITIONS)
     for belief, step in zip(search(board, 256), (1, -1), strict=True):
-        chance = oracle.kneser_ney([word[::step] for word in toy.words], "abcd", order)
+        prob = oracle.kneser_ney([word[::step] for word in toy.words], "abcd", order)
         for row, (mask, misses) in enumerate(POSITIONS):
             every = map("".join, itertools.product("abcd", repeat=len(mask)))
             unlisted = (w for w in every if oracle.fits(w, mask, misses) and w not in toy.words)
-            chances = {word: chance(word[::step]) for word in unlisted}
-            mass = sum(chances.values())
-            expected = {word: p / mass for word, p in chances.items()}
+            probs = {word: prob(word[::step]) for word in unlisted}
+            mass = sum(probs.values())
+            expected = {word: p / mass for word, p in probs.items()}
             assert spelt(belief, row, toy.alphabet, len(mask)) == pytest.approx(expected, rel=1e-3)
             assert belief.log_mass[row].exp() == pytest.approx(mass, rel=1e-3)
             present = [sum(p for word, p in expected.items() if c in word) for c in "abcd"]
@@ -108,9 +108,7 @@ def test_lookahead_equals_playing_each_spelling_out(words):
         sum(p for w, p in weights.items() if oracle.play(player(c), w, 2)[0]) for c in firsts
     ]
     guesses = torch.from_numpy(alphabet.encode([firsts])).long()
-    won = lookahead.win_chances(
-        board, oracle.belief(alphabet, weights), guesses, guesses * 0, False
-    )
+    won = lookahead.win_probs(board, oracle.belief(alphabet, weights), guesses, guesses * 0, False)
     assert won[0].tolist() == pytest.approx(expected, rel=1e-4)
 
 
@@ -119,6 +117,6 @@ def test_giving_up_on_beaten_guesses_changes_no_choice(words):
     belief = Tables(words.part("train"), words.alphabet).search(4)(board, 64)[0]
     top, guesses = belief.letters.masked_fill(board.guessed, 0).topk(5)
     arguments, bonuses = (board, belief, guesses), top / 10
-    full, cut = (lookahead.win_chances(*arguments, bonuses, cut) for cut in (False, True))
+    full, cut = (lookahead.win_probs(*arguments, bonuses, cut) for cut in (False, True))
     assert torch.equal((full + bonuses).argmax(1), (cut + bonuses).argmax(1))
     assert (full + bonuses).argmax(1).any() and (cut < full).float().mean() > 0.5

@@ -82,8 +82,8 @@ def test_every_method_takes_the_clue(guesser):
 
 
 def test_the_words_fit_the_board_and_a_wrong_clue_rules_none_out(guesser):
-    chances = dict(guesser.likeliest_words("____a", "p", clue="food"))
-    assert set(chances) == {word for word in SECRETS if oracle.fits(word, "____a", "p")}
+    probs = dict(guesser.likeliest_words("____a", "p", clue="food"))
+    assert set(probs) == {word for word in SECRETS if oracle.fits(word, "____a", "p")}
     assert all(game.won for game in guesser.solve_many(SECRETS, clues=["music"] * len(SECRETS)))
 
 
@@ -109,7 +109,7 @@ def test_each_game_of_a_batch_has_its_own_clue_or_none(guesser):
 )
 def test_the_name_of_a_kind_means_its_members(model, clue, members):
     guesser = Guesser.from_words(["eagle", "heron", "mauve", "italy", "morel", "wings", "birds"])
-    likely = {word for word, chance in guesser.likeliest_words("_____", clue=clue) if chance > 0.2}
+    likely = {word for word, prob in guesser.likeliest_words("_____", clue=clue) if prob > 0.2}
     assert likely == members
 
 
@@ -123,8 +123,8 @@ def test_the_name_of_a_kind_means_its_members(model, clue, members):
 )
 def test_a_topic_means_its_own_words_and_no_slang(model, clue, members, others):
     guesser = Guesser.from_words(members + others)
-    chances = dict(guesser.likeliest_words("_" * len(others[0]), clue=clue))
-    assert min(map(chances.get, members)) > 2 * max(map(chances.get, others))
+    probs = dict(guesser.likeliest_words("_" * len(others[0]), clue=clue))
+    assert min(map(probs.get, members)) > 2 * max(map(probs.get, others))
 
 
 def test_a_clue_that_is_like_a_kinds_name_means_it_too(model, monkeypatch):
@@ -143,17 +143,17 @@ def test_a_member_needs_no_embedding(model, monkeypatch):
     assert model.embedded == ["paris", "there"]
 
 
-def chances(words, clue):
+def probs(words, clue):
     return dict(Guesser.from_words(words).likeliest_words("___", clue=clue))
 
 
 def test_a_clue_is_believed_four_times_in_five(model):
-    assert chances(["sax", "the"], "big bands")["sax"] == pytest.approx(0.8 + 0.2 / 2, abs=0.03)
+    assert probs(["sax", "the"], "big bands")["sax"] == pytest.approx(0.8 + 0.2 / 2, abs=0.03)
 
 
 def test_of_two_words_that_suit_a_clue_the_more_familiar_is_likelier(model, monkeypatch):
     monkeypatch.setitem(TOPICS, "music", ["sax", "hum", "tunes"])
-    told = chances({"sax": 9, "hum": 1}, "tunes")
+    told = probs({"sax": 9, "hum": 1}, "tunes")
     assert told["hum"] == pytest.approx(0.8 * 1 / 4 + 0.2 * 1 / 10, abs=0.02)
 
 
@@ -162,7 +162,7 @@ def test_the_clues_own_word_takes_no_more_than_one_that_is_merely_like_it(model,
         return torch.tensor([0.6, 0.8] if text == "hum" else [1.0, 0]) @ torch.eye(2, 384)
 
     monkeypatch.setattr(model, "one", one)
-    told = chances(["sax", "hum"], "a sax")
+    told = probs(["sax", "hum"], "a sax")
     assert told["hum"] == pytest.approx(told["sax"], abs=0.02)
 
 

@@ -93,7 +93,7 @@ def test_any_board_gives_a_new_letter_or_our_error(small, mask, guessed):
         return
     assert hint.guess == small.guess(mask, guessed) == hint.letters[0][0]
     assert hint.guess in set(small.alphabet) - set(hint.board + guessed)
-    assert all(0 <= chance <= 1 for _, chance in hint.letters + hint.words)
+    assert all(0 <= prob <= 1 for _, prob in hint.letters + hint.words)
 
 
 @pytest.mark.parametrize(

@@ -16,9 +16,9 @@ def test_the_letter_agrees_with_a_word_that_has_most_of_the_chance(english):
     for word in english.words[::5000]:
         for shown in (set(word) - {word[0]}, set(word) - {word[0], word[-1]}):
             hint = guesser.hint(oracle.mask(word, shown), lives=2)
-            (best, chance), total = hint.words[0], sum(chance for _, chance in hint.words)
+            (best, prob), total = hint.words[0], sum(prob for _, prob in hint.words)
             assert total > 0.7 or len(hint.words) == 10
-            assert hint.guess in best or chance <= total / 2 + 1e-3
+            assert hint.guess in best or prob <= total / 2 + 1e-3
 
 
 def test_a_favourite_outweighs_the_lookahead():

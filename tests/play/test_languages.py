@@ -81,16 +81,16 @@ def test_every_accented_letter_has_a_letter_that_shows_it():
 
 def test_base_forms_things_and_countries_are_likelier_than_they_are_written():
     malay = LANGUAGES["ms"]
-    chances, written = vocabulary.mixture_of_kinds(malay), vocabulary.word_frequencies(malay)
+    probs, written = vocabulary.mixture_of_kinds(malay), vocabulary.word_frequencies(malay)
 
     def boost(word):
-        return chances[word] / written[word] ** vocabulary.POWER
+        return probs[word] / written[word] ** vocabulary.POWER
 
     inflected = boost("rumahnya")
     assert boost("keadaannya") == pytest.approx(inflected)
     assert min(map(boost, ["adil", "zirafah", "maghribi"])) > 2 * inflected
-    assert set(vocabulary.base_forms(malay)) - written.keys() < chances.keys()
-    assert "parsnip" not in written and 0 < chances["parsnip"] < chances["zirafah"] / 10
+    assert set(vocabulary.base_forms(malay)) - written.keys() < probs.keys()
+    assert "parsnip" not in written and 0 < probs["parsnip"] < probs["zirafah"] / 10
 
 
 @pytest.mark.parametrize(

@@ -91,5 +91,5 @@ def test_a_contraction_knows_what_follows_it(shipped):
 
 def test_the_longest_board_gives_as_many_phrases_as_are_asked_for(shipped):
     words = shipped.likeliest_words("___/" * 64, count=1000)
-    chances = [chance for _, chance in words]
-    assert len(dict(words)) == 1000 and chances == sorted(chances, reverse=True)
+    probs = [prob for _, prob in words]
+    assert len(dict(words)) == 1000 and probs == sorted(probs, reverse=True)

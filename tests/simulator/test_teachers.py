@@ -70,7 +70,7 @@ def inventor(run, words):
 def test_the_inventor_reads_a_word_as_the_speller_does(inventor, run, words):
     speller, some = load_model(run).speller, words.part("test").words[:50]
     ngrams = Tables(words.part("train"), words.alphabet).ngrams(speller.config.orders)
-    expected = speller.log_chances(ngrams, torch.from_numpy(words.alphabet.encode(some)))
+    expected = speller.log_probs(ngrams, torch.from_numpy(words.alphabet.encode(some)))
     for direction, step in enumerate([1, -1]):
         codes = torch.from_numpy(words.alphabet.encode([word[::step] for word in some]))
         read = inventor.read(direction, torch.nn.functional.pad(codes, (0, 1), value=PAD))

@@ -11,7 +11,7 @@ from hangman.apps.arguments import GuesserOptions, plays
 from hangman.apps.commands import Clues, Json, Lives, hint, pick, play, rate, solve, words
 from hangman.apps.display import command_line
 from hangman.apps.evaluate import evaluate
-from hangman.runtime.console import say, show_json, show_table, tell
+from hangman.runtime.console import print_err, print_out, show_json, show_table
 from hangman.runtime.errors import HangmanError
 from hangman.runtime.limits import USUAL_LIVES
 from hangman.runtime.shipped import CONFIGS
@@ -50,10 +50,10 @@ def benchmark(
     findings = measure(words, test, model, games, starts)
     if json:
         return show_json(findings)
-    say(f"{findings['hardware']}\n")
+    print_out(f"{findings['hardware']}\n")
     rows = ([r["what"], r["measured"], r["against"], f"{r['ratio']:.3g}"] for r in findings["rows"])
     show_table(["What", "Measured", "Against", "Ratio"], rows, left=3)
-    return say(f"\nPeak memory {findings['peak_bytes'] / 1e9:.1f} GB. {findings['cuda']}")
+    return print_out(f"\nPeak memory {findings['peak_bytes'] / 1e9:.1f} GB. {findings['cuda']}")
 
 
 def train(keys: Any) -> float:
@@ -85,7 +85,7 @@ def hangman(
 ) -> None:
     """A Hangman guesser: a bidirectional LSTM that reads an n-gram search."""
     if version or context.invoked_subcommand is None:
-        say(f"hangman {__version__}" if version else context.get_help())
+        print_out(f"hangman {__version__}" if version else context.get_help())
         raise Exit
 
 
@@ -102,6 +102,6 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         try:
             status = app(arguments, prog_name="hangman", standalone_mode=False)
         except TyperException as error:
-            tell(f"Error: {error.format_message().rstrip('.')}. See --help.", "red")
+            print_err(f"Error: {error.format_message().rstrip('.')}. See --help.", "red")
             status = 2
     sys.exit(status)

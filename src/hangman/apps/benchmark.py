@@ -176,9 +176,9 @@ def simulator_row(words: WordList, pool: int, steps: int) -> Row:
     simulator = Simulator(words, pool, greed=1)
     words, letters = simulator.words, simulator.alphabet
     counts = letter_counts(words, Alphabet(letters)).sum(0) + 1
-    chances = (counts / counts.sum()).float()
-    logits = chances.logit().repeat(pool, 1)
-    boards = string_boards(words.words, letters, chances.tolist())
+    probs = (counts / counts.sum()).float()
+    logits = probs.logit().repeat(pool, 1)
+    boards = string_boards(words.words, letters, probs.tolist())
 
     def by_tensors() -> None:
         for _ in range(steps):
@@ -304,7 +304,7 @@ def check(on_cpu: Engine, on_gpu: Engine, games: Games) -> str:
     def guess(board: Board) -> torch.Tensor:
         guesses = on_cpu(board)
         same.append(on_gpu(board) == guesses)
-        drifts.append((on_gpu.chances(board) - on_cpu.chances(board)).abs())
+        drifts.append((on_gpu.probs(board) - on_cpu.probs(board)).abs())
         return guesses
 
     rollout(guess, games)
@@ -363,11 +363,11 @@ class StringNgram:
         return not game.hidden
 
 
-def string_boards(words: list[str], letters: str, chances: list[float]) -> Iterator[tuple]:
+def string_boards(words: list[str], letters: str, probs: list[float]) -> Iterator[tuple]:
     """Each turn's board, guessed letters, lives and secret, in one game after another."""
     draw = random.Random(0)
     while True:
-        game, weights = TextGame(draw.choice(words), USUAL_LIVES), list(chances)
+        game, weights = TextGame(draw.choice(words), USUAL_LIVES), list(probs)
         while not game.is_over():
             yield game.board(), "".join(game.hits), game.lives, game.secret
             (place,) = draw.choices(range(len(letters)), weights)

@@ -11,7 +11,7 @@ from typer import Argument, Exit, Option
 
 from hangman.apps.arguments import Column, Encoding, GuesserOptions, Weights, plays
 from hangman.runtime import limits
-from hangman.runtime.console import say, show_json, show_table, spaced, tell
+from hangman.runtime.console import print_err, print_out, show_json, show_table, spaced
 from hangman.runtime.errors import HangmanError
 from hangman.runtime.files import expand
 from hangman.runtime.limits import USUAL_LIVES
@@ -37,7 +37,7 @@ STAGES = {
     "listed": "the listed words",
 }
 INVENTED = "*"
-LEAST_CHANCE = 0.005  # a word that would print as 0% is left out
+MIN_SHOWN_PROB = 0.005  # a word that would print as 0% is left out
 
 
 @plays
@@ -64,33 +64,39 @@ def hint(
     if json:
         return show_json(advice.to_json())
     marked = [
-        (word if listed else word + INVENTED, chance)
-        for (word, chance), listed in zip(advice.words, advice.listed, strict=True)
+        (word if listed else word + INVENTED, prob)
+        for (word, prob), listed in zip(advice.words, advice.listed, strict=True)
     ]
-    likely = [pair for pair in marked if pair[1] >= LEAST_CHANCE] or marked
-    say(f"Board    {spaced(advice.board)}")
+    likely = [pair for pair in marked if pair[1] >= MIN_SHOWN_PROB] or marked
+    print_out(f"Board    {spaced(advice.board)}")
     if calls := read_guessed(tried, advice.board, Alphabet(guesser.alphabet))[1]:
-        say(f"Not      {'  '.join(sorted(calls))}")
+        print_out(f"Not      {'  '.join(sorted(calls))}")
     if advice.lives == 0:
-        say("Lost     the misses have used up six lives. If you have more, give --lives.", "red")
-    say(f"Guess    {advice.guess}", "bold green")
+        print_out(
+            "Lost     the misses have used up six lives. If you have more, give --lives.", "red"
+        )
+    print_out(f"Guess    {advice.guess}", "bold green")
     if advice.wins:
-        say(f"Wins     {_chances(advice.wins)}")
-    say(f"Letters  {_chances(advice.letters[:LETTERS_SHOWN])}")
+        print_out(f"Wins     {_percentages(advice.wins)}")
+    print_out(f"Letters  {_percentages(advice.letters[:LETTERS_SHOWN])}")
     if likely:
-        say(f"Words    {_chances(likely)}")
+        print_out(f"Words    {_percentages(likely)}")
     else:
-        say(f"Words    {'none to show' if guesser.word_count else 'need a list: give --words'}")
+        print_out(
+            f"Words    {'none to show' if guesser.word_count else 'need a list: give --words'}"
+        )
     if not all(advice.listed[: len(likely)]):
-        say(f"         {INVENTED} invented: a likely spelling that is not in the word list", "dim")
+        print_out(
+            f"         {INVENTED} invented: a likely spelling that is not in the word list", "dim"
+        )
     if explain:
         rows = (
-            (STAGES[each.stage], _chances(each.words[:3]), _chances(each.letters[:4]))
+            (STAGES[each.stage], _percentages(each.words[:3]), _percentages(each.letters[:4]))
             if each.acted
             else (STAGES[each.stage], "did not act", "")
             for each in advice.stages
         )
-        say()
+        print_out()
         show_table(["After", "Likeliest spellings", "Likeliest letters"], rows, left=3)
     return None
 
@@ -119,12 +125,12 @@ def solve(
     if explain:
         _show_turns(result["turns"])
     else:
-        say(f"{'':8}{spaced(blank(game.word))}")
+        print_out(f"{'':8}{spaced(blank(game.word))}")
         for move in replay(game.word, game.guesses, Alphabet(guesser.alphabet)):
             outcome, style = ("hit", "green") if move.hit else ("miss", "red")
-            say(f"{move.letter} {outcome:6}{spaced(move.board)}", style)
+            print_out(f"{move.letter} {outcome:6}{spaced(move.board)}", style)
     misses = "1 miss" if game.misses == 1 else f"{game.misses} misses"
-    return say(f"{'Won' if game.won else 'Lost'} with {misses}: {game.word}", "bold")
+    return print_out(f"{'Won' if game.won else 'Lost'} with {misses}: {game.word}", "bold")
 
 
 def _turns(
@@ -161,7 +167,7 @@ def _show_turns(turns: list[dict[str, Any]]) -> None:
         (
             spaced(turn["board"]),
             f"{turn['guess']} {'hit' if turn['hit'] else 'miss'}",
-            _chances(list(zip(turn["words"], turn["word_chances"], strict=True))[:3]),
+            _percentages(list(zip(turn["words"], turn["word_chances"], strict=True))[:3]),
             str(turn["rank"] or "not found"),
             str(turn["lives"]),
         )
@@ -185,7 +191,7 @@ def rate(
     guesser = options.guesser()
     ratings, refusals = rate_words(guesser, texts, lives)
     for refusal in refusals:
-        tell(f"Not rated: {refusal}", "yellow")
+        print_err(f"Not rated: {refusal}", "yellow")
     _show_ratings([_rating(game, grade) for game, grade in ratings], json)
 
 
@@ -218,7 +224,7 @@ def pick(
     guesser = options.guesser()
     picks = guesser.pick(count, topic=topic, grade=grade, length=length, seed=seed, lives=lives)
     if not all(pick.checked for pick in picks):
-        tell(f"Note: {UNCHECKED_NOTE}")
+        print_err(f"Note: {UNCHECKED_NOTE}")
     ratings = [_rating(p.game, p.grade) | {"clue": p.clue, "checked": p.checked} for p in picks]
     _show_ratings(ratings, json)
 
@@ -254,8 +260,8 @@ def play(
 
     history = [Dialogue.begin(" ".join(length), lives)] if length else []
     guesser = options.guesser()
-    say("Think of a word. Answer a guess with its positions (2 3), the board (_pp__), or no.")
-    say("Type undo to take an answer back, or quit.")
+    print_out("Think of a word. Answer a guess with its positions (2 3), the board (_pp__), or no.")
+    print_out("Type undo to take an answer back, or quit.")
     while True:
         try:
             if not history:
@@ -271,8 +277,10 @@ def play(
 def _turn(game: "Dialogue", guesser: "Guesser", clue: str | None) -> "Dialogue":
     # A hint, because it warns when an answer seems to have left one of a letter's places out.
     letter = guesser.hint(game.mask, list(game.guessed), game.lives, clue=clue).guess
-    say(f"\n{spaced(game.board)}    lives {game.lives}    misses {game.misses or '-'}", "bold")
-    say(" ".join(str(position % 10) for position in range(1, len(game.board) + 1)), "dim")
+    print_out(
+        f"\n{spaced(game.board)}    lives {game.lives}    misses {game.misses or '-'}", "bold"
+    )
+    print_out(" ".join(str(position % 10) for position in range(1, len(game.board) + 1)), "dim")
     return _ask(
         f"Is there {letter!r}?",
         lambda text: game.answered(letter, game.slots_in(_in_letters(text, guesser), letter)),
@@ -281,10 +289,10 @@ def _turn(game: "Dialogue", guesser: "Guesser", clue: str | None) -> "Dialogue":
 
 def _conclude(game: "Dialogue", guesser: "Guesser", solved: bool) -> None:
     if solved:
-        say(f"\nI win: {game.board}. Misses: {len(game.misses)}.", "bold green")
+        print_out(f"\nI win: {game.board}. Misses: {len(game.misses)}.", "bold green")
         _ask("Enter ends the game; undo goes back.", str)
     else:
-        say(f"\nYou win. I got as far as {spaced(game.board)}", "bold green")
+        print_out(f"\nYou win. I got as far as {spaced(game.board)}", "bold green")
         _ask(
             "What was it? (Enter skips.)",
             lambda text: game.require_consistent(_in_letters(text, guesser) or game.board),
@@ -303,7 +311,7 @@ def _ask(question: str, read: Callable[[str], T]) -> T:
             text = input(f"{question} ").strip()
         except EOFError:
             text = "quit"
-            say()
+            print_out()
         if text.lower() in ("u", "undo"):
             raise Undo
         if text.lower() in ("q", "quit"):
@@ -311,7 +319,7 @@ def _ask(question: str, read: Callable[[str], T]) -> T:
         try:
             return read(text)
         except HangmanError as error:
-            say(str(error), "red")
+            print_out(str(error), "red")
 
 
 def words(
@@ -350,16 +358,16 @@ def words(
                 "sha256": found.digest,
             }
         )
-    say(f"Words     {_some(found.words, ', ')}")
-    say(f"Phrases   {_some(list(found.phrases), '; ')}")
-    say(f"From      {reading.words_from}")
+    print_out(f"Words     {_some(found.words, ', ')}")
+    print_out(f"Phrases   {_some(list(found.phrases), '; ')}")
+    print_out(f"From      {reading.words_from}")
     counts = reading.weights_from
-    say(f"Weights   {f'by count, from {counts}' if counts else 'all equal'}")
-    say(f"Clues     {reading.describe_clues()}")
+    print_out(f"Weights   {f'by count, from {counts}' if counts else 'all equal'}")
+    print_out(f"Clues     {reading.describe_clues()}")
     if reading.unused:
-        say(f"Not used  {', '.join(reading.unused)}")
-    say(f"Alphabet  {alphabet}" + (f" (too rare to be guessed: {rare})" if rare else ""))
-    return say(f"Skipped   {reading.describe_skipped() if reading.skipped else 0}")
+        print_out(f"Not used  {', '.join(reading.unused)}")
+    print_out(f"Alphabet  {alphabet}" + (f" (too rare to be guessed: {rare})" if rare else ""))
+    return print_out(f"Skipped   {reading.describe_skipped() if reading.skipped else 0}")
 
 
 def _some(entries: list[str], between: str) -> str:
@@ -367,5 +375,5 @@ def _some(entries: list[str], between: str) -> str:
     return f"{len(entries):,}: {between.join(shown)}" if entries else "0"
 
 
-def _chances(ranking: list[tuple[str, float]]) -> str:
-    return "  ".join(f"{text} {chance:.0%}" for text, chance in ranking)
+def _percentages(ranking: list[tuple[str, float]]) -> str:
+    return "  ".join(f"{text} {prob:.0%}" for text, prob in ranking)

@@ -16,7 +16,7 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
-from hangman.runtime.console import Task, err, harmless, plain_errors, tell, watchers
+from hangman.runtime.console import Task, err, harmless, plain_errors, print_err, watchers
 from hangman.runtime.errors import HangmanWarning
 
 ONCE = "later runs read the cache"
@@ -32,7 +32,7 @@ def command_line() -> Iterator[None]:
 
     def show(message: Any, category: type[Warning], *place: Any) -> None:
         if category is HangmanWarning:
-            tell(f"Warning: {message}", "yellow")
+            print_err(f"Warning: {message}", "yellow")
         else:
             usual(message, category, *place)
 
@@ -43,7 +43,7 @@ def command_line() -> Iterator[None]:
 
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        tell(record.getMessage(), "dim")
+        print_err(record.getMessage(), "dim")
 
 
 @contextmanager
@@ -94,4 +94,4 @@ class _Notice:
         for what in [task.what if task.total else "tables and kernels" for task in tasks]:
             if what not in self.told:
                 self.told.add(what)
-                tell(f"Preparing {what}; {ONCE}.", "dim")
+                print_err(f"Preparing {what}; {ONCE}.", "dim")

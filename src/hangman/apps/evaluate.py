@@ -3,7 +3,7 @@
 import signal
 from typing import TYPE_CHECKING, Any
 
-from hangman.runtime.console import plain_errors, progress_bar, say, show_table
+from hangman.runtime.console import plain_errors, print_out, progress_bar, show_table
 
 if TYPE_CHECKING:
     from hangman.apps.lineup import CommandConfig
@@ -36,26 +36,26 @@ def run(config: "CommandConfig") -> None:
         report = evaluator.run(folder, progress_bar())
     finally:
         signal.signal(signal.SIGTERM, usual)
-    say(f"{report['description']}\n")
+    print_out(f"{report['description']}\n")
     _show_ranking(report)
     _show_seeds(report)
-    say()
+    print_out()
     for summary in report["guessers"].values():
         if "settings" in summary:
-            say(f"{summary['label']}: {settings_text(summary)}", "dim")
+            print_out(f"{summary['label']}: {settings_text(summary)}", "dim")
     for line in isolation_lines(report["guessers"]):
-        say(line, "dim")
+        print_out(line, "dim")
     for sentence in _verdicts(report):
-        say(sentence)
+        print_out(sentence)
     for warning in report["warnings"]:
-        say(f"Warning: {warning}", "yellow")
+        print_out(f"Warning: {warning}", "yellow")
     if any(player.is_outside for player in evaluator.lineup.values()):
-        say(f"The ranking is {folder / 'ranking.csv'}")
+        print_out(f"The ranking is {folder / 'ranking.csv'}")
     if any("feedback" in summary for summary in report["guessers"].values()):
-        say(f"A page for each guesser of yours is in {folder / 'feedback'}")
+        print_out(f"A page for each guesser of yours is in {folder / 'feedback'}")
     if written_logs(report, folder):
-        say(f"What they printed is in {folder / 'logs'}")
-    say(f"The report is {folder / 'report.html'}")
+        print_out(f"What they printed is in {folder / 'logs'}")
+    print_out(f"The report is {folder / 'report.html'}")
     if report["unfinished"]:
         raise SystemExit(130)  # as after any other Ctrl-C
 
@@ -81,7 +81,7 @@ def _show_seeds(report: dict[str, Any]) -> None:
     jobs = {name: overrides_of(model["ckpt"]) for name, model in report["models"].items()}
     scores = [(keys, report["guessers"][name][measure.key]) for name, keys in jobs.items() if keys]
     if groups := over_seeds(scores):
-        say()
+        print_out()
         show_table(
             [
                 "Overrides",

@@ -12,7 +12,7 @@ from omegaconf import OmegaConf
 
 from hangman.apps.display import command_line
 from hangman.runtime.compose import GROUPS, brief_errors, composed, for_hydra, key_of
-from hangman.runtime.console import say
+from hangman.runtime.console import print_out
 from hangman.runtime.cores import yield_idle_cores
 from hangman.runtime.errors import HangmanError
 from hangman.runtime.records import flatten
@@ -72,12 +72,12 @@ def _hydra_arguments(arguments: Sequence[str]) -> list[str]:
 
 def _show_help(name: str) -> None:
     """The config itself, comments and all, which Hydra's own help would drop."""
-    say("Set keys as in seed=1 or data.path=words.txt. --hydra-help lists Hydra's flags.\n")
-    say((CONFIGS / f"{name}.yaml").read_text("utf-8"))
+    print_out("Set keys as in seed=1 or data.path=words.txt. --hydra-help lists Hydra's flags.\n")
+    print_out((CONFIGS / f"{name}.yaml").read_text("utf-8"))
     if name == "train":
-        say(f"# trainer\n{(CONFIGS / 'trainer' / 'default.yaml').read_text('utf-8')}")
+        print_out(f"# trainer\n{(CONFIGS / 'trainer' / 'default.yaml').read_text('utf-8')}")
         for group in sorted(GROUPS):
-            say(
+            print_out(
                 f"{group}={'|'.join(sorted(path.stem for path in CONFIGS.glob(f'{group}/*.yaml')))}"
             )
 

@@ -122,15 +122,15 @@ def calibration(
     while len(playing := (~games.over()).nonzero()[:, 0]):
         games, guesses = games.take(playing), guesses[playing]
         unguessed = ~games.board.guessed
-        said.append(engine.chances(games.board)[unguessed])
+        said.append(engine.probs(games.board)[unguessed])
         happened.append((games.secrets[..., None] == letters).any(1)[unguessed])
         games, guesses = games.step(guesses[:, 0]), guesses[:, 1:]
 
-    chances, truths = torch.cat(said).double().numpy(), torch.cat(happened).numpy()
-    places = (chances * CALIBRATION_BINS).astype(int).clip(0, CALIBRATION_BINS - 1)
+    probs, truths = torch.cat(said).double().numpy(), torch.cat(happened).numpy()
+    places = (probs * CALIBRATION_BINS).astype(int).clip(0, CALIBRATION_BINS - 1)
     bins = [
-        {"letters": int(its.sum()), "said": chances[its].mean(), "seen": truths[its].mean()}
+        {"letters": int(its.sum()), "said": probs[its].mean(), "seen": truths[its].mean()}
         for its in (places == place for place in np.unique(places))
     ]
-    error = sum(each["letters"] * abs(each["said"] - each["seen"]) for each in bins) / len(chances)
+    error = sum(each["letters"] * abs(each["said"] - each["seen"]) for each in bins) / len(probs)
     return {"games": size, "expected_error": error, "bins": bins}

@@ -21,7 +21,7 @@ from hangman.models.export import to_onnx
 from hangman.models.layers import (
     FARTHEST,
     LAYOUT_OF,
-    LOG_CHANCE_SCALE,
+    LOG_PROB_SCALE,
     NEVER,
     Layout,
     LetterAxis,
@@ -192,7 +192,7 @@ class Features(nn.Module):
         if self.windows:
             state = state + self.windows(board.slots, layout)
         if evidence and inputs.slot_logs is not None:
-            found = inputs.slot_logs.flatten(1) / LOG_CHANCE_SCALE
+            found = inputs.slot_logs.flatten(1) / LOG_PROB_SCALE
             state = state + self.slot_evidence(found.to(dtype)) * inputs.hidden.to(dtype)
             open_letters = (evidence.letters.sigmoid() * ~board.guessed[:, None]).flatten(1)
             summary = torch.cat([open_letters, evidence.search_stats], 1)

@@ -21,11 +21,11 @@ LEAST_RECTANGLE = 48  # boards of one length; with fewer, a CPU too plays quicke
 
 FARTHEST = 19  # greater distances from a word's ends share one embedding: few words train them
 FLOOR = 0.003  # the search's chances are trusted no closer than this to 0 or 1
-LOG_CHANCE_SCALE = 3  # half of log(1 / FLOOR), so that the inputs run from 0 to 2
+LOG_PROB_SCALE = 3  # half of log(1 / FLOOR), so that the inputs run from 0 to 2
 TABLE = "windows.table.weight"  # how the name of the table of windows ends, among the weights
 NEVER = -1e4  # the logit of a letter that the rules exclude
-MOST_SLOT_CHANCE = 0.9999  # keeps log(1 - p) finite where a slot is certain
-LEAST_LETTER_CHANCE = 1e-5  # keeps the logit finite where no slot can hold the letter
+MAX_SLOT_PROB = 0.9999  # keeps log(1 - p) finite where a slot is certain
+MIN_LETTER_PROB = 1e-5  # keeps the logit finite where no slot can hold the letter
 
 LayoutOf = Callable[[Tensor], "Layout | None"]
 # What the BiLSTM asks for the layout of its `slots`, before it works one out for itself.
@@ -121,8 +121,8 @@ class Layout:
 
 def noisy_or_logit(slot_logs: Tensor, hidden: Tensor, total: Callable[[Tensor], Tensor]) -> Tensor:
     """The logit of 1 - Π(1 - p) over each board's hidden slots. `total` sums a board's slots."""
-    log_misses = (slot_logs.exp() * -MOST_SLOT_CHANCE).log1p() * hidden
-    log_absent = total(log_misses) - LEAST_LETTER_CHANCE
+    log_misses = (slot_logs.exp() * -MAX_SLOT_PROB).log1p() * hidden
+    log_absent = total(log_misses) - MIN_LETTER_PROB
     return (-log_absent.expm1()).log() - log_absent
 
 

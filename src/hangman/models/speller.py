@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from hangman.models.layers import (
     FARTHEST,
     FLOOR,
-    LOG_CHANCE_SCALE,
+    LOG_PROB_SCALE,
     LetterAxis,
     feed_forward,
     small_embedding,
@@ -113,37 +113,37 @@ class Reader(nn.Module):
         }
 
     def forward(self, prefixes: Prefixes) -> Tensor:
-        chances, logs = prefixes.chances, prefixes.chances.log()
+        probs, logs = prefixes.probs, prefixes.probs.log()
         last_logs = logs[prefixes.previous, :, prefixes.last] * (prefixes.lengths > 0)[:, None]
-        state = self._embed(prefixes.last, prefixes.lengths, chances, logs, last_logs)
+        state = self._embed(prefixes.last, prefixes.lengths, probs, logs, last_logs)
         for block in self.blocks:
             state = block(state, prefixes)
-        return self._predict(state, chances, logs)
+        return self._predict(state, probs, logs)
 
     def step(
-        self, last: Tensor, length: int, chances: Tensor, last_logs: Tensor, memories: list[Memory]
+        self, last: Tensor, length: int, probs: Tensor, last_logs: Tensor, memories: list[Memory]
     ) -> tuple[Tensor, list[Memory]]:
         """`forward` for prefixes of one length, given their parents' memory in each block.
 
         `chances` [P, K, A + 1] is what each n-gram model expects next, and `last_logs` [P, K] the
         log probability that it gave to the `last` letter.
         """
-        logs, after = chances.log(), []
-        state = self._embed(last, last.new_full((1,), length), chances, logs, last_logs)
+        logs, after = probs.log(), []
+        state = self._embed(last, last.new_full((1,), length), probs, logs, last_logs)
         for block, memory in zip(self.blocks, memories, strict=True):
             state, memory = block.step(state, memory)
             after.append(memory)
-        return self._predict(state, chances, logs), after
+        return self._predict(state, probs, logs), after
 
     def _embed(
-        self, last: Tensor, lengths: Tensor, chances: Tensor, logs: Tensor, last_logs: Tensor
+        self, last: Tensor, lengths: Tensor, probs: Tensor, logs: Tensor, last_logs: Tensor
     ) -> Tensor:
-        scaled = (chances / FLOOR + 1).log() / LOG_CHANCE_SCALE
+        scaled = (probs / FLOOR + 1).log() / LOG_PROB_SCALE
         # Each model's letters, and then each one's end: the letters' weights stand in whole runs.
         expected = torch.cat([scaled[..., :-1].flatten(1), scaled[..., -1]], 1)
         # How sure each n-gram model is, and how it fared on the last letter, each near -1 to 1.
-        entropy = -(chances * logs).sum(2)
-        sureness = [entropy - 1.5, chances.amax(2) * 4 - 2, logs.mean(2) / 2 + 3, last_logs / 2 + 1]
+        entropy = -(probs * logs).sum(2)
+        sureness = [entropy - 1.5, probs.amax(2) * 4 - 2, logs.mean(2) / 2 + 3, last_logs / 2 + 1]
         return (
             self.last(last)
             + self.length(lengths.clamp(max=FARTHEST))
@@ -151,13 +151,13 @@ class Reader(nn.Module):
             + self.statistics(torch.cat(sureness, 1))
         )
 
-    def _predict(self, state: Tensor, chances: Tensor, logs: Tensor) -> Tensor:
+    def _predict(self, state: Tensor, probs: Tensor, logs: Tensor) -> Tensor:
         state = self.norm(state)
         # A product of experts sharpens the n-gram models, and a mixture with them bounds its harm.
         powers = self.powers(state).float() + 1 / logs.shape[1]
         product = (self.logits(state).float() + (powers[..., None] * logs).sum(1)).softmax(1)
         shares = self.shares(state).float().softmax(1)
-        return shares[:, :1] * product + (shares[:, 1:, None] * chances).sum(1)
+        return shares[:, :1] * product + (shares[:, 1:, None] * probs).sum(1)
 
 
 class Speller(nn.Module):
@@ -178,13 +178,13 @@ class Speller(nn.Module):
     def forward(self, directions: list[Prefixes]) -> Tensor:
         """[N, 2, 1 + K]: each spelling's log chance, by the reader and by each n-gram model."""
         totals = [
-            prefixes.log_chances(torch.cat([reader(prefixes)[:, None], prefixes.chances], 1))
+            prefixes.log_probs(torch.cat([reader(prefixes)[:, None], prefixes.probs], 1))
             for reader, prefixes in zip(self.readers, directions, strict=True)
         ]
         return torch.stack(totals, 1)
 
     @torch.no_grad()
-    def log_chances(self, ngrams: Ngrams, spellings: Tensor) -> Tensor:
+    def log_probs(self, ngrams: Ngrams, spellings: Tensor) -> Tensor:
         """[N, 2 + 2K]: `forward` for `spellings` [N, L]. Both are on the CPU, wherever it is."""
         if not len(spellings):
             return torch.zeros(0, len(self.mix) - 1)

@@ -20,8 +20,8 @@ from hangman.ngram.kneser_ney import (
     START,
     Automaton,
     LetterModel,
-    chance_of,
     next_state,
+    prob_of,
     request_record,
     request_row,
     symbol_of,
@@ -48,7 +48,7 @@ class Search:
         self, words: WordList, alphabet: Alphabet, models: Sequence[LetterModel], folds: int
     ) -> None:
         self.models, self.full_table = models, folds  # the table after the folds' has every word
-        self.frequencies = torch.tensor(models[0].automaton.chances[folds, 0, :-1])  # [A]
+        self.frequencies = torch.tensor(models[0].automaton.probs[folds, 0, :-1])  # [A]
         build = partial(_keys, words, alphabet, folds)
         inputs = [words.digest, alphabet]
         keys, key_folds = build() if folds else cached("the keys of listed words", inputs, build)
@@ -99,7 +99,7 @@ def _search(
     found: tuple[ndarray, ndarray, ndarray, ndarray, ndarray],
 ) -> None:
     backward, model = tables
-    spellings, weights, slot_chances, letter_chances, log_mass = found
+    spellings, weights, slot_probs, letter_probs, log_mass = found
     for b in range(start, stop):
         board = slots[b, : length_of(slots[b])]
         free = places_of(guessed[b], False)
@@ -110,7 +110,7 @@ def _search(
             log_mass[b] = log_scale + np.log(total)
             for w in range(weights.shape[1]):
                 weights[b, w] /= total
-            _tally(spellings[b], weights[b], len(board), slot_chances[b], letter_chances[b])
+            _tally(spellings[b], weights[b], len(board), slot_probs[b], letter_probs[b])
 
 
 @jit
@@ -124,7 +124,7 @@ def _spell(
     weights: ndarray,
 ) -> float:
     """Fill `spellings` and `weights`, and return the log of the weights' scale."""
-    length, beam, end = len(board), len(weights), model.chances.shape[2] - 1
+    length, beam, end = len(board), len(weights), model.probs.shape[2] - 1
     parents = np.empty((length, beam), np.uint32)
     letters = np.empty((length, beam), np.uint32)
     states = np.full((length + 1, beam), START, np.int32)
@@ -174,7 +174,7 @@ def _read(
     for w in range(len(states)):
         request_row(model, table, states[w], symbol)
     for w in range(len(states)):
-        weights[w] *= chance_of(model, table, states[w], symbol)
+        weights[w] *= prob_of(model, table, states[w], symbol)
         after[w] = next_state(model, states[w], symbol)
         request_record(model, after[w])
 
@@ -199,17 +199,17 @@ def _extend(
     scores: ndarray,
 ) -> None:
     """Write each spelling's weight after each `free` letter to `scores`."""
-    count, chances = np.uint64(len(free)), model.chances[table]
+    count, probs = np.uint64(len(free)), model.probs[table]
     spare = np.uint64(len(scores) - 1)  # takes the arcs of symbols that are not free
     for w in range(len(states)):
         request_row(model, table, states[w], 0)
-        request_row(model, table, states[w], chances.shape[1] - 2)
+        request_row(model, table, states[w], probs.shape[1] - 2)
     for w in range(len(states)):
         state, weight, first = np.uint32(states[w]), weights[w], np.uint64(w) * count
         row = np.uint32(model.records[state, ROW])
         backed_off = weight * weight_of(model, table, state, 0)
         for option in range(count):
-            scores[first + option] = backed_off * chances[row, free[option]]
+            scores[first + option] = backed_off * probs[row, free[option]]
         for arc in range(ARCS):
             column = columns[np.uint32(symbol_of(model, state, arc))]
             scores[min(first + column, spare)] += weight * weight_of(model, table, state, 1 + arc)

@@ -104,8 +104,8 @@ class Belief:
 
     def information(self, board: Board) -> Tensor:
         """[B, A]: the nats that each letter's answer would give, if the blanks were independent."""
-        chances = (self.slots * board.hidden()[..., None]).clamp(0, 1)
-        return (torch.special.entr(chances) + torch.special.entr(1 - chances)).sum(1)
+        probs = (self.slots * board.hidden()[..., None]).clamp(0, 1)
+        return (torch.special.entr(probs) + torch.special.entr(1 - probs)).sum(1)
 
     def entropy(self) -> Tensor:
         return torch.special.entr(self.weights).sum(1)

@@ -44,7 +44,7 @@ class Automaton(NamedTuple):
 
     records: ndarray  # [states, TARGETS + ARCS] int32
     patterns: ndarray  # [patterns, WEIGHTS + tables * (1 + ARCS)] float32
-    chances: ndarray  # [tables, rows, A + 1] float32
+    probs: ndarray  # [tables, rows, A + 1] float32
     children: ndarray  # [rows, groups of letters, 3] uint32
 
 
@@ -61,15 +61,15 @@ def weight_of(model: Automaton, table: int, state: int, place: int) -> np.float3
 
 
 @jit_no_alloc
-def chance_of(model: Automaton, table: int, state: int, symbol: int) -> np.float32:
-    records, patterns, chances, _ = model
+def prob_of(model: Automaton, table: int, state: int, symbol: int) -> np.float32:
+    records, patterns, probs, _ = model
     at, weights = np.uint32(state), WEIGHTS + table * (1 + ARCS)
     row, pattern = np.uint32(records[at, ROW]), np.uint32(records[at, PATTERN])
-    chance = patterns[pattern, weights] * chances[table, row, np.uint32(symbol)]
+    prob = patterns[pattern, weights] * probs[table, row, np.uint32(symbol)]
     for arc in range(ARCS):
         own = patterns[pattern, arc] == np.float32(symbol)
-        chance += patterns[pattern, weights + 1 + arc] * np.float32(own)
-    return chance
+        prob += patterns[pattern, weights + 1 + arc] * np.float32(own)
+    return prob
 
 
 @jit_no_alloc
@@ -98,10 +98,10 @@ def request_record(model: Automaton, state: int) -> None:
 @jit_no_alloc
 def request_row(model: Automaton, table: int, state: int, symbol: int) -> None:
     """The same for what the record points to: its pattern, and the chance of `symbol`."""
-    records, patterns, chances, children = model
+    records, patterns, probs, children = model
     row, pattern = records[np.uint32(state), ROW], records[np.uint32(state), PATTERN]
-    cell = table * chances.strides[0] + row * chances.strides[1] + 4 * symbol
-    prefetch(np.int64(chances.ctypes.data) + cell)
+    cell = table * probs.strides[0] + row * probs.strides[1] + 4 * symbol
+    prefetch(np.int64(probs.ctypes.data) + cell)
     prefetch(np.int64(children.ctypes.data) + row * children.strides[0])
     symbols = np.int64(patterns.ctypes.data) + pattern * patterns.strides[0]
     prefetch(symbols)
@@ -122,20 +122,20 @@ class LetterModel:
 
     def dense(self) -> tuple[Tensor, Tensor]:
         """The whole list's probabilities, and the transitions, as [states, A + 1] for torch."""
-        shape = len(self.automaton.records), self.automaton.chances.shape[2]
-        chances, transitions = np.empty(shape, np.float32), np.empty(shape, np.int32)
-        compiled.run(_fill_rows, len(chances), self.automaton, chances, transitions)
-        return torch.from_numpy(chances), torch.from_numpy(transitions)
+        shape = len(self.automaton.records), self.automaton.probs.shape[2]
+        probs, transitions = np.empty(shape, np.float32), np.empty(shape, np.int32)
+        compiled.run(_fill_rows, len(probs), self.automaton, probs, transitions)
+        return torch.from_numpy(probs), torch.from_numpy(transitions)
 
 
 @kernel
 def _fill_rows(
-    start: int, stop: int, model: Automaton, chances: ndarray, transitions: ndarray
+    start: int, stop: int, model: Automaton, probs: ndarray, transitions: ndarray
 ) -> None:
     for state in range(start, stop):
         for symbol in range(transitions.shape[1]):
             transitions[state, symbol] = next_state(model, state, symbol)
-            chances[state, symbol] = chance_of(model, len(model.chances) - 1, state, symbol)
+            probs[state, symbol] = prob_of(model, len(model.probs) - 1, state, symbol)
 
 
 def letter_models(
@@ -214,8 +214,8 @@ def estimate(words: ndarray, letters: int, order: int, folds: ndarray, tables: i
         else:
             targets = targets[level.shorter_edge]
             model.children[rows] = model.children[borrowed]
-        model.chances[:, rows] = model.chances[:, borrowed]
-        _interpolate(level, records, patterns, model.chances, dense[length], targets)
+        model.probs[:, rows] = model.probs[:, borrowed]
+        _interpolate(level, records, patterns, model.probs, dense[length], targets)
 
     # The folds give nearly every state weights of its own.
     if tables > 1:
@@ -307,7 +307,7 @@ def _interpolate(
     level: _Level,
     records: ndarray,
     patterns: ndarray,
-    chances: ndarray,
+    probs: ndarray,
     dense: ndarray,
     targets: ndarray,
 ) -> None:
@@ -332,8 +332,8 @@ def _interpolate(
         # A context that only the left-out words have backs off whole, so it tells nothing of them.
         backoff = np.where(total > 0, freed / total.clip(1), 1).astype(np.float32)[:, None]
         own = (counts - discount) / total.clip(1)[level.state]
-        chances[table, rows] *= backoff[dense]
-        chances[table][cells] += own[in_row]
+        probs[table, rows] *= backoff[dense]
+        probs[table][cells] += own[in_row]
         weights = patterns[:, WEIGHTS + table * (1 + ARCS) :][:, : 1 + ARCS]
         weights *= np.where(dense[:, None], 1, backoff)
         weights[state, 1 + arc] += own[~in_row]

@@ -104,7 +104,7 @@ def _fit(
     found: tuple[ndarray, ndarray, ndarray, ndarray, ndarray],
 ) -> None:
     codes, familiarity, bit_sets, starts = index
-    spellings, weights, slot_chances, letter_chances, log_mass = found
+    spellings, weights, slot_probs, letter_probs, log_mass = found
     letters, beam = guessed.shape[1], weights.shape[1]
     # Each kind of array that a kernel makes adds to its compiling, so these are few and flat.
     first, last_seen = np.empty(beam), np.empty(letters, np.int64)
@@ -142,9 +142,9 @@ def _fit(
             for w in range(beam):
                 weights[b, w] = first[w] / mass if w < count else 0
             for a in range(letters):
-                letter_chances[b, a] = sums[length * letters + a] / mass
+                letter_probs[b, a] = sums[length * letters + a] / mass
                 for slot in range(length):
-                    slot_chances[b, slot, a] = sums[slot * letters + a] / mass
+                    slot_probs[b, slot, a] = sums[slot * letters + a] / mass
 
 
 @jit_no_alloc
@@ -206,5 +206,5 @@ def restrict_to_favourite(board: Board, belief: Belief) -> Board:
     return replace(board, guessed=board.guessed | (~own & leads[:, None]))
 
 
-def _log_odds(chance: float) -> float:
-    return math.log(chance / (1 - chance))
+def _log_odds(prob: float) -> float:
+    return math.log(prob / (1 - prob))

@@ -19,7 +19,7 @@ from hangman.words.keys import SALTS
 ROUNDING = 1e-5  # more than float32 can move a sum of chances
 
 
-def win_chances(
+def win_probs(
     board: Board, belief: Belief, guesses: Tensor, bonuses: Tensor, best_only: bool
 ) -> Tensor:
     """[B, K]: the weight of the spellings that are won after each of `guesses` [B, K].
@@ -56,7 +56,7 @@ def _play(
             count += weight > 0
         # For each secret: its weight, a hash of where each letter stands in it, and its hidden
         # letters, each once. The number `letters` fills the place of a repeat.
-        chances, places = np.empty(count), np.zeros((letters, count), np.int64)
+        probs, places = np.empty(count), np.zeros((letters, count), np.int64)
         unknown, secret = np.empty((count, len(hidden)), np.uint16), 0
         for w in range(weights.shape[1]):
             if weights[b, w] > 0:
@@ -64,14 +64,14 @@ def _play(
                     letter = spellings[b, w, hidden[blank]]
                     unknown[secret, blank] = letters if places[letter, secret] else letter
                     places[letter, secret] += SALTS[blank]
-                chances[secret], total, secret = weights[b, w], total + weights[b, w], secret + 1
+                probs[secret], total, secret = weights[b, w], total + weights[b, w], secret + 1
         best = -np.inf
         for option in range(guesses.shape[1]):
             guess, bonus = guesses[b, option], bonuses[b, option]
             if guess < 0:
                 break
             spare = total + bonus - best + ROUNDING if best_only else np.inf
-            won[b, option] = _play_out(guess, lives[b], places, unknown, chances, spare)
+            won[b, option] = _play_out(guess, lives[b], places, unknown, probs, spare)
             best = max(best, won[b, option] + bonus)
 
 

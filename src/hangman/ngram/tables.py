@@ -17,9 +17,9 @@ from hangman.ngram.kneser_ney import (
     START,
     Automaton,
     LetterModel,
-    chance_of,
     letter_models,
     next_state,
+    prob_of,
     request_record,
     reverse,
     with_ends,
@@ -95,7 +95,7 @@ class Prefixes:
     parents: Tensor  # [P] the same, counted from the first prefix of that length
     last: Tensor  # [P] the last letter, or A for an empty prefix
     lengths: Tensor  # [P]
-    chances: Tensor  # [P, K, A + 1] of the next symbol: a letter, or the end
+    probs: Tensor  # [P, K, A + 1] of the next symbol: a letter, or the end
     path: Tensor  # [N, L + 1] each spelling's prefixes
     symbols: Tensor  # [N, L + 1] what follows each of them there, and PAD past the end
 
@@ -108,7 +108,7 @@ class Prefixes:
         device: torch.device = CPU,
     ) -> "Prefixes":
         """`spellings` [N, L] are read in the models' direction, each by its table in `tables`."""
-        end = models[0].automaton.chances.shape[2] - 1
+        end = models[0].automaton.probs.shape[2] - 1
         spellings = spellings[:, : (spellings != PAD).sum(1).max()].astype(np.int64)
         symbols = with_ends(reverse(spellings) if models[0].backward else spellings, end)
         # Column n holds what a spelling's prefix of n letters adds to the one before it.
@@ -126,18 +126,18 @@ class Prefixes:
         sizes, shorter = owns.sum(0), np.maximum(lengths - 1, 0)
         previous, last = numbers[owners, shorter], np.where(lengths, steps[owners, lengths], end)
         parents = previous - (sizes.cumsum() - sizes)[shorter]
-        chances = np.empty((len(last), len(models), end + 1), np.float32)
+        probs = np.empty((len(last), len(models), end + 1), np.float32)
         for number, model in enumerate(models):
             tree = steps[owners, 0], previous, last
-            compiled.run(_expect, 1, model.automaton, *tree, number, chances)
-        fields = previous, parents, last, lengths, chances, path, symbols
+            compiled.run(_expect, 1, model.automaton, *tree, number, probs)
+        fields = previous, parents, last, lengths, probs, path, symbols
         tensors = (torch.from_numpy(field).to(device, non_blocking=True) for field in fields)
         return cls(sizes.tolist(), *tensors)
 
-    def log_chances(self, chances: Tensor) -> Tensor:
+    def log_probs(self, probs: Tensor) -> Tensor:
         """[N, K]: each whole spelling's, by `chances` [P, K, A + 1]."""
-        cells = (self.path * chances.shape[2] + self.symbols.clamp(min=0)).flatten()
-        steps = chances.mT.flatten(0, 1).index_select(0, cells).unflatten(0, self.path.shape)
+        cells = (self.path * probs.shape[2] + self.symbols.clamp(min=0)).flatten()
+        steps = probs.mT.flatten(0, 1).index_select(0, cells).unflatten(0, self.path.shape)
         return (steps.log() * (self.symbols != PAD)[..., None]).sum(1)
 
 
@@ -164,7 +164,7 @@ def _expect(
     previous: ndarray,
     last: ndarray,
     number: int,
-    chances: ndarray,
+    probs: ndarray,
 ) -> None:
     """Fill `chances[:, number]`. A prefix needs its parent's state, so the tree is one job."""
     states = np.empty(len(last) * (stop - start), np.int64)
@@ -172,5 +172,5 @@ def _expect(
         states[p] = START if previous[p] == p else next_state(model, states[previous[p]], last[p])
         request_record(model, states[p])
     for p in range(len(states)):
-        for symbol in range(chances.shape[2]):
-            chances[p, number, symbol] = chance_of(model, tables[p], states[p], symbol)
+        for symbol in range(probs.shape[2]):
+            probs[p, number, symbol] = prob_of(model, tables[p], states[p], symbol)

@@ -15,7 +15,7 @@ from torch import Tensor
 
 from hangman.game import Board
 from hangman.ngram.belief import Belief
-from hangman.ngram.lookahead import win_chances
+from hangman.ngram.lookahead import win_probs
 from hangman.words.alphabet import GAP
 
 FITTED = Path(__file__).with_name("chances.json")
@@ -57,7 +57,7 @@ class Prospects:
             torch.full_like(kept, expects_listed),
         )
         return cls(
-            win_chances(board, belief, guesses, torch.zeros(guesses.shape), best_only=False),
+            win_probs(board, belief, guesses, torch.zeros(guesses.shape), best_only=False),
             letters.gather(1, guesses).clamp(max=1),
             kept[:, None].float(),
             board.lives[:, None],
@@ -65,15 +65,15 @@ class Prospects:
             torch.stack([feature.float() for feature in features], 1),
         )
 
-    def chances(self, layers: Layers) -> Tensor:
+    def probs(self, layers: Layers) -> Tensor:
         """[B, K]. Two guesses differ only as far as their playouts do, and those are trusted."""
         inner, inner_bias, outer, outer_bias = layers
         hidden = (self.features @ inner + inner_bias).tanh()
         trust, otherwise = (hidden @ outer + outer_bias).sigmoid().split(1, dim=1)
         ceiling = self.hits.where(self.lives == 1, 1)  # a miss would end the game
-        chances = trust * self.played_out + (1 - trust * self.kept) * otherwise * ceiling
+        probs = trust * self.played_out + (1 - trust * self.kept) * otherwise * ceiling
         # One of the letters left is a hit, so as many lives as letters cannot run out.
-        return chances.minimum(ceiling).where(self.lives < self.unguessed, 1)
+        return probs.minimum(ceiling).where(self.lives < self.unguessed, 1)
 
 
 @cache

@@ -154,7 +154,7 @@ class Candidates:
             fits &= allowed[:, slot].index_select(1, letters)
         return fits
 
-    def chances(self, clue: Tensor) -> Tensor:
+    def probs(self, clue: Tensor) -> Tensor:
         """[N]: each one's chance of being the secret before any guess, if the clue is true."""
         likeness = (self.meanings @ clue[:DIMENSIONS]).clamp(max=TUNING.most_likeness)
         rare = 0, len(self.spellings) - len(likeness)
@@ -246,14 +246,14 @@ class WithClue:
             if candidates := self.candidates(tuple(slot for slot in shape if slot != PAD)):
                 rows = (shapes == torch.tensor(shape)).all(1).nonzero()[:, 0]
                 distinct, clue_of = clues[rows].unique(dim=0, return_inverse=True)
-                chances = torch.stack(list(map(candidates.chances, distinct)))[clue_of]
-                chances *= candidates.fit(board.take(rows))
-                weights, best = chances.topk(min(places, chances.shape[1]))
+                probs = torch.stack(list(map(candidates.probs, distinct)))[clue_of]
+                probs *= candidates.fit(board.take(rows))
+                weights, best = probs.topk(min(places, probs.shape[1]))
                 spellings = candidates.spellings[best].short()
                 _, count, length = spellings.shape
                 found.spellings[rows, :count, :length] = spellings
                 found.weights[rows, :count] = normalize(weights, p=1, dim=1, eps=1e-30)
-                found.log_mass[rows] = (candidates.log_mass + chances.sum(1).log()).clamp(NO_MASS)
+                found.log_mass[rows] = (candidates.log_mass + probs.sum(1).log()).clamp(NO_MASS)
         inside = board.slots >= HIDDEN
         slots, letters = tally(found.spellings, found.weights, inside, board.guessed.shape[1])
         return replace(found, slots=slots, letters=letters)

@@ -88,8 +88,8 @@ class Adviser:
             board=self.position.pattern,
             guess=guess,
             letters=_ranked(self._unguessed(played.letters[0].tolist()), first=guess),
-            words=[(text, chance) for text, chance, _ in words],
-            slots=[self._unguessed(chances) if shown == "_" else {} for shown, chances in slots],
+            words=[(text, prob) for text, prob, _ in words],
+            slots=[self._unguessed(probs) if shown == "_" else {} for shown, probs in slots],
             wins=_ranked(self._wins(board, played), first=guess),
             listed=[listed for _, _, listed in words],
             warnings=[*self.position.warnings, *self._slips(unclued)],
@@ -115,7 +115,7 @@ class Adviser:
             return {}
         letters, weighed = engine.options(board, belief)
         letters = letters[weighed][None]
-        wins = Prospects.of(board, belief, letters, engine.expects_listed).chances(fitted())
+        wins = Prospects.of(board, belief, letters, engine.expects_listed).probs(fitted())
         return dict(zip(self.alphabet.decode(letters[0].tolist()), wins[0].tolist(), strict=True))
 
     def _stages(self, board: Board, final: Belief) -> list[Stage]:
@@ -133,7 +133,7 @@ class Adviser:
                 alone = replace(self.policy.search(), words=words, phrases=None, pairs=None)
                 (found,) = alone(board)
                 belief = found.likeliest(self.count + SPARE_PHRASES)
-            shown = [(text, chance) for text, chance, _ in self._words(belief, prefer_listed=False)]
+            shown = [(text, prob) for text, prob, _ in self._words(belief, prefer_listed=False)]
             letters = _ranked(self._unguessed(belief.letters[0].tolist()))
             stages.append(Stage(name, acted, shown, letters))
         return stages
@@ -152,8 +152,8 @@ class Adviser:
         weights = belief.listed_weights() if prefer_listed else belief.weights
         belief = trimmed(replace(belief, weights=weights))
         texts = self._texts(belief)
-        chances = belief.weights[0].clamp(max=1).tolist()
-        rows = zip(texts, chances, belief.listed[0].tolist(), strict=True)
+        probs = belief.weights[0].clamp(max=1).tolist()
+        rows = zip(texts, probs, belief.listed[0].tolist(), strict=True)
         return list(islice((row for row in rows if not self.unfit(row[0])), self.count))
 
     def _texts(self, belief: Belief) -> Iterator[str]:
@@ -209,8 +209,8 @@ class Adviser:
             word = self.alphabet.spell(words.slots[row].tolist(), spelling.tolist())
             yield with_final_sigmas(word), self.alphabet.letters[int(spelling[hidden][0])]
 
-    def _unguessed(self, chances: list[float]) -> dict[str, float]:
-        pairs = zip(self.alphabet.letters, chances, strict=True)
+    def _unguessed(self, probs: list[float]) -> dict[str, float]:
+        pairs = zip(self.alphabet.letters, probs, strict=True)
         return {letter: min(1.0, p) for letter, p in pairs if letter not in self.position.guessed}
 
 
@@ -229,5 +229,5 @@ def _after_stage(engine: Engine, name: str, board: Board) -> Belief:
     return next(belief for stage, belief in engine.stages(board) if stage == name)
 
 
-def _ranked(chances: dict[str, float], first: str | None = None) -> Ranking:
-    return sorted(chances.items(), key=lambda pair: (pair[0] != first, -pair[1]))
+def _ranked(probs: dict[str, float], first: str | None = None) -> Ranking:
+    return sorted(probs.items(), key=lambda pair: (pair[0] != first, -pair[1]))

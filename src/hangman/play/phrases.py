@@ -115,18 +115,18 @@ def _table(vocabulary: Vocabulary, alphabet: Alphabet) -> Arrays:
     keys = keys_of(torch.from_numpy(alphabet.encode(listed.words))).numpy()
     order = keys.argsort()
     number = {listed.words[row]: place for place, row in enumerate(order.tolist())}
-    chances = listed.weights[order] / total
+    probs = listed.weights[order] / total
 
     cells, lifts = [], []
     for sides, odds in ((in_books, TUNING.book_pair_odds), (in_wordnet, TUNING.wordnet_pair_odds)):
         first, second = (np.array([number.get(word, -1) for word in side]) for side in sides)
-        known, by_chance = (first >= 0) & (second >= 0), chances[first] * chances[second]
+        known, independent = (first >= 0) & (second >= 0), probs[first] * probs[second]
         if sides is in_books:
             shares = counts**TUNING.book_pair_power
         else:
-            shares = by_chance**TUNING.wordnet_pair_power
+            shares = independent**TUNING.wordnet_pair_power
         cells.append((first * len(keys) + second)[known])
-        lifts.append((odds * shares / shares[known].sum() / by_chance)[known])
+        lifts.append((odds * shares / shares[known].sum() / independent)[known])
     distinct, cell = np.unique(np.concatenate(cells), return_inverse=True)
     first, second = np.divmod(distinct, len(keys))
     starts = np.searchsorted(first, np.arange(len(keys) + 1))
@@ -204,19 +204,19 @@ class Chain:
             for word in self.words
         ]
         picks, parents = [allowed[0][:count]], []
-        chances = self.words[0].weights[0].numpy()[picks[0]]
+        probs = self.words[0].weights[0].numpy()[picks[0]]
         for i, options in enumerate(allowed[1:]):
-            longer = (chances[:, None] * self._steps(i, picks[-1], options)).ravel()
+            longer = (probs[:, None] * self._steps(i, picks[-1], options)).ravel()
             too_many = len(longer) > count
             best = np.argpartition(-longer, count)[:count] if too_many else np.arange(len(longer))
             parents.append(best // max(1, len(options)))
             picks.append(options[best % max(1, len(options))])
-            chances = longer[best]
-        rows = np.arange(len(chances))
+            probs = longer[best]
+        rows = np.arange(len(probs))
         for i, parent in reversed(list(enumerate(parents))):
             rows = parent[rows]
             picks[i] = picks[i][rows]
-        return self._spelt(picks, chances)
+        return self._spelt(picks, probs)
 
     def _steps(self, i: int, spellings: ndarray, options: ndarray) -> ndarray:
         """The chance of each of `options` for word i + 1, after each of `spellings` for word i."""

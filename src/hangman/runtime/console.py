@@ -46,11 +46,11 @@ def harmless(text: str) -> str:
     return CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
 
 
-def say(text: str = "", style: str = "") -> None:
+def print_out(text: str = "", style: str = "") -> None:
     out.print(Text(harmless(text), style))
 
 
-def tell(text: str, style: str = "") -> None:
+def print_err(text: str, style: str = "") -> None:
     err.print(Text(harmless(text), style))
 
 
@@ -60,14 +60,14 @@ def plain_errors() -> Iterator[None]:
     try:
         yield
     except HangmanError as error:
-        tell(f"Error: {error}", "red")
+        print_err(f"Error: {error}", "red")
         sys.exit(1)
     except (RuntimeError, MemoryError) as error:
         from hangman.runtime.devices import is_out_of_memory
 
         if not is_out_of_memory(error):
             raise
-        tell(f"Error: {OUT_OF_MEMORY}", "red")
+        print_err(f"Error: {OUT_OF_MEMORY}", "red")
         sys.exit(1)
 
 

@@ -116,16 +116,16 @@ class LiveDealer:
     def _uniform(self, *size: int) -> Tensor:
         return torch.from_numpy(self._random.random(size, np.float32))
 
-    def _guess(self, pool: Pool, log_chances: Tensor) -> Pool:
-        scores = log_chances.detach().nan_to_num().clamp(min=-50) * pool.greed[:, None]
+    def _guess(self, pool: Pool, log_probs: Tensor) -> Pool:
+        scores = log_probs.detach().nan_to_num().clamp(min=-50) * pool.greed[:, None]
         noise = torch.from_numpy(self._random.gumbel(size=scores.shape))  # so that argmax samples
         return Pool(pool.games.step(pool.games.board.best(scores + noise)), pool.words, pool.greed)
 
-    def _play_on(self, pool: Pool, log_chances: Tensor) -> Pool:
+    def _play_on(self, pool: Pool, log_probs: Tensor) -> Pool:
         """Play up to `turns - 1` extra guesses, each with probability 0.5."""
         for _ in range(self.config.turns - 1):
-            rows = (~pool.games.over() & (self._uniform(len(log_chances)) < 0.5)).nonzero()[:, 0]
-            pool = pool.put(rows, self._guess(pool.take(rows), log_chances[rows]))
+            rows = (~pool.games.over() & (self._uniform(len(log_probs)) < 0.5)).nonzero()[:, 0]
+            pool = pool.put(rows, self._guess(pool.take(rows), log_probs[rows]))
         return pool
 
     def _deal(self, count: int) -> Pool:

@@ -21,7 +21,7 @@ from lightning.pytorch.utilities.exceptions import SIGTERMException
 from hangman.models.modelfile import BEST, LAST
 from hangman.runtime.errors import HangmanError
 from hangman.runtime.files import write_atomically
-from hangman.training.cluster import largest, requeue_signals
+from hangman.training.cluster import all_reduce_max, requeue_signals
 from hangman.training.config import TrainConfig
 from hangman.training.optimizer import learning_rate
 from hangman.training.validation import MEASURE
@@ -83,7 +83,9 @@ class Budget(Timer):
         self.boards += (self.config.simulator.games or 0) * trainer.world_size
         self.stepped, before = trainer.global_step > self.step, self.progress
         if self.stepped:
-            (self.seconds,) = largest(self.time_elapsed())  # every rank must take the same turns
+            (self.seconds,) = all_reduce_max(
+                self.time_elapsed()
+            )  # every rank must take the same turns
             self.progress = self.share_spent(trainer.global_step)
             self._log(trainer, trainer.lightning_module)
         trainer.should_stop |= self.progress >= 1
@@ -219,7 +221,7 @@ class Interrupts(Callback):
 
     def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
         if self.budget.stepped and self.budget.progress < 1:
-            self.signal = int(largest(self.heard)[0])
+            self.signal = int(all_reduce_max(self.heard)[0])
             trainer.should_stop |= bool(self.signal)
 
     def _listen(self) -> dict[int, Any]:
@@ -260,7 +262,7 @@ class StopOnDivergence(Callback):
             or self.bad_batches >= MOST_BAD_BATCHES
             or (scaler is not None and scaler.get_scale() < LEAST_SCALE)
         )
-        if largest(float(diverged))[0]:
+        if all_reduce_max(float(diverged))[0]:
             raise HangmanError(
                 f"The loss stopped being finite by step {trainer.global_step:,}. "
                 "The last good files are kept. Try a lower optimizer.lr."

@@ -61,7 +61,7 @@ def gather(value: Value) -> list[Value]:
     return values
 
 
-def own_share(values: list[Value]) -> list[Value]:
+def shard(values: list[Value]) -> list[Value]:
     """This rank's stretch of `values`. Lightning's sampler would repeat some, to even them out."""
     if not distributed.is_initialized():
         return values
@@ -69,7 +69,7 @@ def own_share(values: list[Value]) -> list[Value]:
     return values[len(values) * rank // ranks : len(values) * (rank + 1) // ranks]
 
 
-def largest(*numbers: float) -> list[float]:
+def all_reduce_max(*numbers: float) -> list[float]:
     """Each number's maximum over the ranks."""
     if not distributed.is_initialized():
         return list(numbers)

@@ -15,7 +15,7 @@ from torch.utils.tensorboard import SummaryWriter
 
 from hangman.game import Results
 from hangman.models.plugins import TARGET, instantiate, is_built_in
-from hangman.runtime.console import progress_bar, tell
+from hangman.runtime.console import print_err, progress_bar
 from hangman.runtime.records import flatten
 from hangman.training.callbacks import BestModel, Budget
 from hangman.training.config import UNSAVED, TrainConfig
@@ -161,7 +161,7 @@ class Report(Callback):
             return
         step, results, metrics = trainer.global_step, module.scores.results, module.scores.metrics
         baselines = ", ".join(f"{n} {metrics[f'baseline/{n}']:.1%}" for n in ("ngram", "search"))
-        tell(
+        print_err(
             f"Step {step:,}: won {metrics['val/win_rate']:.1%} of {len(results.words):,} games "
             f"({baselines}), loss {metrics['val/loss']:.4f}"
         )

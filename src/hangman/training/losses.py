@@ -67,6 +67,6 @@ class BoardLoss(nn.Module):
         )
 
 
-def spelling_loss(log_chances: Tensor, words: Tensor) -> Tensor:
+def spelling_loss(log_probs: Tensor, words: Tensor) -> Tensor:
     """The speller's nats for each letter or end of `words` [N, L], from its [N, 2, 1 + K]."""
-    return -log_chances[..., 0].mean(1).sum() / int((words != PAD).sum() + len(words))
+    return -log_probs[..., 0].mean(1).sum() / int((words != PAD).sum() + len(words))

@@ -20,7 +20,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from hangman.runtime.compose import key_of, literal
-from hangman.runtime.console import plain_errors, say, show_table, tell
+from hangman.runtime.console import plain_errors, print_err, print_out, show_table
 from hangman.runtime.errors import HangmanError
 from hangman.runtime.files import claim_folder, write_atomically
 from hangman.runtime.records import csv_table
@@ -47,12 +47,12 @@ def sweepable(train: Callable[[DictConfig], float]) -> Callable[[DictConfig], fl
         # Named for what sets it apart, for TensorBoard to show.
         name = "_".join([str(hydra.job.num), *(each.lstrip("+").replace("'", "") for each in own)])
         folder = parent / re.sub(r"[^\w.=-]", "_", name)[:100]
-        tell(f"Job {folder.name}")
+        print_err(f"Job {folder.name}")
         keys.out, status = literal(str(folder)), "stopped"
         try:
             loss, status = train(keys), "finished"
         except Exception as error:
-            tell(
+            print_err(
                 f"Error: {error}" if isinstance(error, HangmanError) else traceback.format_exc(),
                 "red",
             )
@@ -128,14 +128,14 @@ def summarise(parent: Path) -> list[dict[str, Any]]:
         scores = ["-" if row[key] is None else format(row[key], f) for key, f in SCORES.items()]
         return [row["overrides"], row["folder"], row["status"], *scores]
 
-    say()
+    print_out()
     show_table(["Overrides", "Folder", "Status", *SCORES], map(cells, rows), left=3)
     if groups:
-        say("\nThe mean and the standard deviation over the seeds:")
+        print_out("\nThe mean and the standard deviation over the seeds:")
         lines = (
             [keys or "(none)", str(seeds), f"{won:.1%} ± {won_std:.1%}", f"{loss:.4f} ± {std:.4f}"]
             for keys, (seeds, won, won_std, loss, std) in groups.items()
         )
         show_table(["Overrides", "Seeds", *SCORES], lines)
-    say(f"\nThe table is {parent / SUMMARY}")
+    print_out(f"\nThe table is {parent / SUMMARY}")
     return rows

@@ -22,7 +22,7 @@ from omegaconf import DictConfig
 
 from hangman.models.plugins import instantiate, targets
 from hangman.runtime.compose import job_arguments, key_of
-from hangman.runtime.console import plain_errors, say, shell_command
+from hangman.runtime.console import plain_errors, print_out, shell_command
 from hangman.runtime.devices import is_out_of_memory
 from hangman.runtime.errors import HangmanError
 from hangman.runtime.files import PARTIAL, claim_folder, expand, sole_writer
@@ -125,7 +125,7 @@ def _run(config: TrainConfig, arguments: list[str], locks: ExitStack) -> float:
         _say_what_follows(config, folder, budget, best.record)
         if devices["accelerator"] == "cuda" and module.speller:
             distil = ["experiment=distil", f"data.teacher={folder}", *_needs(config)]
-            say(
+            print_out(
                 f"To distil it into a BiLSTM that plays alone:\n  {shell_command('train', *distil)}"
             )
     return best.record.get("validation_loss", math.inf)
@@ -271,9 +271,9 @@ def _say_how_to_resume(
     config: TrainConfig, folder: Path, signal: int, arguments: list[str]
 ) -> None:
     if signal in cluster.requeue_signals() and cluster.requeue(folder, arguments):
-        return say("Stopped, saved and requeued. The job will resume by itself.")
+        return print_out("Stopped, saved and requeued. The job will resume by itself.")
     trust = ["trust_code=true"] if any(targets(config.tree())) else []
-    return say(
+    return print_out(
         f"Stopped and saved. Resume with:\n  {shell_command('train', f'resume={folder}', *trust)}"
     )
 
@@ -282,17 +282,19 @@ def _say_what_follows(
     config: TrainConfig, folder: Path, budget: Budget, best: dict[str, Any]
 ) -> None:
     if budget.progress >= 1 and not config.trainer.max_steps and budget.share_spent(0) < 1:
-        say("The run ended before its time: see speller.epochs in --help.")
+        print_out("The run ended before its time: see speller.epochs in --help.")
     if best.get("steps") == 0:
-        say("Training did not lower the validation loss, so the model keeps its starting weights.")
+        print_out(
+            "Training did not lower the validation loss, so the model keeps its starting weights."
+        )
     if (win_rate := best.get("validation_win_rate")) is None:
-        say("The model was not validated. Evaluate it with:")
+        print_out("The model was not validated. Evaluate it with:")
     else:
-        say(f"The best model won {win_rate:.1%} of its validation games. Evaluate it with:")
-    say(f"  {shell_command('evaluate', f'ckpt={folder}', *_needs(config))}")
+        print_out(f"The best model won {win_rate:.1%} of its validation games. Evaluate it with:")
+    print_out(f"  {shell_command('evaluate', f'ckpt={folder}', *_needs(config))}")
     if any(folder.rglob("events.*")):
-        say("For the dashboards, run this and open http://localhost:6006/")
-        say(f"  {shell_command('tensorboard', '--logdir', str(folder))}")
+        print_out("For the dashboards, run this and open http://localhost:6006/")
+        print_out(f"  {shell_command('tensorboard', '--logdir', str(folder))}")
 
 
 def _needs(config: TrainConfig) -> list[str]:

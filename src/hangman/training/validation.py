@@ -20,7 +20,7 @@ from hangman.ngram.baselines import Ngram
 from hangman.ngram.belief import Belief, Shortlist, mix, presence
 from hangman.ngram.tables import Ngrams, SearchConfig
 from hangman.runtime.limits import USUAL_LIVES
-from hangman.training.cluster import gather, own_share
+from hangman.training.cluster import gather, shard
 from hangman.training.config import TrainConfig
 from hangman.training.data import HangmanData
 from hangman.training.losses import spelling_loss
@@ -83,9 +83,7 @@ class Validation:
                 for each in (self.settings, model.settings)
             )
             played += self._play(engine, self.halves[own])
-            losses += [
-                log_loss(whole.chances(games.board), games) for games in self.loss_boards[own]
-            ]
+            losses += [log_loss(whole.probs(games.board), games) for games in self.loss_boards[own]]
         nats, letters = np.sum([(0, 0), *(pair for rank in gather(losses) for pair in rank)], 0)
         metrics: dict[str, Any] = {"val/loss": nats / max(letters, 1)}
         if model.speller:
@@ -115,7 +113,7 @@ class Validation:
         """For a word, over both directions: the speller's, and those of its best n-gram model."""
         spelt = [word for word in self.words if not self.alphabet.lacks(word)]
         words = torch.from_numpy(self.alphabet.encode(spelt or self.alphabet.letters.split()))
-        logs = speller.log_chances(self.tables.ngrams(speller.config.orders), words)
+        logs = speller.log_probs(self.tables.ngrams(speller.config.orders), words)
         logs = logs.unflatten(1, (2, -1))
         nats = -logs.mean((0, 1))
         return {
@@ -126,7 +124,7 @@ class Validation:
 
     def _boards_met(self, player: Policy, words: list[str], lives: int) -> list[Games]:
         """Boards of a fixed player's games, so that every validation's loss is on the same ones."""
-        if not (own := own_share([word for word in words if not self.alphabet.lacks(word)])):
+        if not (own := shard([word for word in words if not self.alphabet.lacks(word)])):
             return []
         turns: list[Games] = []
         secrets = torch.from_numpy(self.alphabet.encode(own))
@@ -139,7 +137,7 @@ class Validation:
 
     def _play(self, policy: Policy, words: list[str]) -> list[Results]:
         """Each rank plays its own stretch of the words, so every word counts once."""
-        return gather(play(policy, own_share(words), self.alphabet, self.config.simulator.lives))
+        return gather(play(policy, shard(words), self.alphabet, self.config.simulator.lives))
 
 
 def log_loss(probs: Tensor, games: Games) -> tuple[float, int]:
@@ -198,7 +196,7 @@ class Trial:
 
         late = Shortlist.of(games.board, search, SearchConfig.least_weight)
         is_secret = (late.padded == games.secrets[late.rows, None]).all(2) & late.filled()
-        found, scores = is_secret.any(1), late.scores(partial(speller.log_chances, ngrams))
+        found, scores = is_secret.any(1), late.scores(partial(speller.log_probs, ngrams))
         choices = scores[found], late.filled()[found], is_secret[found].byte().argmax(1)
         return cls(*choices, float((change * error).sum()), float(change.square().sum()))
 
@@ -226,10 +224,10 @@ def choice_weights(scores: Tensor, filled: Tensor, answers: Tensor) -> Tensor:
     chosen = scores[torch.arange(len(scores)), answers]
     mix = scores.new_zeros(scores.shape[2])
     for _ in range(NEWTON_STEPS):
-        chances = (start + scores @ mix).softmax(1)[..., None]
-        mean = (chances * scores).sum(1)
+        probs = (start + scores @ mix).softmax(1)[..., None]
+        mean = (probs * scores).sum(1)
         gradient = (mean - chosen).sum(0) + RIDGE * mix
-        spread = ((scores - mean[:, None]) * chances.sqrt()).flatten(0, 1)
+        spread = ((scores - mean[:, None]) * probs.sqrt()).flatten(0, 1)
         step = torch.linalg.solve(spread.T @ spread + RIDGE * torch.eye(len(mix)), gradient)
         mix -= step / (1 + step.norm())  # damped: a full step can overshoot far from the optimum
     return mix.float()

@@ -33,7 +33,7 @@ from hangman.play.languages.catalogue import language_of, likeliest_language
 from hangman.play.languages.vocabulary import is_written_in
 from hangman.play.pick import Secret
 from hangman.runtime import limits
-from hangman.runtime.console import tell
+from hangman.runtime.console import print_err
 from hangman.runtime.errors import HangmanError, HangmanWarning
 from hangman.words.files.reader import load_list
 
@@ -60,7 +60,7 @@ def serve(options: GuesserOptions, lives: int, clues: str | None, host: str, por
 
 def _host_of_list(path: str, clues: str | None, lives: int, options: GuesserOptions) -> Host:
     reading = load_list(path, options.encoding, options.column, options.weights, clues)
-    tell(reading.summary())
+    print_err(reading.summary())
     listed = reading.words
     entries = dict(zip(listed.words, listed.weights.tolist(), strict=True)) | listed.phrases
     language = language_of(options.language) if options.language else None
@@ -68,7 +68,7 @@ def _host_of_list(path: str, clues: str | None, lives: int, options: GuesserOpti
         language = likeliest_language(entries)
         language = language if language and is_written_in(language, entries) else None
         played = f"as {language.name}" if language else "with its own letters, in no known language"
-        tell(f"The list is played {played}. --language names another.")
+        print_err(f"The list is played {played}. --language names another.")
     if language and options.fold_accents:
         language = language.without_accents()
     extra: Any = entries if options.extra == path else options.extra  # with the same columns

@@ -107,14 +107,14 @@ class Vocabulary:
         return WordList.unpacked(arrays[:half]), WordList.unpacked(arrays[half:])
 
     def _read(self) -> Arrays:
-        chances = (
-            english_chances(self.dictionary) if self.dictionary else mixture_of_kinds(self.language)
+        probs = (
+            english_weights(self.dictionary) if self.dictionary else mixture_of_kinds(self.language)
         )
         # Rounded to float32, as they were when the shipped figures were measured.
-        chances = {text: float(np.float32(chance)) for text, chance in chances.items()}
+        probs = {text: float(np.float32(prob)) for text, prob in probs.items()}
         signs = set(INNER_SIGNS)
-        joined = {text: chances.pop(text) for text in list(chances) if not signs.isdisjoint(text)}
-        return *WordList.of(chances).packed(), *WordList.of(joined).packed()
+        joined = {text: probs.pop(text) for text in list(probs) if not signs.isdisjoint(text)}
+        return *WordList.of(probs).packed(), *WordList.of(joined).packed()
 
 
 def mixture_of_kinds(language: Language) -> dict[str, float]:
@@ -166,7 +166,7 @@ def book_pairs() -> tuple[list[str], list[str], np.ndarray]:
     return cells[::3], cells[1::3], np.array(cells[2::3], float)
 
 
-def english_chances(dictionary: WordList) -> dict[str, float]:
+def english_weights(dictionary: WordList) -> dict[str, float]:
     """A weight for each word and contraction. `dictionary` has grades of familiarity."""
     written = word_frequencies(ENGLISH)
     contractions = {text: written.pop(text) ** POWER for text in list(written) if "'" in text}
