@@ -1,6 +1,17 @@
-"""A Hangman guesser. The names in `__all__` are public; every submodule is internal.
+"""A Hangman guesser: a game simulator, a BiLSTM, an n-gram search and an evaluator.
 
-Shapes, throughout the package: B boards, L slots, A letters, W spellings, N words.
+`Guesser` plays with a trained model, and `Round` hosts a game for a person. To train a model,
+`Simulator` generates partly revealed words, `BiLSTM` predicts their hidden letters, and `evaluate`
+plays held-out words. The names in `__all__` are public; every submodule is internal.
+
+Shapes, throughout the package: B boards, L slots (letter positions), A letters in the alphabet,
+W spellings in the beam, N words, D hidden size.
+
+Example:
+    >>> from hangman import Guesser
+    >>> guesser = Guesser.load()  # the shipped English model
+    >>> guesser.guess("hang_an", guessed="hange")
+    'm'
 """
 
 from importlib import import_module
@@ -17,7 +28,7 @@ if TYPE_CHECKING:
     from hangman.simulator.stream import Simulator
 
 __version__ = VERSION
-_HOMES = {
+_MODULE_OF = {
     "BiLSTM": "models.bilstm",
     "Game": "play.guesser",
     "Guesser": "play.guesser",
@@ -40,7 +51,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    # Lazy, so that `hangman --help` and `Round` do not wait for torch.
-    if name not in _HOMES:
+    # Import lazily, so that `hangman --help` and `Round` do not pay for importing torch.
+    if name not in _MODULE_OF:
         raise AttributeError(f"module 'hangman' has no attribute {name!r}")
-    return getattr(import_module(f"hangman.{_HOMES[name]}"), name)
+    return getattr(import_module(f"hangman.{_MODULE_OF[name]}"), name)

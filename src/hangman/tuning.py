@@ -1,4 +1,4 @@
-"""The constants of play that were found by trial, each with its reason."""
+"""Hyperparameters of inference that were tuned by experiment, each with its reason."""
 
 from dataclasses import dataclass
 
@@ -6,95 +6,96 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Tuning:
     # The search.
-    # Letter frequency gets this share of the belief, to order the letters that no spelling has.
+    # The mixture weight of letter frequency, which ranks the letters that no spelling contains.
     frequency_share: float = 1e-4
 
-    # The speller. It is the slowest stage, so it reads only what can change a game.
-    # A board is late when its blanks and lives are this few together. Games are lost there.
+    # The speller. It is the slowest stage, so it runs only where it can change a game's result.
+    # It runs on late boards, where blanks + lives is at most this. Games are lost on those.
     late: int = 7
-    # A letter, or a win, is settled when it lacks less than this many of the lightest spellings
-    # that the speller weighs (`search.least_weight`). The speller would seldom overturn it.
+    # Skip a board if a hit or a win has probability at least 1 - this * `search.least_weight`,
+    # since the speller would seldom change the result.
     settled_margin: int = 3
-    # The most spellings that it weighs for one board. More win no more.
+    # The most spellings to rescore for one board. More do not raise the win rate.
     shortlist: int = 32
-    # The share of the speller's correction that the board network has made already.
+    # The fraction of the speller's correction that the board network has made already.
     overlap: float = 0.5
 
     # The listed words.
-    # The prior chance that the secret is listed: usually, and when it is said to be unseen.
-    # The latter is not zero, which would lose nearly every listed secret.
+    # The prior probability that the secret is listed: by default, and with `unseen`.
+    # The latter is not zero, because zero would lose nearly every listed secret.
     listed_prior: float = 0.9
     unseen_prior: float = 0.01
-    # Where a listed secret is expected, the words that fit keep this much of the chance. A long
-    # list gives each word less than the search gives a short invention, such as "malad".
+    # A floor on the posterior of the listed words that fit, when a listed secret is expected. A
+    # long list gives each word less probability than the search gives a short non-word ("malad").
     least_listed_share: float = 0.8
 
-    # The choice.
-    # A letter that is this likely is played without looking ahead.
+    # The choice of a letter.
+    # A letter with at least this probability is guessed without a lookahead.
     sure: float = 0.97
-    # What a hit is worth beside the lookahead's wins, for the secrets that the beam missed.
+    # The weight of hit probability relative to lookahead wins. It covers secrets outside the beam.
     hit_bonus: float = 0.1
-    # What a nat of information is worth beside a hit. It decides the opening, when the beam holds
-    # too few of the spellings for the lookahead to tell letters apart.
+    # The weight of a nat of information relative to a hit. It decides the opening guesses, when
+    # the beam holds too few of the spellings for the lookahead to tell letters apart.
     information: float = 0.6
-    # A word with this share of the listed words' chance is the favourite. The guess is then one
-    # of its letters, since a hint that shows one word and guesses against it looks broken.
+    # If one word has more than this share of the listed words' probability, guess only its
+    # letters, since a hint that shows one word and guesses against it looks broken.
     favourite_share: float = 0.5
 
     # Phrases.
-    # The lookahead plays out this many spellings of a phrase for each place in the beam.
+    # The lookahead samples this many spellings of a phrase, times the beam width.
     phrase_samples: int = 2
-    # The odds that two neighbours are a pair from books, or from WordNet, and not any two words.
+    # The prior odds that adjacent words are a bigram from books, or WordNet, and not independent.
     book_pair_odds: float = 0.25
     wordnet_pair_odds: float = 0.4
-    # People pick rarer pairs than they write, so a pair counts by this power of its frequency.
+    # People pick rarer pairs than they write, so a bigram's count is raised to this power.
     book_pair_power: float = 0.5
-    # WordNet has no counts, so this power of the two words' own chances stands in.
+    # WordNet has no counts, so use the product of the two words' probabilities, to this power.
     wordnet_pair_power: float = 0.3
 
     # Clues.
-    # The chance that the secret suits its clue. The rest keeps a wrong clue from costing much.
+    # The prior probability that the secret matches its clue. Below 1, a wrong clue costs little.
     clue_trust: float = 0.8
-    # The same for each word of a phrase, since many are like "of" and "the".
+    # The same prior for each word of a phrase. It is lower, since many are like "of" and "the".
     phrase_clue_trust: float = 0.3
-    # A word that is 0.1 more like the clue is exp(0.1 * this) times as likely.
+    # The inverse temperature on likeness, the cosine between a word's embedding and the clue's.
     clue_sharpness: float = 20.0
-    # Likeness counts up to this, or "animal" would take all of the chance from "Animals".
+    # Likeness is capped here, or the word "animal" would take all the probability for "Animals".
     most_likeness: float = 0.5
-    # Words that come with a clue are rarer than others, so familiarity counts by this power.
+    # Words that come with a clue are rarer than others, so familiarity is raised to this power.
     clue_familiarity_power: float = 0.5
-    # An inflected form counts this much: "Animals" means camel, though barks is as like it.
+    # The weight of an inflected form: "Animals" means "camel", though "barks" is just as similar.
     clue_inflected_weight: float = 0.2
-    # The most familiar words of each length that are embedded. Each thousand takes a CPU second.
+    # How many of the most familiar words of each length to embed. 1,000 take a CPU second.
     embedded_words: int = 8000
 
-    # The kinds that a clue means.
-    # The share of a true clue's chance that goes to their members. Likeness has the rest.
+    # Kinds: the WordNet categories, such as "insect", that a clue refers to.
+    # The mixture weight of the kinds' members, given a true clue. The rest goes by likeness.
     kind_share: float = 0.85
-    # That share is scaled by n / (n + this) for n members of the board's length, each counted by
-    # how surely it belongs. So a doubtful kind counts for little.
+    # `kind_share` is scaled by n / (n + this), where n sums the membership weights of the words
+    # of the board's length. So an uncertain kind gets little weight.
     few_members: float = 0.3
-    # A clue that names no kind means those whose names are more like it than this.
+    # A clue that names no kind matches the kinds whose names have a cosine with it above this.
     kind_likeness: float = 0.6
-    # Where the clue is one of our own topics, WordNet's members count this much beside its words.
+    # If the clue is a classroom topic, the weight of WordNet's members relative to its own words.
     beside_topic: float = 0.5
-    # A member counts by this power of how often the word has that sense: "queen" is an insect.
+    # A member's weight is its sense's frequency to this power: "queen" is only rarely an insect.
     sense_power: float = 0.5
-    # As `clue_sharpness`, among the members. It favours the typical ones, and the sense meant.
+    # `clue_sharpness` for a kind's members. It favours typical members, and the intended sense.
     kind_sharpness: float = 7.0
-    # Members are sought among this many words of a length. One not embedded has this likeness.
+    # How many words of each length are searched for members.
     clue_candidates: int = 50_000
+    # The likeness assumed for a member that is too rare to be embedded.
     rare_likeness: float = 0.2
 
-    # What people pick.
-    # The chance that a one-word secret is drawn evenly from a dictionary's most familiar words.
+    # The prior over the secrets that people pick.
+    # The probability that a one-word secret is drawn uniformly from the most familiar words.
     everyday_share: float = 0.6
-    # Each of a user's extra entries is as likely as a very familiar word, up to a joint share.
+    # The probability of each `extra` entry, about a very familiar word's, and a cap on their sum.
     extra_share: float = 0.002
     most_extra_share: float = 0.5
 
     def prior(self, unseen: bool) -> float:
-        """The prior chance that the secret is listed."""
+        """Return the prior probability that the secret is listed."""
         return self.unseen_prior if unseen else self.listed_prior
 
 

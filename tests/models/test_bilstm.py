@@ -13,7 +13,7 @@ from hangman.models import export
 from hangman.models.bilstm import BiLSTM
 from hangman.models.config import NetworkConfig
 from hangman.models.evidence import Evidence
-from hangman.models.layers import FLOOR, Layout, transfer
+from hangman.models.layers import PROB_FLOOR, Layout, transfer
 from hangman.models.network import probabilities
 from hangman.models.plugins import BUILT_IN
 from hangman.ngram.belief import mix
@@ -112,7 +112,7 @@ def test_an_untrained_network_repeats_the_search(search, board):
     directions = search(board, 8)
     network = BiLSTM(ascii_lowercase, NetworkConfig(16, 1, 0, True))
     letters, unguessed = probabilities(network, board, Evidence.of(directions))[1], ~board.guessed
-    same(letters[unguessed], mix(directions).letters.clamp(FLOOR, 1 - FLOOR)[unguessed])
+    same(letters[unguessed], mix(directions).letters.clamp(PROB_FLOOR, 1 - PROB_FLOOR)[unguessed])
 
 
 def test_weights_follow_their_letters_to_another_alphabet(search, board, words):
@@ -176,7 +176,7 @@ def test_a_saved_network_plays_and_survives_another_save(batch, tmp_path):
 def test_an_onnx_file_holds_a_large_table_and_exact_weights_in_float16(
     batch, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(export, "LARGE", 10**5)
+    monkeypatch.setattr(export, "LARGE_TENSOR", 10**5)
     scrambled(26, replace(SHAPES["windows apart"], width=96, windows=10**4)).save(
         tmp_path / "saved"
     )

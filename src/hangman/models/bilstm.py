@@ -1,7 +1,8 @@
-"""The BiLSTM: partly revealed words in, the logits of their hidden letters out.
+"""The BiLSTM, which predicts the hidden letters of partly revealed words.
 
-Features embed each slot, with its board's guessed letters and lives. The encoder lets the slots
-inform each other. The heads give each blank's letter, and each letter's chance of a hit.
+`Features` embeds each slot, with its board's guessed letters and lives. The encoder mixes
+information across a word's slots. `Heads` predicts each blank's letter, and whether each letter
+is in the word. T is the number of slots in a batch, without padding (see `Layout`).
 """
 
 import os
@@ -19,10 +20,10 @@ from hangman.models.encoders import Padded, Stack
 from hangman.models.evidence import SEARCH_STATS, SOURCES, Evidence
 from hangman.models.export import to_onnx
 from hangman.models.layers import (
-    FARTHEST,
-    LAYOUT_OF,
+    LAYOUT_OVERRIDE,
     LOG_PROB_SCALE,
-    NEVER,
+    MASKED_LOGIT,
+    MAX_POSITION,
     Layout,
     LetterAxis,
     embed,
@@ -38,23 +39,39 @@ from hangman.runtime.errors import HangmanError
 from hangman.runtime.files import expand, write_atomically
 from hangman.words.alphabet import HIDDEN, PAD, Alphabet
 
-MOST_LIVES = 10
+MAX_LIVES = 10  # boards with more lives share this number's embedding
 WINDOW_SIZES = (2, 3, 4, 5, 6)
-REACH = max(WINDOW_SIZES) - 1  # how far a window can stretch to either side of its slot
-ROW_WIDTH = 16  # for the same memory, more rows win more than wider ones
-TABLE_GAIN = 4  # the table starts at zero, and this lets it catch up with the other embeddings
+WINDOW_RADIUS = max(WINDOW_SIZES) - 1  # slots that a window can cover on either side
+ROW_WIDTH = 16  # of the window table: at equal memory, more rows beat wider rows
+TABLE_GAIN = 4  # scales the zero-initialized table up, so that it catches up with other embeddings
 
 
 class Source(NamedTuple):
-    """The file that a network was loaded from."""
+    """The provenance of a network that was loaded from a model file."""
 
-    weights: str  # their digest at the time
+    weights: str  # `weights_digest` at load time, to detect later training
     ancestry: dict[str, Any]
     record: dict[str, Any]
 
 
 class BiLSTM(nn.Module):
-    """`keys` are those of `NetworkConfig`, as in `BiLSTM(alphabet, width=256, encoder="gru")`."""
+    """A bidirectional LSTM that predicts the hidden letters of Hangman boards.
+
+    Args:
+        alphabet: The A letters, in the order of their indices.
+        config: The architecture. The default is `NetworkConfig()`.
+        **keys: Overrides of the config: `width` (hidden size, 128), `blocks` (residual blocks, 2),
+            `dropout` (0), `encoder` ("lstm", "gru" or "transformer"), `windows` (rows of hashed
+            n-gram embeddings, 0 for none), `windows_apart` (one projection for each window) and
+            `evidence` (also read the n-gram search's output).
+
+    Example:
+        >>> from hangman import BiLSTM, Simulator
+        >>> simulator = Simulator(batch_size=8)
+        >>> network = BiLSTM(simulator.alphabet, width=64)
+        >>> batch = next(iter(simulator))
+        >>> batch.loss(network(batch.slots, batch.guessed, batch.lives)).backward()
+    """
 
     def __init__(
         self, alphabet: Alphabet | str, config: NetworkConfig | None = None, **keys: Any
@@ -70,23 +87,34 @@ class BiLSTM(nn.Module):
     def forward(
         self, slots: Tensor, guessed: Tensor, lives: Tensor, evidence: "Evidence | None" = None
     ) -> tuple[Tensor, Tensor]:
-        """The logits of each blank's letter [B, L, A], and of each letter's hit [B, A].
+        """Predict each blank's letter, and which letters are in each word.
 
-        The inputs are a `Simulator`'s: `slots` [B, L], `guessed` [B, A] and `lives` [B].
-        A letter that has been guessed gets a very low logit in both.
+        Args:
+            slots: [B, L] integers: 0 to A - 1 for a letter, A for a blank, A + 1 for padding.
+            guessed: [B, A] bool mask of the letters guessed so far, both hits and misses.
+            lives: [B] lives left. A `Simulator` batch holds all three tensors.
+            evidence: The search's output, which a network with `evidence=True` requires.
+
+        Returns:
+            Slot logits [B, L, A], already log-softmaxed and meaningful only at blanks, and letter
+            logits [B, A], whose sigmoid is the probability that the letter is in the word.
+            Guessed letters are masked to about -10,000 in both.
         """
         if self.config.evidence and evidence is None:
             raise HangmanError(
                 "This network reads the search's evidence, and cannot run without it. Play it "
                 'with Guesser.load, or take one that reads the board alone: BiLSTM.load("plain").'
             )
-        layout = LAYOUT_OF.get()(slots) or self._checked_layout(slots, guessed, lives)
+        layout = LAYOUT_OVERRIDE.get()(slots) or self._checked_layout(slots, guessed, lives)
         board = Board(from_indices(slots, len(self.alphabet)).long(), guessed.bool(), lives.long())
         inputs = Inputs.of(board, layout, evidence)
-        slot_logs, letters = self.heads(self.encoder(self.features(inputs), layout), inputs)
-        return layout.pad(slot_logs, slots.shape[1]), letters.masked_fill(board.guessed, NEVER)
+        log_probs, logits = self.heads(self.encoder(self.features(inputs), layout), inputs)
+        return layout.pad(log_probs, slots.shape[1]), logits.masked_fill(
+            board.guessed, MASKED_LOGIT
+        )
 
     def _checked_layout(self, slots: Tensor, guessed: Tensor, lives: Tensor) -> Layout:
+        """Validate the inputs' shapes and slot indices, and return the batch's layout."""
         letters = len(self.alphabet)
         if (
             slots.ndim != 2
@@ -107,29 +135,48 @@ class BiLSTM(nn.Module):
 
     @staticmethod
     def load(name: str | os.PathLike[str], trust_code: bool = False) -> Any:
-        """The network of a shipped model, a model file or a run's folder, in eval mode."""
+        """Load a trained network.
+
+        Args:
+            name: A shipped model's name, a model file or a run's folder. Of the shipped models,
+                only "plain" runs on the board alone; the others need the search's evidence.
+            trust_code: Allow importing custom classes that the file names, which runs their code.
+
+        Returns:
+            The network in eval mode: a `BiLSTM`, or the custom class that the file names.
+        """
         model = load_model(name, trust_code)
         if isinstance(network := model.network, BiLSTM):
             network.source = Source(weights_digest(network), ancestry(name, model), model.record)
         return network
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a model file, which `Guesser.load` and `ckpt=` open."""
+        """Write a safetensors model file to `path`, for `load`, `Guesser.load` or `ckpt=`.
+
+        With `windows`, saving is lossy: the table is stored in 4 bits, and the rest in float16.
+        """
         write_atomically(expand(path), self.model_file().to_bytes())
 
     def export(self, path: str | os.PathLike[str]) -> None:
-        """Write `forward` as an ONNX file, for boards of any one length."""
+        """Write `forward` to `path` as an ONNX model. This needs the extra `onnx`.
+
+        The model maps `slots`, `guessed` and `lives` to `slot_logits` and `letter_logits`. The
+        boards of one batch must have the same length, without padding.
+        """
         write_atomically(expand(path), to_onnx(self, self.alphabet))
 
     def model_file(self) -> ModelFile:
-        """It holds what is known of the training, and names a subclass with its own `forward`."""
+        """Return the `ModelFile` that `save` writes, with whatever is known of the training.
+
+        A subclass that overrides `forward` is recorded by name, so that loading rebuilds it.
+        """
         config, alphabet = self.config, Alphabet(self.alphabet)
         if type(self).forward is not BiLSTM.forward and not config.extra:
             config = replace(config, extra={TARGET: class_name(type(self))})
         model = ModelFile(self, alphabet, SearchConfig(), "", None, described=config)
         if not (source := self.source):
             return model
-        if source.weights != weights_digest(self):  # it may have learnt from any words since
+        if source.weights != weights_digest(self):  # trained since loading, on unknown words
             return replace(model, origin=source.ancestry)
         facts = source.ancestry
         return replace(
@@ -139,41 +186,41 @@ class BiLSTM(nn.Module):
 
 @dataclass(frozen=True)
 class Inputs:
-    """A batch, with what both the features and the heads need of it laid flat once."""
+    """A batch, with the tensors that `Features` and `Heads` share flattened once to [T, ...]."""
 
     board: Board
     layout: Layout
     slots: Tensor  # [T] a letter or HIDDEN
-    hidden: Tensor  # [T, 1] float
+    hidden: Tensor  # [T, 1] float mask of the blanks
     evidence: Evidence | None
-    slot_logs: Tensor | None  # [T, SOURCES, A] the evidence's
+    log_probs: Tensor | None  # [T, SOURCES, A] from `Evidence.slot_log_probs`
 
     @classmethod
     def of(cls, board: Board, layout: Layout, evidence: Evidence | None) -> "Inputs":
         slots = layout.flatten(board.slots)
         hidden = (slots == HIDDEN)[:, None].float()
-        slot_logs = evidence.slot_logs(layout) if evidence else None
-        return cls(board, layout, slots, hidden, evidence, slot_logs)
+        log_probs = evidence.slot_log_probs(layout) if evidence else None
+        return cls(board, layout, slots, hidden, evidence, log_probs)
 
 
 class Features(nn.Module):
-    """One vector for each slot, as [T, D]: its own embeddings plus its board's."""
+    """The input embedding [T, D]: the sum of each slot's own features and its board's."""
 
     LETTER_AXES = {
         "symbol.weight": LetterAxis(0, start=1),
-        "guessed.weight": LetterAxis(1, runs=2),
-        "slot_evidence.weight": LetterAxis(1, runs=SOURCES),
-        "board_evidence.weight": LetterAxis(1, runs=SOURCES),
+        "guessed.weight": LetterAxis(1, repeats=2),
+        "slot_evidence.weight": LetterAxis(1, repeats=SOURCES),
+        "board_evidence.weight": LetterAxis(1, repeats=SOURCES),
     }
 
     def __init__(self, letters: int, config: NetworkConfig) -> None:
         super().__init__()
         width, rows = config.width, config.windows
         self.symbol = small_embedding(letters + 1, width)  # the blank, then the letters
-        self.from_start = small_embedding(FARTHEST + 1, width)
-        self.from_end = small_embedding(FARTHEST + 1, width)
-        self.lives = small_embedding(MOST_LIVES + 1, width)
-        self.guessed = nn.Linear(2 * letters, width)  # hits and misses apart
+        self.from_start = small_embedding(MAX_POSITION + 1, width)
+        self.from_end = small_embedding(MAX_POSITION + 1, width)
+        self.lives = small_embedding(MAX_LIVES + 1, width)
+        self.guessed = nn.Linear(2 * letters, width)  # multi-hot hits, then multi-hot misses
         self.windows = Windows(letters, rows, width, config.windows_apart) if rows else None
         if config.evidence:
             self.slot_evidence = nn.Linear(SOURCES * letters, width)
@@ -183,16 +230,16 @@ class Features(nn.Module):
         board, layout, evidence = inputs.board, inputs.layout, inputs.evidence
         hits, dtype = board.shown().any(1), self.guessed.weight.dtype
         context = self.guessed(torch.cat([hits, board.guessed & ~hits], 1).to(dtype))
-        context = context + embed((self.lives, board.lives.clamp(0, MOST_LIVES)))
+        context = context + embed((self.lives, board.lives.clamp(0, MAX_LIVES)))
         state = embed(
             (self.symbol, inputs.slots - HIDDEN),
-            (self.from_start, layout.slot.clamp(max=FARTHEST)),
-            (self.from_end, layout.from_end.clamp(max=FARTHEST)),
+            (self.from_start, layout.slot.clamp(max=MAX_POSITION)),
+            (self.from_end, layout.from_end.clamp(max=MAX_POSITION)),
         )
         if self.windows:
             state = state + self.windows(board.slots, layout)
-        if evidence and inputs.slot_logs is not None:
-            found = inputs.slot_logs.flatten(1) / LOG_PROB_SCALE
+        if evidence and inputs.log_probs is not None:
+            found = inputs.log_probs.flatten(1) / LOG_PROB_SCALE
             state = state + self.slot_evidence(found.to(dtype)) * inputs.hidden.to(dtype)
             open_letters = (evidence.letters.sigmoid() * ~board.guessed[:, None]).flatten(1)
             summary = torch.cat([open_letters, evidence.search_stats], 1)
@@ -201,19 +248,21 @@ class Features(nn.Module):
 
 
 class WindowTable(nn.Embedding):
+    """An embedding table with a faster dense backward pass."""
+
     def forward(self, rows: Tensor) -> Tensor:
         if self.sparse:
             return super().forward(rows)
-        # An embedding's dense backward pass sorts its indices, which is a tenth of a GPU's step.
+        # nn.Embedding's dense backward pass sorts its indices, which takes 10% of a GPU step.
         return self.weight.index_select(0, rows.flatten()).view(*rows.shape, ROW_WIDTH)
 
 
 class Windows(nn.Module):
-    """An embedding of the short windows around each slot, such as `_ing` or `qu_`.
+    """Hashed n-gram embeddings of the short windows around each slot, such as `_ing` or `qu_`.
 
-    It gives the network the memory of an n-gram table. There are too many windows for a row each,
-    so they are hashed into one table. The word's ends count as symbols.
-    With `apart`, only blanks read it, and each window has its own projection. Otherwise they add.
+    They let the network memorize as an n-gram table does. There are too many windows for a row
+    each, so they are hashed into one table. Word boundaries count as symbols. With `apart`, only
+    blanks are embedded and each window has its own projection; otherwise the embeddings are summed.
     """
 
     LETTER_AXES = {"symbol_keys": LetterAxis(0, start=-PAD)}
@@ -226,26 +275,27 @@ class Windows(nn.Module):
         self.table = WindowTable.from_pretrained(torch.zeros(rows, ROW_WIDTH), freeze=False)
         self.widen = nn.Linear(ROW_WIDTH * (sum(WINDOW_SIZES) if apart else 1), width, bias=False)
         nn.init.uniform_(self.widen.weight, -(ROW_WIDTH**-0.5), ROW_WIDTH**-0.5)
-        # A window's hash is the sum, over its places, of the symbol's key times the place's.
-        offsets = torch.arange(-REACH, REACH + 1)
+        # A window's hash is the sum over its positions of symbol key * position key.
+        offsets = torch.arange(-WINDOW_RADIUS, WINDOW_RADIUS + 1)
         spans = [(start, start + size) for size in WINDOW_SIZES for start in range(1 - size, 1)]
         covered = torch.stack([(start <= offsets) & (offsets < stop) for start, stop in spans])
         self.register_buffer("symbol_keys", torch.randint(2**28, (letters - PAD,)))
         self.register_buffer("place_keys", torch.randint(2**28, covered.shape) * covered)
 
     def forward(self, slots: Tensor, layout: Layout) -> Tensor:
-        """[B, L] to [T, D]."""
-        keys = self.symbol_keys[pad(slots, (REACH, REACH), value=PAD).long() - PAD]
-        shifts = [keys[:, start : start + slots.shape[1]] for start in range(2 * REACH + 1)]
+        """Embed the windows around each of `slots` [B, L], as [T, D]."""
+        keys = self.symbol_keys[pad(slots, (WINDOW_RADIUS, WINDOW_RADIUS), value=PAD).long() - PAD]
+        shifts = [keys[:, i : i + slots.shape[1]] for i in range(2 * WINDOW_RADIUS + 1)]
         around = layout.flatten(torch.stack(shifts, 2))
-        # Added one by one: onnxruntime's own sum rounds large whole numbers.
+        # Add the terms one by one, because onnxruntime's sum rounds large integers.
+        # Then drop the hash's low 16 bits, which are the least well mixed.
         terms = (around[:, place, None] * keys for place, keys in enumerate(self.place_keys.T))
-        rows = reduce(torch.add, terms) // 2**16 % self.table.num_embeddings  # low bits mix least
+        rows = reduce(torch.add, terms) // 2**16 % self.table.num_embeddings
         if not self.apart:
-            return self._read(rows)
-        return layout.where(layout.flatten(slots) == HIDDEN, self._read, rows)
+            return self._embed_rows(rows)
+        return layout.apply_masked(layout.flatten(slots) == HIDDEN, self._embed_rows, rows)
 
-    def _read(self, rows: Tensor) -> Tensor:
+    def _embed_rows(self, rows: Tensor) -> Tensor:
         found = self.table(rows).flatten(1) if self.apart else self.table(rows).sum(1)
         return self.widen(TABLE_GAIN * found.to(self.widen.weight.dtype))
 
@@ -283,7 +333,7 @@ def _build_encoder(config: NetworkConfig) -> nn.Module:
 
 
 class Heads(nn.Module):
-    """Two outputs: a distribution for each slot, and a hit's chance for each letter."""
+    """The output heads: a letter distribution for each slot, and a hit logit for each letter."""
 
     LETTER_AXES = dict.fromkeys(
         ["slot_head.weight", "slot_head.bias", "board_head.weight", "board_head.bias"],
@@ -296,27 +346,28 @@ class Heads(nn.Module):
         self.slot_head = zero_init_linear(width, letters)
         self.board_head = zero_init_linear(width, letters)
         if evidence:
-            # The gates start by passing the mixed source alone: untrained, it plays as the search.
+            # The gates start at 1 for the mixture of the search directions and 0 for the rest,
+            # so an untrained network plays like the search.
             self.slot_gate = zero_init_linear(width, SOURCES, first_bias=1)
             self.board_gate = zero_init_linear(width, SOURCES + 1, first_bias=1)
 
     def forward(self, state: Tensor, inputs: Inputs) -> tuple[Tensor, Tensor]:
-        """Each slot's log probabilities [T, A], and each letter's logit [B, A], in float32."""
+        """Return slot log probabilities [T, A] and letter logits [B, A], in float32."""
         board, layout, hidden = inputs.board, inputs.layout, inputs.hidden
-        state, blanks = self.norm(state), layout.total(hidden).clamp(min=1)
+        state, blanks = self.norm(state), layout.board_sums(hidden).clamp(min=1)
 
         def mean_over_blanks(head: nn.Linear) -> Tensor:
-            return layout.total(head(state).float() * hidden) / blanks
+            return layout.board_sums(head(state).float() * hidden) / blanks
 
         logits = self.slot_head(state).float()
         if inputs.evidence:
-            logits = logits + (self.slot_gate(state).float()[..., None] * inputs.slot_logs).sum(1)
-        excluded = (board.guessed.float() * NEVER).index_select(0, layout.board)
-        slot_logs = (logits + excluded).log_softmax(1)
+            logits = logits + (self.slot_gate(state).float()[..., None] * inputs.log_probs).sum(1)
+        excluded = (board.guessed.float() * MASKED_LOGIT).index_select(0, layout.board)
+        slot_log_probs = (logits + excluded).log_softmax(1)
 
-        # The slots are not independent, so the board's head corrects their noisy-or.
-        letters = noisy_or_logit(slot_logs, hidden, layout.total)
+        # Pool the slots by noisy-or. That assumes independence, so `board_head` corrects it.
+        letters = noisy_or_logit(slot_log_probs, hidden, layout.board_sums)
         if inputs.evidence:
             estimates = torch.cat([inputs.evidence.letters, letters[:, None]], 1)
             letters = (mean_over_blanks(self.board_gate)[..., None] * estimates).sum(1)
-        return slot_logs, letters + mean_over_blanks(self.board_head)
+        return slot_log_probs, letters + mean_over_blanks(self.board_head)

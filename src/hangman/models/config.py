@@ -1,4 +1,4 @@
-"""Which network a config or a model file describes, and building it."""
+"""The board network's architecture config, and the function that builds a network from it."""
 
 import inspect
 import pkgutil
@@ -10,24 +10,23 @@ from torch import nn
 from hangman.models.plugins import BUILT_IN, TARGET, OutsideCodeError, instantiate, is_built_in
 from hangman.runtime.errors import HangmanError, require_choice, require_range
 
-BILSTM = "hangman.models.bilstm.BiLSTM"  # by name, as every class that a file builds is
+BILSTM = "hangman.models.bilstm.BiLSTM"  # a dotted name, like every class in a model file
 ENCODERS = ("lstm", "gru", "transformer")
 
 
 @dataclass
 class NetworkConfig:
-    """The `model.*` keys, which configs/model/ explains and a model file records."""
+    """The `model.*` config keys. configs/model/ explains them, and a model file stores them."""
 
     width: int = 128
     blocks: int = 2
     dropout: float = 0.0
-    evidence: bool = False  # whether it reads the search
+    evidence: bool = False  # whether the n-gram search's output is an input
     encoder: Any = "lstm"  # one of ENCODERS, or a `_target_` with its keys
-    windows: int = 0  # rows in the table of windows; 0 for none
-    windows_apart: bool = False
-    extra: dict[str, Any] = field(
-        default_factory=dict
-    )  # a user's network: `_target_`, and its keys
+    windows: int = 0  # rows of hashed n-gram embeddings (see `Windows`); 0 for none
+    windows_apart: bool = False  # whether each window has its own projection
+    # A custom network's `_target_` and constructor arguments; empty for the BiLSTM.
+    extra: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         require_range("model.width", self.width, 2, 4096)
@@ -40,7 +39,7 @@ class NetworkConfig:
         if not self.encoder.get(TARGET):
             raise HangmanError(f"model.encoder needs a class: model.encoder.{TARGET}=")
         if self.extra.get(TARGET):
-            self.evidence = False  # it is called with the board alone
+            self.evidence = False  # a custom network receives only the board
             return
         if unknown := self.extra.keys() - {TARGET}:
             raise HangmanError(
@@ -51,11 +50,11 @@ class NetworkConfig:
             raise HangmanError("model.width must be even: each direction takes half.")
 
     def is_built_in(self) -> bool:
-        """Whether all of the network's code is ours."""
+        """Return whether the network uses no custom class."""
         return not self.extra and is_built_in(self.encoder)
 
-    def least_weights(self) -> int:
-        """A lower bound on the number of its weights, by which a damaged file is refused."""
+    def min_parameters(self) -> int:
+        """Return a lower bound on the parameter count, used to reject a damaged model file."""
         if self.extra:
             return 0
         return self.windows + (self.blocks * self.width**2 if self.is_built_in() else self.width)
@@ -66,7 +65,11 @@ def class_name(cls: type) -> str:
 
 
 def build_network(alphabet: str, config: NetworkConfig) -> nn.Module:
-    """A user's class gets `letters`, its own keys, and any of the usual keys that it names."""
+    """Build the BiLSTM, or the custom network that `config.extra` names.
+
+    A BiLSTM subclass takes `(alphabet, config)`. Any other class takes `letters` (the alphabet's
+    size) and whichever of `width`, `blocks` and `dropout` it declares. Both get the `extra` keys.
+    """
     bilstm = pkgutil.resolve_name(BILSTM)
     if not config.extra:
         return bilstm(alphabet, config)

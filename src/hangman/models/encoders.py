@@ -1,4 +1,4 @@
-"""Encoders let the slots of a word inform each other: [T, D] in, [T, D] out."""
+"""Encoders mix information across a word's slots. They map [T, D] to [T, D] (see `Layout`)."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -11,7 +11,7 @@ from hangman.runtime.errors import HangmanError
 
 
 class Stack(nn.Module):
-    """Residual blocks. Each mixes the slots, and then its `mlp` works on each slot alone."""
+    """A stack of residual blocks. Each mixes across slots, then applies a position-wise MLP."""
 
     def __init__(self, blocks: Iterable[nn.Module]) -> None:
         super().__init__()
@@ -20,14 +20,15 @@ class Stack(nn.Module):
     def forward(self, state: Tensor, layout: Layout) -> Tensor:
         for block in self.blocks:
             state = state + block.dropout(block(state, layout))
-            if layout.read is not None and block is self.blocks[-1]:
-                return state + block.dropout(layout.where(layout.read, block.mlp, state))
+            if layout.needed is not None and block is self.blocks[-1]:
+                # Skip the last MLP for the slots whose outputs are unused.
+                return state + block.dropout(layout.apply_masked(layout.needed, block.mlp, state))
             state = state + block.dropout(block.mlp(state))
         return state
 
 
 class AttentionBlock(nn.Module):
-    """Pre-norm self-attention. The features hold the positions."""
+    """Pre-norm self-attention. `Features` has already added the position embeddings."""
 
     def __init__(self, width: int, dropout: float, heads: int) -> None:
         super().__init__()
@@ -53,7 +54,10 @@ class Transformer(Stack):
 
 
 class Padded(nn.Module):
-    """A user's encoder, which is called as `encoder(state [B, L, D], inside [B, L])`."""
+    """An adapter that calls a custom encoder on padded tensors: `(state [B, L, D], mask [B, L])`.
+
+    The mask is true at real slots. The encoder must return [B, L, D].
+    """
 
     def __init__(self, own: nn.Module) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""A BiLSTM as an ONNX file, which onnxruntime plays with nothing of this package."""
+"""ONNX export of a BiLSTM. onnxruntime runs the result without this package."""
 
 import io
 import warnings
@@ -8,16 +8,16 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from hangman.models.layers import Layout, laid_out_by
+from hangman.models.layers import Layout, override_layout
 from hangman.models.network import complete
 from hangman.runtime.errors import HangmanError
 
 OPSET = 18
-LARGE = 2**22  # weights in one tensor: only a table of windows has more
+LARGE_TENSOR = 2**22  # elements; only a window table is larger
 
 
 def to_onnx(network: nn.Module, alphabet: str) -> bytes:
-    """Its metadata holds the `alphabet`, whose length is the code of a blank."""
+    """Serialize `network` to ONNX. The metadata holds `alphabet`, whose length encodes a blank."""
     try:
         import onnx
     except ImportError:
@@ -27,17 +27,17 @@ def to_onnx(network: nn.Module, alphabet: str) -> bytes:
     rows, both = {0: "boards"}, {0: "boards", 1: "length"}
     axes = {"slots": both, "guessed": rows, "lives": rows}
     axes |= {"slot_logits": both, "letter_logits": rows}
-    with warnings.catch_warnings(action="ignore"):  # the tracer's notes are about our own code
+    with warnings.catch_warnings(action="ignore"):  # the tracer warns about our code, not a user's
         torch.onnx.register_custom_op_symbolic("aten::expm1", _expm1, OPSET)
         torch.onnx.export(
-            _OneLength(deepcopy(network).cpu().float()).eval(),
+            _ExportWrapper(deepcopy(network).cpu().float()).eval(),
             example,
             file,  # type: ignore[arg-type]
             input_names=list(axes)[:3],
             output_names=list(axes)[3:],
             dynamic_axes=axes,
             opset_version=OPSET,
-            dynamo=False,  # the newer exporter fixes an LSTM's length
+            dynamo=False,  # the dynamo exporter makes an LSTM's sequence length static
         )
     model = onnx.load_from_string(file.getvalue())
     onnx.helper.set_model_props(model, {"alphabet": alphabet})
@@ -46,40 +46,42 @@ def to_onnx(network: nn.Module, alphabet: str) -> bytes:
 
 
 def _store_in_float16(graph: Any) -> None:
-    """Halve a large table, and any weights that lose nothing by it. They load as float32."""
+    """Store large tensors, and any that convert exactly, in float16, with a cast to float32."""
     from onnx import TensorProto, helper, numpy_helper
 
     for tensor in graph.initializer:
         if tensor.data_type == TensorProto.FLOAT:
             name, weights = tensor.name, numpy_helper.to_array(tensor)
             half = weights.astype("float16")
-            if weights.size > LARGE or (half == weights).all():
+            if weights.size > LARGE_TENSOR or (half == weights).all():
                 tensor.CopyFrom(numpy_helper.from_array(half, f"{name}.float16"))
                 cast = helper.make_node("Cast", [tensor.name], [name], to=TensorProto.FLOAT)
                 graph.node.insert(0, cast)
 
 
 def _expm1(graph: Any, x: Any) -> Any:
-    """ONNX lacks it. This form, tanh(x / 2) (exp(x) + 1), stays exact near zero."""
+    """Emit expm1, which ONNX lacks, as tanh(x / 2) * (exp(x) + 1), which is accurate near zero."""
     half, one = (graph.op("Constant", value_t=torch.tensor(value)) for value in (0.5, 1.0))
     tanh, exp = graph.op("Tanh", graph.op("Mul", x, half)), graph.op("Exp", x)
     return graph.op("Mul", tanh, graph.op("Add", exp, one))
 
 
-class _OneLength(nn.Module):
+class _ExportWrapper(nn.Module):
+    """A wrapper that runs a network on unpadded boards, and always returns both kinds of logits."""
+
     def __init__(self, network: nn.Module) -> None:
         super().__init__()
         self.network = network
 
     def forward(self, slots: Tensor, guessed: Tensor, lives: Tensor) -> tuple[Tensor, Tensor]:
-        with laid_out_by(_Rectangle):
+        with override_layout(_UnpaddedLayout):
             output = self.network(slots, guessed, lives)
         has_both = isinstance(output, tuple) and all(part is not None for part in output)
         return output if has_both and len(output) == 2 else complete(output, slots, guessed)
 
 
-class _Rectangle(Layout):
-    """The layout of boards without padding, which follows from their shape alone."""
+class _UnpaddedLayout(Layout):
+    """A traceable layout for boards of equal length, computed from the input's shape alone."""
 
     def __init__(self, slots: Tensor) -> None:
         self.boards, self.length = slots.shape
@@ -91,7 +93,7 @@ class _Rectangle(Layout):
     def pad(self, flat: Tensor, length: int | None = None) -> Tensor:
         return flat.reshape(self.boards, self.length, flat.shape[1])
 
-    def total(self, flat: Tensor) -> Tensor:
+    def board_sums(self, flat: Tensor) -> Tensor:
         return self.pad(flat).sum(1)
 
     def recur(self, rnn: nn.RNNBase, flat: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""What is particular to model files of format 1. It is frozen: such files must always open."""
+"""Support for model files of format 1. Do not change it: such files must always load."""
 
 import json
 from typing import Any
@@ -17,7 +17,7 @@ def checksum(header: dict[str, Any], tensors: dict[str, Tensor]) -> str:
 
 
 def weight_name(old: str) -> str:
-    """Today's name, within the board network, of format 1's `network.NAME`."""
+    """Map a format 1 key, `network.NAME`, to its key in the board network's state dict."""
     name = old.removeprefix("network.")
     if name.startswith("blocks."):
         return f"encoder.{name.replace('.lstm.', '.rnn.')}"
@@ -27,7 +27,7 @@ def weight_name(old: str) -> str:
 def upgrade(
     header: dict[str, Any], tensors: dict[str, Tensor]
 ) -> tuple[dict[str, Any], dict[str, Tensor]]:
-    """The same model, as format 2 lays it out."""
+    """Convert a format 1 header and its tensors to format 2."""
     board = header["network"] | {"encoder": {"kind": "lstm"}}
     renamed = {
         f"board.{weight_name(name)}" if name.startswith("network.") else name: tensor

@@ -1,8 +1,9 @@
-"""An `nn.LSTM`'s own weights, run on a fixed layout in a way that a CUDA graph can hold.
+"""A bidirectional LSTM that a CUDA graph can capture, using an `nn.LSTM`'s own weights.
 
-cuBLAS does the products, and two Triton kernels do the cell. Both directions go as one batch: the
-second reads each word reversed, so their steps have one shape. H is the hidden size of a direction.
-Importing this file needs Triton.
+cuBLAS does the matrix products, and two Triton kernels do the cell's forward and backward passes.
+The backward direction reads each word reversed, so both directions have the same step shapes and
+run as one batch, indexed by `side`. H is one direction's hidden size, and T the number of slots
+in a batch. Importing this module requires Triton.
 """
 
 from itertools import accumulate
@@ -15,22 +16,22 @@ from torch import Tensor, nn
 
 from hangman.models.layers import Layout
 
-BLOCK = 1024  # cells that one program of a kernel handles
+BLOCK = 1024  # elements that each Triton program handles
 
 
 class FusedLayout(Layout):
-    """A packed layout that runs a bidirectional LSTM with the kernels."""
+    """A packed layout whose `recur` runs a bidirectional LSTM with the fused kernels."""
 
     def __init__(self, lengths: Tensor, device: torch.device) -> None:
         super().__init__(lengths, device, packed=True)
         sizes = self.batch_sizes.tolist()
         starts = [0, *accumulate(sizes[:-1])]
-        # For each step: its first row, its number of rows, and the first row of the step before.
+        # For each time step: its first row, its row count, and the previous step's first row.
         self.steps = list(zip(starts, sizes, [0, *starts], strict=False))
         first = torch.tensor(starts, device=device)
         rank = torch.arange(len(self.slot), device=device) - first[self.slot]
-        self.mirror = first[self.from_end] + rank  # [T] the same place, counted from the other end
-        self.previous = (first[self.slot - 1] + rank)[sizes[0] :]  # [T - B] the slot before
+        self.mirror = first[self.from_end] + rank  # [T] the permutation that reverses each word
+        self.previous = (first[self.slot - 1] + rank)[sizes[0] :]  # [T - B] previous slot's row
 
     def recur(self, rnn: nn.RNNBase, flat: Tensor) -> Tensor:
         if not isinstance(rnn, nn.LSTM):
@@ -44,6 +45,8 @@ class FusedLayout(Layout):
 
 
 class _Recurrence(torch.autograd.Function):
+    """Both directions of an LSTM over a `FusedLayout`: [T, D] in, [T, 2H] out."""
+
     @staticmethod
     def forward(
         ctx: Any, flat: Tensor, w_input: Tensor, w_hidden: Tensor, bias: Tensor, layout: FusedLayout
@@ -66,7 +69,7 @@ class _Recurrence(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor, None]:
-        """It runs once for a forward pass: the gates' gradients overwrite the gates."""
+        """Backpropagate through time. Call it only once: gradients overwrite the saved gates."""
         *inputs, w_input, w_hidden, gates, cells, outputs = ctx.saved_tensors
         layout, (_, slots, size) = ctx.layout, outputs.shape
         boards, later = len(layout.inside), 0
@@ -95,7 +98,7 @@ def _tanh(x: tl.tensor) -> tl.tensor:
 
 @triton.jit
 def _activated(gates: tl.tensor, inside: tl.tensor, H: tl.constexpr) -> tuple:
-    """The input, forget, cell and output gates, in `nn.LSTM`'s order."""
+    """Load and activate the input, forget, cell and output gates, in `nn.LSTM`'s order."""
     i = tl.sigmoid(tl.load(gates, inside).to(tl.float32))
     f = tl.sigmoid(tl.load(gates + H, inside).to(tl.float32))
     g = _tanh(tl.load(gates + 2 * H, inside).to(tl.float32))
@@ -115,7 +118,10 @@ def cell_forward(
     H: tl.constexpr,
     BLOCK: tl.constexpr,
 ) -> None:
-    """One step of both directions: the cells and the outputs, from the gates' sums."""
+    """Compute one time step's cell states and outputs from the gates' pre-activations.
+
+    The step has `rows` rows from row `start`; the previous step begins at row `before`.
+    """
     n = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     side, inside = tl.program_id(1).to(tl.int64) * slots, n < rows * H
     i, f, g, o = _activated(gates + (side + start) * 4 * H + (n // H * 4 * H + n % H), inside, H)
@@ -140,7 +146,10 @@ def cell_backward(
     H: tl.constexpr,
     BLOCK: tl.constexpr,
 ) -> None:
-    """The same step's gradients. `d_cells` carries the cells' from the `later` rows of the next."""
+    """Overwrite one time step's `gates` with the gradients of their pre-activations.
+
+    `d_cells` carries the cell-state gradients back from the next step, which has `later` rows.
+    """
     n = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     side, inside = tl.program_id(1).to(tl.int64) * slots, n < rows * H
     own = gates + (side + start) * 4 * H + (n // H * 4 * H + n % H)

@@ -1,4 +1,4 @@
-"""The model file: everything that play needs, in safetensors. docs/formats.md describes it."""
+"""Saving and loading the safetensors file that play needs. docs/formats.md has the format."""
 
 import hashlib
 import json
@@ -37,26 +37,26 @@ from hangman.words.wordlist import SPLIT_RULE, WordList
 
 FORMAT = 5
 BEST, LAST, WORDS = "model.safetensors", "last.ckpt", "words.txt"  # in a run's folder
-CHECKPOINT_KEY = "model_file"  # under which last.ckpt carries a whole model file
-SCALES = "windows.table.scales"  # stands beside a table that is stored in four bits
+CHECKPOINT_KEY = "model_file"  # the key in last.ckpt that holds a whole model file's bytes
+SCALES = "windows.table.scales"  # the key suffix of a 4-bit table's per-row scales
 ZIP_MAGIC = b"PK\x03\x04"
 
 
 @dataclass(frozen=True)
 class ModelFile:
-    """A model file's contents: its networks, and how and on which list they play."""
+    """A model file's contents: its networks, search settings, word list and provenance."""
 
     network: nn.Module
     alphabet: Alphabet
     settings: SearchConfig
-    digest: str  # of the whole word list, whose train split the network learnt from
+    digest: str  # SHA-256 of the whole word list whose train split was used; "" if unknown
     words: WordList | None  # None if neither the file nor its folder holds the list
-    record: dict[str, Any] = field(default_factory=dict)  # facts of its training
+    record: dict[str, Any] = field(default_factory=dict)  # training metadata
     origin: dict[str, Any] | None = None  # the `ancestry` of the model that `init=` started from
     speller: Speller | None = None  # format 1 and `plain` have none
-    described: NetworkConfig | None = None  # how to build the network, if it does not say so itself
+    described: NetworkConfig | None = None  # overrides `network.config`, for a custom network
 
-    checksum: str = ""  # of the file that it was read from
+    checksum: str = ""  # of the file, if the model was loaded from one
 
     @property
     def config(self) -> NetworkConfig:
@@ -64,37 +64,40 @@ class ModelFile:
 
     @property
     def teacher(self) -> dict[str, Any] | None:
-        """The `ancestry` of the model that it was distilled from."""
+        """Return the `ancestry` of the model that this one was distilled from, if any."""
         return self.record.get("teacher")
 
     def shipped_name(self) -> str | None:
-        """The shipped model that it is, wherever it was copied to."""
+        """Return the name of the shipped model with the same checksum, if any."""
         return _shipped_names().get(self.checksum)
 
     def has_unknown_training(self) -> bool:
-        """Whether its weights were changed after loading, by code that left no record."""
+        """Return whether the weights were changed after loading, by code that left no record."""
         return bool(self.origin) and not self.digest
 
     def networks(self) -> dict[str, Any]:
-        """Its networks, under the names that the file gives them."""
+        """Return the networks, keyed by their tensors' prefix in the file."""
         return {"board": self.network} | ({"speller": self.speller} if self.speller else {})
 
     def plays_alone(self) -> bool:
-        """Whether it is a `plain` network, which needs no word list."""
+        """Return whether the network reads only the board, like `plain`, and needs no word list."""
         return not self.config.evidence
 
     def brings_no_list(self) -> bool:
-        """Whether it is a `plain` model whose own list is not at hand."""
+        """Return whether the network reads only the board and its training list is unavailable."""
         return self.plays_alone() and self.own_words() is None
 
     def own_words(self) -> WordList | None:
-        """The list that it was trained on, if the file or the package holds it."""
+        """Return the training list, if it came with the model or ships with the package."""
         if self.words is not None:
             return self.words
         return load_words(None) if self.digest == shipped.ENGLISH_DIGEST else None
 
     def words_to_play(self, given: WordList | None, name: str, option: str) -> WordList:
-        """The user's list, or else the model's own. `option` is how a user gives one."""
+        """Return the `given` list or else the model's own, and warn if the two do not match.
+
+        `name` (the model's) and `option` (how a user passes a list) appear in the messages.
+        """
         if given is None:
             own = self.own_words()
             if own is None:
@@ -104,7 +107,7 @@ class ModelFile:
                     "its run beside it, with the same words."
                 )
             return own
-        if self.digest in (given.digest, "") or self.plays_alone():  # which reads no list
+        if self.digest in (given.digest, "") or self.plays_alone():  # any list will do
             return given
         if (own := self.own_words()) is None:
             message = (
@@ -112,26 +115,27 @@ class ModelFile:
                 "list; the model holds only its hash. On other words it may play worse."
             )
             warnings.warn(message, HangmanWarning, stacklevel=3)
-        elif len(given.without(own)) and len(own.without(given)):  # neither holds the other
+        elif len(given.without(own)) and len(own.without(given)):  # neither is a subset
             message = f"The model {name} was trained on another word list, and may play worse."
             warnings.warn(message, HangmanWarning, stacklevel=3)
         return given
 
     def to_bytes(self, with_words: bool = False) -> bytes:
+        """Serialize to safetensors, with a checksummed JSON header and optionally the word list."""
         networks = self.networks()
         if not all(map(_is_finite, networks.values())):
             raise HangmanError("The model is not saved, since some of its weights are not finite.")
         tensors = {
             f"{name}.{key}": value
             for name, network in networks.items()
-            for key, value in _stored(network.state_dict()).items()
+            for key, value in _compressed_state(network.state_dict()).items()
         }
         if with_words and self.words is not None:
             tensors |= _pack_words(self.words)
         board = asdict(self.config) | {"encoder": by_kind(self.config.encoder)}
         if any("<locals>" in name for name in targets(board)):
             raise HangmanError("A class that is defined inside a function cannot be loaded again.")
-        if not board["extra"]:  # format 5 adds only this, so earlier releases can open the rest
+        if not board["extra"]:  # format 5 adds only `extra`; write format 4 for older releases
             del board["extra"]
         shapes = {"board": board} | (
             {"speller": asdict(self.speller.config)} if self.speller else {}
@@ -141,7 +145,7 @@ class ModelFile:
             "alphabet": self.alphabet.letters,
             "networks": shapes,
             "search": asdict(self.settings),
-            "split": SPLIT_RULE,  # for people to read: the format's number fixes the rule
+            "split": SPLIT_RULE,  # informational: the format version determines the rule
             "words_sha256": self.digest,
             "training": self.record,
             "origin": self.origin,
@@ -152,16 +156,16 @@ class ModelFile:
 
 @cache
 def _shipped_names() -> dict[str, str]:
-    """By checksum."""
+    """Return the shipped models' names, keyed by checksum."""
     names = {}
     for name, path in shipped.MODELS.items():
-        with suppress(OSError), safe_open(path, "pt") as file:  # an image may leave some out
+        with suppress(OSError), safe_open(path, "pt") as file:  # a container may omit a model
             names[json.loads(file.metadata()["hangman"])["checksum"]] = name
     return names
 
 
 def locate(name: str | os.PathLike[str]) -> Path:
-    """The file that a shipped model's name, a path or a run's folder stands for."""
+    """Resolve a shipped model's name, a file's path or a run's folder to a file."""
     if isinstance(name, str) and name in shipped.MODELS:
         return shipped.MODELS[name]
     path = expand(name)
@@ -180,20 +184,20 @@ def file_digest(name: str | os.PathLike[str]) -> str:
 
 
 def ancestry(name: str | os.PathLike[str], model: ModelFile) -> dict[str, Any]:
-    """How a header names the model that it started from or was taught by, with that one's own."""
+    """Return the header entry that identifies a parent or teacher model, with its own ancestors."""
     facts = {"name": os.fspath(name), "sha256": file_digest(name), "words_sha256": model.digest}
     return facts | {"origin": model.origin} | ({"teacher": model.teacher} if model.teacher else {})
 
 
 def load_model(name: str | os.PathLike[str], trust_code: bool = False) -> ModelFile:
-    """`trust_code` allows importing the outside classes that the file names."""
+    """Load a model file or a checkpoint. `trust_code` allows importing its custom classes."""
     path = locate(name)
     try:
         with path.open("rb") as file:
             zipped = file.read(len(ZIP_MAGIC)) == ZIP_MAGIC
         if path.stat().st_size > limits.MODEL_BYTES:
             raise HangmanError(f"{path} is past a model's limit of {limits.MODEL_BYTES:,} bytes.")
-        if zipped:  # a checkpoint, whatever its name
+        if zipped:  # a torch checkpoint, whatever its extension
             content = load_checkpoint(path)[CHECKPOINT_KEY].numpy().tobytes()
             return from_bytes(content, path, trust_code)
         return _read(path, path, trust_code)
@@ -202,17 +206,17 @@ def load_model(name: str | os.PathLike[str], trust_code: bool = False) -> ModelF
 
 
 def weights_digest(network: nn.Module) -> str:
-    """It changes when the weights are trained, and not when they move or are cast to float16."""
+    """Hash the parameters. Training changes the hash; a device move or float16 cast does not."""
     return fingerprint(each.detach().half().cpu().numpy() for each in network.parameters())
 
 
 def read_record(path: Path) -> dict[str, Any]:
-    """The facts of a model's training, unchecked, without building the model."""
+    """Return a model's training metadata, without verifying the checksum or building the model."""
     return _open(path, path)[0]["training"]
 
 
 def write_words(folder: Path, words: WordList) -> None:
-    """A run's list, where its owner sees it: a word on each line, with its weight if it has one."""
+    """Write a run's word list as text: one word a line, with weights unless all are 1."""
     lines = words.words
     if (words.weights != 1).any():
         lines = [f"{w}\t{n!r}" for w, n in zip(words.words, words.weights.tolist(), strict=True)]
@@ -220,16 +224,17 @@ def write_words(folder: Path, words: WordList) -> None:
 
 
 def words_beside(folder: Path) -> WordList | None:
-    """What `write_words` left in the folder, if anything."""
-    with suppress(OSError, ValueError):  # another file of that name
+    """Read the list that `write_words` saved in `folder`, or return None."""
+    with suppress(OSError, ValueError):  # missing, or an unrelated file of that name
         if (folder / WORDS).stat().st_size <= 3 * limits.LIST_BYTES:
-            lines = (folder / WORDS).read_text("utf-8-sig").splitlines()  # as an editor may save it
+            lines = (folder / WORDS).read_text("utf-8-sig").splitlines()  # editors may add a BOM
             cells = (line.strip().partition("\t") for line in lines if line.strip())
             return WordList.of({word: float(weight or 1) for word, _, weight in cells})
     return None
 
 
 def load_checkpoint(path: Path) -> dict[str, Any]:
+    """Load a training checkpoint on the CPU, checking its CRCs and that it holds a model file."""
     try:
         with zipfile.ZipFile(path) as archive:  # torch.load does not check the CRCs
             if archive.testzip() is not None:
@@ -242,14 +247,14 @@ def load_checkpoint(path: Path) -> dict[str, Any]:
 
 
 def from_bytes(content: bytes, path: Path, trust_code: bool = False) -> ModelFile:
-    """The model file that `path` carries."""
-    with tempfile.TemporaryDirectory() as folder:  # safe_open reads files alone
+    """Load a model from `content`, a model file's bytes taken from the checkpoint at `path`."""
+    with tempfile.TemporaryDirectory() as folder:  # safe_open needs a file, not bytes
         (Path(folder) / BEST).write_bytes(content)
         return _read(Path(folder) / BEST, path, trust_code)
 
 
 def _open(source: Path, path: Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
-    """The header and the tensors of the file `source`, which messages call `path`."""
+    """Return the header and tensors of the file `source`. Error messages name `path` instead."""
     try:
         with safe_open(source, "pt") as file:
             header = json.loads(file.metadata()["hangman"])
@@ -266,9 +271,10 @@ def _open(source: Path, path: Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
 
 
 def _read(source: Path, path: Path, trust_code: bool) -> ModelFile:
+    """Verify and build the model in `source`. Look beside `path` for a missing word list."""
     header, tensors = _open(source, path)
     version = header["format"]
-    with _as_damage(path):
+    with _report_as_damaged(path):
         checksum = format1.checksum if version == 1 else _checksum
         if (stated := header.pop("checksum")) != checksum(header, tensors):
             raise ValueError("its checksum does not match")
@@ -282,12 +288,13 @@ def _read(source: Path, path: Path, trust_code: bool) -> ModelFile:
 
 
 @contextmanager
-def _as_damage(path: Path) -> Iterator[None]:
+def _report_as_damaged(path: Path) -> Iterator[None]:
+    """Report any error in the block as a damaged model file, unless custom code is at fault."""
     try:
         yield
-    except OutsideCodeError:  # the file is sound
+    except OutsideCodeError:  # the file is not damaged
         raise
-    except Exception as error:  # every field is a stranger's, and may be wrong in any way
+    except Exception as error:  # the file is untrusted, so any field may be malformed
         reason = str(error).splitlines()[0].rstrip(".:") if str(error) else type(error).__name__
         raise HangmanError(f"The model {path} is cut short or damaged: {reason}.") from None
 
@@ -321,15 +328,16 @@ def _build(header: dict[str, Any], tensors: dict[str, Tensor]) -> ModelFile:
 def _build_network(
     name: str, build: Callable[[Any], nn.Module], config: Any, tensors: dict[str, Tensor]
 ) -> Any:
+    """Build the network `name` from its config, load its weights, and return it in eval mode."""
     prefix = f"{name}."
     state = {key.removeprefix(prefix): v for key, v in tensors.items() if key.startswith(prefix)}
     for key in [key for key in state if key.endswith(SCALES)]:
         table = key.removesuffix(SCALES) + TABLE
-        state[table] = _from_nibbles(state[table], state.pop(key))
-    # Checked first, so that a small file cannot ask for a huge network.
-    if config.least_weights() > sum(value.numel() for value in state.values()):
+        state[table] = _dequantize(state[table], state.pop(key))
+    # Check before building, so that a small file cannot allocate a huge network.
+    if config.min_parameters() > sum(value.numel() for value in state.values()):
         raise ValueError("it holds too few weights for its shape")
-    with torch.random.fork_rng(devices=[]):  # loading must not move the caller's random numbers
+    with torch.random.fork_rng(devices=[]):  # loading must not advance the caller's RNG
         network = build(config).float()
     try:
         network.load_state_dict(state)
@@ -347,24 +355,23 @@ def _is_finite(network: nn.Module) -> bool:
     return all(weights.float().isfinite().all() for weights in network.parameters())
 
 
-def _stored(state: dict[str, Tensor]) -> dict[str, Tensor]:
-    """A network with a table of windows is large, so its other weights are stored in float16."""
+def _compressed_state(state: dict[str, Tensor]) -> dict[str, Tensor]:
+    """Prepare a state dict for saving. With a window table, the other weights go to float16."""
     stored, dtype = {}, torch.half if any(name.endswith(TABLE) for name in state) else torch.float
     for name, value in state.items():
         value = value.detach()
-        if name.endswith(
-            TABLE
-        ):  # Quantize to 4 bits: at equal size, more rows beat more precision.
-            value, stored[name.removesuffix(TABLE) + SCALES] = _to_nibbles(value.float())
+        if name.endswith(TABLE):
+            # Quantize to 4 bits: at equal size, more rows beat more precision.
+            value, stored[name.removesuffix(TABLE) + SCALES] = _quantize(value.float())
         elif value.is_floating_point():
-            # A buffer may be a running sum, which float16 cannot hold.
+            # Keep float32 where float16 would overflow, as it may for a running sum in a buffer.
             value = value.to(dtype if value.abs().le(torch.finfo(dtype).max).all() else torch.float)
         stored[name] = value
     return {k: v.cpu().clone(memory_format=torch.contiguous_format) for k, v in stored.items()}
 
 
-def _to_nibbles(table: Tensor) -> tuple[Tensor, Tensor]:
-    """Each weight as a whole number from -7 to 7, two to a byte, and each row's scale."""
+def _quantize(table: Tensor) -> tuple[Tensor, Tensor]:
+    """Quantize each row to integers in [-7, 7]. Return them packed two a byte, and the scales."""
     scales = (table.abs().amax(1, keepdim=True) / 7).half()
     if scales.isinf().any():
         raise HangmanError("The model is not saved, since its table of windows has diverged.")
@@ -372,7 +379,7 @@ def _to_nibbles(table: Tensor) -> tuple[Tensor, Tensor]:
     return levels[:, 0::2] * 16 + levels[:, 1::2], scales
 
 
-def _from_nibbles(nibbles: Tensor, scales: Tensor) -> Tensor:
+def _dequantize(nibbles: Tensor, scales: Tensor) -> Tensor:
     levels = torch.stack([nibbles >> 4, nibbles & 15], 2).flatten(1)
     return levels.float().sub_(8).mul_(scales.float())
 
@@ -387,6 +394,7 @@ def _checksum(header: dict[str, Any], tensors: dict[str, Tensor]) -> str:
 
 @lru_cache(maxsize=1)  # a run saves the same list many times
 def _pack_words(words: WordList) -> dict[str, Tensor]:
+    """Compress the words and their weights into two byte tensors."""
     parts = {
         "words.text": "\n".join(words.words).encode(),
         "words.weights": words.weights.astype("<f8").tobytes(),

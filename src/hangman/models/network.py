@@ -1,8 +1,15 @@
-"""The contract for a network, and how everything calls one.
+"""The contract that a network must meet, and the functions that run one.
 
-A network is any `nn.Module` whose `forward(slots, guessed, lives)` returns the slots' logits
-[B, L, A], the letters' logits [B, A], or both. It is always run through its own call, so a
-subclass, a hook, a wrapper or a compiled module plays as itself.
+A network is any `nn.Module` with `forward(slots, guessed, lives)`. Its inputs are:
+
+    slots: [B, L] integers: 0 to A - 1 for a letter, A for a blank, A + 1 for padding.
+    guessed: [B, A] bool mask of the letters guessed so far, both hits and misses.
+    lives: [B] lives left.
+
+It returns slot logits [B, L, A] (which letter fills each blank), letter logits [B, A] (whether
+each letter is in the word), or both as a tuple. Outputs for padding, revealed slots and guessed
+letters are ignored. It always runs through `__call__`, so subclasses, hooks, wrappers and
+compiled modules take effect.
 """
 
 import inspect
@@ -18,20 +25,21 @@ from torch.nn.functional import logsigmoid
 from hangman.game import CPU, Board, to_indices
 from hangman.models.config import BILSTM, NetworkConfig, class_name
 from hangman.models.evidence import Evidence
-from hangman.models.layers import NEVER, Layout, noisy_or_logit
+from hangman.models.layers import MASKED_LOGIT, Layout, noisy_or_logit
 from hangman.runtime.errors import HangmanError
 from hangman.words.alphabet import Alphabet
 
-Logits = tuple[Tensor, Tensor]  # of the slots [B, L, A], and of the letters [B, A]
+Logits = tuple[Tensor, Tensor]  # slot logits [B, L, A] and letter logits [B, A]
 
-_ONE_AT_A_TIME = threading.RLock()  # a user's module may keep state, and its mode is shared
+_FORWARD_LOCK = threading.RLock()  # a custom module may be stateful, and threads share eval mode
 
 
 def complete(output: Any, slots: Tensor, guessed: Tensor) -> Logits:
-    """Each blank's log probabilities and each letter's logit, in float32, from a network's output.
+    """Convert a network's output to float32 slot log probabilities and letter logits [B, A].
 
-    A guessed letter is ruled out in both. Slots alone are pooled into letters as if the blanks were
-    independent. With letters alone, every blank gets their distribution, which is not trained.
+    Guessed letters are masked in both. Missing letter logits are pooled from the slots by noisy-or,
+    as if the blanks were independent. If the slot logits are missing, every blank gets the letters'
+    normalized probabilities, detached from the gradient.
     """
     parts = output if isinstance(output, tuple | list) else [output]
     parts = [part for part in parts if part is not None]
@@ -50,20 +58,22 @@ def complete(output: Any, slots: Tensor, guessed: Tensor) -> Logits:
         )
     hidden, letters = (slots == guessed.shape[1])[..., None], by_rank.get(2)
     slot_logits = by_rank[3] if 3 in by_rank else logsigmoid(by_rank[2].detach())[:, None]
-    slot_logs = slot_logits.where(hidden, 0).masked_fill(guessed[:, None], NEVER).log_softmax(2)
+    log_probs = (
+        slot_logits.where(hidden, 0).masked_fill(guessed[:, None], MASKED_LOGIT).log_softmax(2)
+    )
     if letters is None:
-        letters = noisy_or_logit(slot_logs, hidden, lambda each: each.sum(1))
-    return slot_logs, letters.masked_fill(guessed, NEVER)
+        letters = noisy_or_logit(log_probs, hidden, lambda each: each.sum(1))
+    return log_probs, letters.masked_fill(guessed, MASKED_LOGIT)
 
 
 @torch.no_grad()
 def probabilities(network: nn.Module, board: Board, evidence: Evidence | None = None) -> Logits:
-    """For play: each slot's letter distribution [B, L, A], and each letter's probability [B, A].
+    """Run inference. Return slot distributions [B, L, A] and letter probabilities [B, A].
 
-    The answer is on the board's device, wherever the network is.
+    The results are on the board's device, whatever the network's device.
     """
     device, indices = device_of(network), to_indices(board.slots, board.guessed.shape[1])
-    # Copies, or a module that writes to its inputs would change the game.
+    # Pass copies, so that a module that writes to its inputs cannot change the game.
     inputs: list[Any] = [
         each.to(device, copy=True) for each in (indices, board.guessed, board.lives)
     ]
@@ -72,21 +82,24 @@ def probabilities(network: nn.Module, board: Board, evidence: Evidence | None = 
             stack.enter_context(Layout.for_play(board, device).in_use(inputs[0]))
             stack.enter_context(torch.autocast("cuda", enabled=device.type == "cuda"))
         if not is_built_in(network) or config_of(network).dropout:
-            stack.enter_context(_ONE_AT_A_TIME)
+            stack.enter_context(_FORWARD_LOCK)
             stack.enter_context(in_eval_mode(network))
         output = network(*inputs, *([evidence.to(device)] if evidence else []))
-    slot_logs, logits = complete(output, indices, board.guessed)
-    if logits.isnan().any() | slot_logs.isnan().any():
+    log_probs, logits = complete(output, indices, board.guessed)
+    if logits.isnan().any() | log_probs.isnan().any():
         raise HangmanError(f"The network {type(network).__name__} returned logits that are NaN.")
     shown = board.shown().float()
     return (
-        slot_logs.exp().where(board.hidden()[..., None], shown),
-        _sigmoid_with_the_same_best(logits, board).where(~board.guessed, shown.amax(1)),
+        log_probs.exp().where(board.hidden()[..., None], shown),
+        _argmax_preserving_sigmoid(logits, board).where(~board.guessed, shown.amax(1)),
     )
 
 
-def _sigmoid_with_the_same_best(logits: Tensor, board: Board) -> Tensor:
-    """Far from zero, as an agent's logits may be, the sigmoid would round several to one value."""
+def _argmax_preserving_sigmoid(logits: Tensor, board: Board) -> Tensor:
+    """Apply a sigmoid, keeping the best unguessed letter strictly first.
+
+    Large logits, such as an RL policy's, would otherwise saturate and tie.
+    """
     best = board.best(logits.nan_to_num())[:, None]
     highest = logits.gather(1, best).sigmoid().clamp(min=torch.finfo().tiny)
     return logits.sigmoid().minimum(highest * (1 - torch.finfo().eps)).scatter(1, best, highest)
@@ -94,7 +107,7 @@ def _sigmoid_with_the_same_best(logits: Tensor, board: Board) -> Tensor:
 
 @contextmanager
 def in_eval_mode(network: nn.Module) -> Iterator[None]:
-    """Each part gets its own mode back: a frozen one may have been in eval mode all along."""
+    """Switch to eval mode, then restore each submodule's own mode, since some may be frozen."""
     modes = {part: part.training for part in network.modules()}
     network.eval()
     try:
@@ -105,7 +118,7 @@ def in_eval_mode(network: nn.Module) -> Iterator[None]:
 
 
 def config_of(network: nn.Module) -> NetworkConfig:
-    """A BiLSTM's own. Any other network reads the board alone, as the default says."""
+    """Return a BiLSTM's config. Other networks get the default, which has `evidence=False`."""
     config = getattr(network, "config", None)
     return config if isinstance(config, NetworkConfig) else NetworkConfig()
 
@@ -119,14 +132,14 @@ def device_of(network: nn.Module) -> torch.device:
 
 
 def alphabet_of(network: object) -> Alphabet | None:
-    """Its `alphabet`, or that of the network that it wraps."""
+    """Return the `alphabet` of the network, or of the first submodule that has one."""
     parts = network.modules() if isinstance(network, nn.Module) else [network]
     own = next(filter(None, (getattr(part, "alphabet", None) for part in parts)), None)
     return None if own is None else Alphabet.given(own)
 
 
 def require_network(name: str, network: Any) -> None:
-    """Refuses, before anything is played, what cannot take a board."""
+    """Raise `HangmanError` unless `network` is a module that accepts (slots, guessed, lives)."""
     try:
         if not isinstance(network, nn.Module):
             raise TypeError(f"it is a {type(network).__name__}, and no torch.nn.Module")
@@ -135,5 +148,5 @@ def require_network(name: str, network: Any) -> None:
         raise HangmanError(
             f"The network {name} cannot play ({error}). Give a module of (slots, guessed, lives)."
         ) from None
-    except ValueError:  # compiled code may not tell its signature
+    except ValueError:  # compiled code may have no inspectable signature
         pass

@@ -1,4 +1,4 @@
-"""Classes that a config or a model file names with `_target_`. Importing one runs its code."""
+"""Classes that a config or a model file names with `_target_`. Importing a class runs its code."""
 
 import pkgutil
 import sys
@@ -10,7 +10,7 @@ from typing import Any
 from hangman.runtime.errors import HangmanError
 
 TARGET = "_target_"
-# Our own classes, which need no trust. A model file names them by these keys, as older runs do.
+# Built-in classes, which need no `trust_code`. Model files and older runs store these short names.
 BUILT_IN = {
     "lstm": "hangman.models.bilstm.LSTMEncoder",
     "gru": "hangman.models.bilstm.GRUEncoder",
@@ -23,7 +23,7 @@ BUILT_IN = {
 
 
 class OutsideCodeError(HangmanError):
-    """A user's class is not trusted, not found or at fault. The file that names it may be sound."""
+    """A custom class is untrusted, missing or faulty. The file that names it may be undamaged."""
 
 
 def is_built_in(section: Mapping[str, Any]) -> bool:
@@ -31,7 +31,7 @@ def is_built_in(section: Mapping[str, Any]) -> bool:
 
 
 def by_target(section: dict[str, Any]) -> dict[str, Any]:
-    """A stored section, with its `kind` as a class. A `_target_` beside it comes first."""
+    """Replace a stored section's short `kind` with a `_target_`. An existing `_target_` wins."""
     keys = {key: value for key, value in section.items() if key != "kind"}
     if "kind" not in section:
         return keys
@@ -39,14 +39,14 @@ def by_target(section: dict[str, Any]) -> dict[str, Any]:
 
 
 def by_kind(section: dict[str, Any]) -> dict[str, Any]:
-    """A section as a model file stores it, which outlives a move of our classes."""
+    """Replace a built-in `_target_` with its short `kind`, so that files survive a moved class."""
     kinds = {target: kind for kind, target in BUILT_IN.items()}
     keys = {key: value for key, value in section.items() if key != TARGET}
     return {"kind": kinds[section[TARGET]], **keys} if is_built_in(section) else section
 
 
 def targets(tree: Any) -> Iterator[str]:
-    """Every outside class that `tree` names, at any depth."""
+    """Yield the name of every custom class in a nested config, at any depth."""
     if isinstance(tree, Mapping):
         if tree.get(TARGET) is not None and not is_built_in(tree):
             yield str(tree[TARGET])
@@ -57,6 +57,7 @@ def targets(tree: Any) -> Iterator[str]:
 
 
 def require_trust(tree: Any, source: Path, trust_code: bool) -> None:
+    """Raise `OutsideCodeError` if `tree` names a custom class and `trust_code` is false."""
     if not trust_code and (names := ", ".join(dict.fromkeys(targets(tree)))):
         raise OutsideCodeError(
             f"{source} names outside code: {names}. If you trust it, allow it with "
@@ -65,7 +66,7 @@ def require_trust(tree: Any, source: Path, trust_code: bool) -> None:
 
 
 def instantiate(tree: Any, *arguments: Any, **keys: Any) -> Any:
-    """Build the objects that `tree` names, as Hydra does. Playing must not need to import Hydra."""
+    """Build the objects in a nested config, as Hydra does, so that play need not import Hydra."""
     if isinstance(tree, list):
         return [instantiate(branch) for branch in tree]
     if not isinstance(tree, Mapping):
@@ -74,7 +75,7 @@ def instantiate(tree: Any, *arguments: Any, **keys: Any) -> Any:
     if (name := tree.get(TARGET)) is None:
         return own
     if not is_built_in(tree) and str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))  # an installed command does not look there
+        sys.path.append(str(Path.cwd()))  # a console script lacks the working directory
     try:
         build = partial(pkgutil.resolve_name(name), *arguments, *own.pop("_args_", []))
         is_partial = own.pop("_partial_", False)

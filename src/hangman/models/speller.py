@@ -1,7 +1,8 @@
-"""The speller: a causal LSTM for each direction, which gives the chance of a whole spelling.
+"""The speller: two character-level LSTM language models that score whole spellings.
 
-It reads what K n-gram models expect next, so it only has to learn their errors. It runs over a
-tree of P prefixes, so spellings that begin alike share that work.
+One reads left to right, and the other right to left. Each takes the next-symbol distributions of
+K n-gram models as input, so it only has to learn their errors. It runs over a trie of P prefixes,
+so spellings with a common prefix share computation.
 """
 
 from dataclasses import dataclass
@@ -11,9 +12,9 @@ import torch
 from torch import Tensor, nn
 
 from hangman.models.layers import (
-    FARTHEST,
-    FLOOR,
     LOG_PROB_SCALE,
+    MAX_POSITION,
+    PROB_FLOOR,
     LetterAxis,
     feed_forward,
     small_embedding,
@@ -22,11 +23,11 @@ from hangman.models.layers import (
 from hangman.ngram.tables import Ngrams, Prefixes
 from hangman.runtime.errors import HangmanError, require_range
 
-STATISTICS = 4  # for each n-gram model
+STATS_PER_ORDER = 4  # confidence features for each n-gram model; see `Reader._embed`
 SPELLINGS_AT_ONCE = 2048  # more would share more prefixes, but outgrow the CPU's cache
-PRODUCT_BIAS = 3  # starts the mixture almost wholly on the product of experts
+PRODUCT_BIAS = 3  # puts most of the mixture's initial weight on the product of experts
 
-Memory = tuple[Tensor, Tensor]  # an LSTM's cell and output, each [P, D]
+LSTMState = tuple[Tensor, Tensor]  # the cell state and hidden state, each [P, D]
 
 
 @dataclass
@@ -34,7 +35,7 @@ class SpellerConfig:
     width: int
     blocks: int
     dropout: float
-    orders: list[int]  # of the n-gram models that it reads
+    orders: list[int]  # of the K n-gram models
 
     def __post_init__(self) -> None:
         require_range("speller.width", self.width, 2, 4096)
@@ -45,13 +46,13 @@ class SpellerConfig:
         for order in self.orders:
             require_range("Each of speller.orders", order, 2, 12)
 
-    def least_weights(self) -> int:
-        """A lower bound on the number of its weights, by which a damaged file is refused."""
+    def min_parameters(self) -> int:
+        """Return a lower bound on the parameter count, used to reject a damaged model file."""
         return self.blocks * self.width**2
 
 
 class Block(nn.Module):
-    """A residual LSTM and MLP, over a tree of prefixes."""
+    """A residual block of an LSTM and an MLP, run over a trie of prefixes."""
 
     def __init__(self, width: int, dropout: float) -> None:
         super().__init__()
@@ -62,7 +63,7 @@ class Block(nn.Module):
         self.dropout = nn.Dropout(dropout)
 
     def forward(self, state: Tensor, prefixes: Prefixes) -> Tensor:
-        """Each prefix goes on from its parent's memory, which torch's own LSTM cannot do."""
+        """Run the trie by levels. Each prefix continues its parent's state, as nn.LSTM cannot."""
         cell = output = torch.zeros_like(state[: prefixes.sizes[0]])
         outputs = []
         levels = (each.split(prefixes.sizes) for each in (self.norm(state), prefixes.parents))
@@ -72,17 +73,17 @@ class Block(nn.Module):
             outputs.append(output)
         return self._residuals(state, torch.cat(outputs))
 
-    def step(self, state: Tensor, memory: Memory) -> tuple[Tensor, Memory]:
-        """`forward` for prefixes of one length, given their parents' memory."""
+    def step(self, state: Tensor, memory: LSTMState) -> tuple[Tensor, LSTMState]:
+        """Run one level of `forward`: prefixes of one length, given their parents' LSTM state."""
         memory = self._cell(self.norm(state), memory)
         return self._residuals(state, memory[1]), memory
 
-    def _cell(self, inputs: Tensor, memory: Memory) -> Memory:
+    def _cell(self, inputs: Tensor, memory: LSTMState) -> LSTMState:
         gates = self.from_input(inputs).add_(self.from_parent(memory[1]))
-        write, keep, read, candidate = gates.sigmoid_().chunk(4, 1)
-        # 2 sigmoid - 1 is a tanh, and lets one call serve all four gates.
-        cell = torch.addcmul(write * (2 * candidate - 1), keep, memory[0])
-        return cell, read * cell.tanh()
+        input_gate, forget_gate, output_gate, candidate = gates.sigmoid_().chunk(4, 1)
+        # 2 * sigmoid(x) - 1 = tanh(x / 2), so one sigmoid call activates all four gates.
+        cell = torch.addcmul(input_gate * (2 * candidate - 1), forget_gate, memory[0])
+        return cell, output_gate * cell.tanh()
 
     def _residuals(self, state: Tensor, output: Tensor) -> Tensor:
         state = state + self.dropout(output)
@@ -90,24 +91,27 @@ class Block(nn.Module):
 
 
 class Reader(nn.Module):
-    """The speller of one direction. It gives each prefix's next symbol's chances, as [P, A + 1]."""
+    """One direction's language model. It returns next-symbol probabilities [P, A + 1].
+
+    The last of the A + 1 symbols is the end of the word.
+    """
 
     def __init__(self, letters: int, config: SpellerConfig) -> None:
         super().__init__()
         width, orders = config.width, len(config.orders)
         self.last = small_embedding(letters + 1, width)
-        self.length = small_embedding(FARTHEST + 1, width)
+        self.length = small_embedding(MAX_POSITION + 1, width)
         self.expected = nn.Linear(orders * (letters + 1), width)
-        self.statistics = nn.Linear(orders * STATISTICS, width)
+        self.statistics = nn.Linear(orders * STATS_PER_ORDER, width)
         self.blocks: Any = nn.ModuleList(Block(width, config.dropout) for _ in range(config.blocks))
         self.norm = nn.LayerNorm(width)
-        # The heads start at zero: untrained, it is the geometric mean of the n-gram models.
+        # The heads start at zero, so an untrained reader is near the n-gram models' geometric mean.
         self.logits = zero_init_linear(width, letters + 1)
         self.powers = zero_init_linear(width, orders)
         self.shares = zero_init_linear(width, 1 + orders, first_bias=PRODUCT_BIAS)
         self.LETTER_AXES = {
             "last.weight": LetterAxis(0),
-            "expected.weight": LetterAxis(1, runs=orders),
+            "expected.weight": LetterAxis(1, repeats=orders),
             "logits.weight": LetterAxis(0),
             "logits.bias": LetterAxis(0),
         }
@@ -121,12 +125,12 @@ class Reader(nn.Module):
         return self._predict(state, probs, logs)
 
     def step(
-        self, last: Tensor, length: int, probs: Tensor, last_logs: Tensor, memories: list[Memory]
-    ) -> tuple[Tensor, list[Memory]]:
-        """`forward` for prefixes of one length, given their parents' memory in each block.
+        self, last: Tensor, length: int, probs: Tensor, last_logs: Tensor, memories: list[LSTMState]
+    ) -> tuple[Tensor, list[LSTMState]]:
+        """Run one level of `forward`: prefixes of one length, given each block's parent state.
 
-        `chances` [P, K, A + 1] is what each n-gram model expects next, and `last_logs` [P, K] the
-        log probability that it gave to the `last` letter.
+        `probs` [P, K, A + 1] holds each n-gram model's next-symbol distribution, and `last_logs`
+        [P, K] the log probability that each model gave to the `last` letter.
         """
         logs, after = probs.log(), []
         state = self._embed(last, last.new_full((1,), length), probs, logs, last_logs)
@@ -138,22 +142,23 @@ class Reader(nn.Module):
     def _embed(
         self, last: Tensor, lengths: Tensor, probs: Tensor, logs: Tensor, last_logs: Tensor
     ) -> Tensor:
-        scaled = (probs / FLOOR + 1).log() / LOG_PROB_SCALE
-        # Each model's letters, and then each one's end: the letters' weights stand in whole runs.
+        scaled = (probs / PROB_FLOOR + 1).log() / LOG_PROB_SCALE
+        # Put every model's letters first and the end symbols last, as `LetterAxis` requires.
         expected = torch.cat([scaled[..., :-1].flatten(1), scaled[..., -1]], 1)
-        # How sure each n-gram model is, and how it fared on the last letter, each near -1 to 1.
+        # Each n-gram model's confidence and its score for the last letter, scaled to about [-1, 1].
         entropy = -(probs * logs).sum(2)
-        sureness = [entropy - 1.5, probs.amax(2) * 4 - 2, logs.mean(2) / 2 + 3, last_logs / 2 + 1]
+        stats = [entropy - 1.5, probs.amax(2) * 4 - 2, logs.mean(2) / 2 + 3, last_logs / 2 + 1]
         return (
             self.last(last)
-            + self.length(lengths.clamp(max=FARTHEST))
+            + self.length(lengths.clamp(max=MAX_POSITION))
             + self.expected(expected)
-            + self.statistics(torch.cat(sureness, 1))
+            + self.statistics(torch.cat(stats, 1))
         )
 
     def _predict(self, state: Tensor, probs: Tensor, logs: Tensor) -> Tensor:
         state = self.norm(state)
-        # A product of experts sharpens the n-gram models, and a mixture with them bounds its harm.
+        # A product of experts sharpens the n-gram models' predictions. Mixing the product with
+        # those models bounds the loss when it is confidently wrong.
         powers = self.powers(state).float() + 1 / logs.shape[1]
         product = (self.logits(state).float() + (powers[..., None] * logs).sum(1)).softmax(1)
         shares = self.shares(state).float().softmax(1)
@@ -161,7 +166,7 @@ class Reader(nn.Module):
 
 
 class Speller(nn.Module):
-    """A reader for each direction, and the blend: how far play trusts each of their scores."""
+    """A `Reader` for each direction, and the blend weights that validation fits for play."""
 
     mix: Tensor
     board_share: Tensor
@@ -170,13 +175,13 @@ class Speller(nn.Module):
         super().__init__()
         self.config = config
         self.readers = nn.ModuleList(Reader(letters, config) for _ in range(2))
-        # What is added to a spelling's log weight: this times the search's, and then `forward`.
+        # `blend`'s coefficients: one for the search's log weight, then one for each of the scores.
         self.register_buffer("mix", torch.zeros(1 + 2 * (1 + len(config.orders))))
-        # The board network's share of the letters' chances, beside the search's.
+        # The board network's weight in the letter probabilities; the search has the rest.
         self.register_buffer("board_share", torch.ones(()))
 
     def forward(self, directions: list[Prefixes]) -> Tensor:
-        """[N, 2, 1 + K]: each spelling's log chance, by the reader and by each n-gram model."""
+        """Return log probabilities [N, 2, 1 + K]: per direction, the reader's and the n-grams'."""
         totals = [
             prefixes.log_probs(torch.cat([reader(prefixes)[:, None], prefixes.probs], 1))
             for reader, prefixes in zip(self.readers, directions, strict=True)
@@ -185,7 +190,7 @@ class Speller(nn.Module):
 
     @torch.no_grad()
     def log_probs(self, ngrams: Ngrams, spellings: Tensor) -> Tensor:
-        """[N, 2 + 2K]: `forward` for `spellings` [N, L]. Both are on the CPU, wherever it is."""
+        """Score `spellings` [N, L] with `forward`, as [N, 2 + 2K]. Both tensors are on the CPU."""
         if not len(spellings):
             return torch.zeros(0, len(self.mix) - 1)
         device = self.mix.device
@@ -195,5 +200,5 @@ class Speller(nn.Module):
         )
 
     def blend(self, scores: Tensor) -> Tensor:
-        """A spelling's new log weight, from its old one and its `log_chances` side by side."""
+        """Return each spelling's new log weight from `scores`: its old one, then `log_probs`."""
         return scores[..., 0] + scores @ self.mix.cpu()
