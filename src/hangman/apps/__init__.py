@@ -1,1 +1,1 @@
-"""The command line, the page and the benchmark."""
+"""The command line, the web page and the benchmark."""

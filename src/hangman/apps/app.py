@@ -1,4 +1,4 @@
-"""The `hangman` command: its list of commands, and those that start another program."""
+"""The `hangman` entry point. It registers every command, and defines serve, benchmark and train."""
 
 import sys
 from collections.abc import Callable, Sequence
@@ -63,7 +63,7 @@ def train(keys: Any) -> float:
     return train(keys)
 
 
-# Hydra parses the arguments of these, as it does for train.py and evaluate.py.
+# Hydra, not Typer, parses these commands' arguments, as it does for train.py and evaluate.py.
 PROGRAMS: dict[str, Callable[[Any], Any]] = {"train": train, "evaluate": evaluate}
 
 app = Typer(
@@ -75,7 +75,7 @@ app = Typer(
 for command in (hint, solve, play, rate, pick, words, serve):
     app.command()(command)
 for name, program in PROGRAMS.items():
-    app.command(name, help=program.__doc__)(lambda: None)  # for the list in --help
+    app.command(name, help=program.__doc__)(lambda: None)  # a stub, so that --help lists it
 app.command()(benchmark)
 
 

@@ -24,10 +24,11 @@ Weights = Annotated[str | None, Option(help="The column of counts: a heading or 
 
 
 @contextmanager
-def _uncollected() -> Iterator[None]:
-    """Searching torch's and numba's objects for garbage would take a third of a hint's time.
+def _gc_paused() -> Iterator[None]:
+    """Pause garbage collection in the block, then exempt all existing objects with `gc.freeze`.
 
-    So the collector passes over what is loaded here, and runs as usual on all that comes after.
+    Scanning torch's and numba's objects would take a third of the time of `hangman hint`. Objects
+    created after the block are collected as usual.
     """
     gc.disable()
     try:
@@ -39,6 +40,8 @@ def _uncollected() -> Iterator[None]:
 
 @dataclass(frozen=True)
 class GuesserOptions:
+    """The command-line options that choose and configure a guesser."""
+
     language: Annotated[str | None, Option(help="Such as de; it needs no list.")] = None
     fold_accents: Annotated[
         bool, Option("--fold-accents", help="With --language: a guess of e shows é too.")
@@ -59,8 +62,9 @@ class GuesserOptions:
         bool, Option("--trust-code", help="Import the outside classes that the model file names.")
     ] = False
 
-    @_uncollected()
+    @_gc_paused()
     def guesser(self) -> "Guesser":
+        """Build the guesser. Raise `HangmanError` if the options conflict."""
         from hangman.play.guesser import Guesser
         from hangman.play.languages.catalogue import ENGLISH, language_of
         from hangman.play.spec import is_challenge_list
@@ -75,7 +79,7 @@ class GuesserOptions:
                 )
             return Guesser.from_language(self.language or "en", fold_accents=True, **shared)
         if self.model is None and self.words is not None:
-            words: Any = self.words  # serve gives a list that it has read already
+            words: Any = self.words  # a path, or the entries that `serve` has already read
             if isinstance(words, str):
                 words = load_words(words, self.encoding, self.column, self.weights)
                 if is_challenge_list(words):
@@ -94,17 +98,20 @@ class GuesserOptions:
 
 
 def plays(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the fields of `GuesserOptions` as options. It receives them as `options`."""
+    """Decorate a command so that each field of `GuesserOptions` becomes a command-line option.
+
+    The command receives them together, in its `options` argument.
+    """
     own, shared = (dict(inspect.signature(part).parameters) for part in (command, GuesserOptions))
     del own["options"]
 
     @wraps(command)
-    def gathered(**arguments: Any) -> None:
+    def wrapper(**arguments: Any) -> None:
         options = GuesserOptions(**{name: arguments.pop(name) for name in shared})
         with compiling_ahead(options.model is None and options.words is None):
             command(**arguments, options=options)
 
     parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (own | shared).values()]
-    gathered.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    gathered.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return gathered
+    wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return wrapper

@@ -1,4 +1,4 @@
-"""The speed table. Every figure stands beside a baseline that is measured in the same run."""
+"""The speed benchmark. Each figure is compared with a baseline measured in the same run."""
 
 import csv
 import io
@@ -49,10 +49,13 @@ from hangman.words.wordlist import WordList
 Row = dict[str, Any]
 
 REPEATS = 3
-PATIENCE = 15  # seconds, after which a slow figure is not taken again
-GAMES_A_STEP = 100  # so that fewer games also shorten the training figures
-POOLS = 384, 4096  # live games
-# A distilling step is timed at the recipe's size on a GPU, and at that of `model=plain` on a CPU.
+REPEAT_BUDGET_SECONDS = (
+    15  # stop repeating a measurement once its runs have taken this long in total
+)
+GAMES_PER_STEP = 100  # one timed training step per this many --games, so both scale together
+POOLS = 384, 4096  # the simulator's batch sizes, in live games
+# Config overrides for timing a distillation step. A GPU trains the network of `experiment=distil`,
+# and a CPU trains one of the size of `model=plain`.
 DISTILLING = {
     "cuda": ["simulator.bank=20000000"],
     "cpu": [
@@ -63,22 +66,29 @@ DISTILLING = {
         "model.windows=440000",
     ],
 }
-GUESSES = 50  # that a row of single guesses times
-SPIN = "import time\nend = time.time() + 120\nwhile time.time() < end: pass"  # ends by itself too
+GUESSES = 50  # the number of boards on which single guesses are timed
+# A script that keeps one core busy. It exits after two minutes, in case nothing kills it.
+BUSY_LOOP = "import time\nend = time.time() + 120\nwhile time.time() < end: pass"
 COMPARED_GAMES = 500
-# Half precision, and ties at the edge of the beam, part a GPU from the CPU a little.
-LEAST_AGREEMENT = 0.97
-MOST_DRIFT = 0.005
+# Tolerances for comparing a GPU with the CPU. The two differ slightly, because of half precision
+# and of ties at the beam's cutoff.
+MIN_AGREEMENT = 0.97
+MAX_MEAN_PROB_DIFF = 0.005
 
 
 def measure(path: str | None, test: str | None, name: str, games: int, starts: bool) -> dict:
+    """Run every benchmark, and return the table's rows with a description of the hardware.
+
+    `path` is the word list, `test` an optional list of secrets, and `name` the model. `starts`
+    adds the rows that time `hangman hint` in a new process.
+    """
     device, words, model = choose_device(), load_words(path), load_model(name)
     words.require_parts("train", "validation")
     held_out = (load_words(test) if test else words).sample(games, 0)
     known, secrets = words.without(held_out), held_out.words
     if not len(known):
         raise HangmanError("Every word of the list would be a secret. Ask for fewer --games.")
-    steps = 1 + games // GAMES_A_STEP
+    steps = 1 + games // GAMES_PER_STEP
 
     rows = list(playing_rows(known, secrets, model))
     rows += [simulator_row(words, pool, 1 + steps * POOLS[0] // pool) for pool in POOLS]
@@ -97,9 +107,10 @@ def measure(path: str | None, test: str | None, name: str, games: int, starts: b
 
 
 def peak_bytes() -> int:
+    """Return this process's peak resident memory."""
     if sys.platform == "win32":
         return psutil.Process().memory_info().peak_wset
-    import resource  # which Windows lacks
+    import resource  # imported here because Windows lacks this module
 
     unit = 1 if sys.platform == "darwin" else 1024
     return unit * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
@@ -117,15 +128,19 @@ def hardware(device: torch.device) -> str:
 
 
 def row(what: str, value: float, unit: str, baseline: float, name: str) -> Row:
+    """Format a table row that compares `value` with `baseline`, whose label is `name`."""
     ours, theirs = (f"{v:,.0f}" if v >= 100 else f"{v:.3g}" for v in (value, baseline))
     measured, against = f"{ours} {unit}", f"{theirs}, {name}"
     return {"what": what, "measured": measured, "against": against, "ratio": value / baseline}
 
 
 def timed(count: int, work: Callable[[], Any]) -> tuple[float, Any]:
-    """`count` a second, and the result. The quickest try counts, since noise can only slow one."""
+    """Time `work`, which processes `count` items. Return the items per second, and its result.
+
+    The rate is that of the fastest repeat, since noise can only slow a run down.
+    """
     times: list[float] = []
-    while len(times) < REPEATS and sum(times) < PATIENCE:
+    while len(times) < REPEATS and sum(times) < REPEAT_BUDGET_SECONDS:
         started = time.perf_counter()
         result = work()
         times.append(time.perf_counter() - started)
@@ -134,6 +149,7 @@ def timed(count: int, work: Callable[[], Any]) -> tuple[float, Any]:
 
 @contextmanager
 def threads(count: int) -> Iterator[None]:
+    """Set torch's thread count temporarily, as a context manager or a decorator."""
     usual = torch.get_num_threads()
     torch.set_num_threads(count)
     try:
@@ -143,12 +159,13 @@ def threads(count: int) -> Iterator[None]:
 
 
 def speed(policy: Policy, secrets: list[str], alphabet: Alphabet) -> tuple[float, float]:
-    """Games a second, and the share won."""
-    play(policy, secrets[:64], alphabet, USUAL_LIVES)  # compiles
+    """Return the games that `policy` plays per second, and its win rate."""
+    play(policy, secrets[:64], alphabet, USUAL_LIVES)  # warm up, to compile the kernels
     return timed(len(secrets), lambda: play(policy, secrets, alphabet, USUAL_LIVES).won.mean())
 
 
 def playing_rows(known: WordList, secrets: list[str], model: ModelFile) -> Iterator[Row]:
+    """Yield each guesser's games per second, with the plain-Python n-gram as the baseline."""
     strings, alphabet = StringNgram(known.words), known.alphabet
     rate, won = timed(len(secrets), lambda: np.mean(list(map(strings.wins, secrets))))
     baseline = "games/s", rate, f"plain Python, winning {won:.1%}"
@@ -160,7 +177,7 @@ def playing_rows(known: WordList, secrets: list[str], model: ModelFile) -> Itera
     on_one, on_two = (threads(count)(speed)(search, secrets, alphabet)[0] for count in (1, 2))
     yield row("search on two threads", on_two, "games/s", on_one, "one thread")
 
-    # No win rate: the networks may have trained on these secrets.
+    # These rows omit the win rate, because the networks may have been trained on these secrets.
     plain = load_model("plain")
     networks = {"plain": (plain, plain.settings), "neural": (model, model.settings)}
     if model.speller:
@@ -172,7 +189,10 @@ def playing_rows(known: WordList, secrets: list[str], model: ModelFile) -> Itera
 
 
 def simulator_row(words: WordList, pool: int, steps: int) -> Row:
-    """Both simulators draw one guess a step, by letter frequency."""
+    """Compare the tensor simulator's boards per second with a Python loop over strings.
+
+    Both sample one guess per game and step, in proportion to letter frequency.
+    """
     simulator = Simulator(words, pool, greed=1)
     words, letters = simulator.words, simulator.alphabet
     counts = letter_counts(words, Alphabet(letters)).sum(0) + 1
@@ -201,9 +221,12 @@ def training_row(
     steps: int,
     device: torch.device,
 ) -> Row:
-    """A real run, beside the same network learning one fixed batch over and over."""
+    """Compare a real training run's throughput with a bare loop over one fixed batch.
+
+    Both train the same architecture, so the ratio shows the overhead of simulator and trainer.
+    """
     on_gpu = device.type == "cuda"
-    # The figure is that of the run's second half, so that its start is left out.
+    # Report only the second of two logging intervals, so that start-up time is excluded.
     logged = [f"trainer.max_steps={2 * steps}", f"trainer.log_every_n_steps={steps}", "logger=csv"]
     brief = ["validation.games=1", "validation.checks=1", "store_words=false"]
     quiet = [f"trainer.accelerator={device.type}", "trainer.enable_progress_bar=false"]
@@ -229,7 +252,7 @@ def training_row(
                 loss = batch.loss(network(*batch[:3]))
             loss.backward()
             optimizer.step()
-        loss.item()  # waits for a GPU
+        loss.item()  # synchronize with the GPU before the timer stops
 
     bare, _ = timed(steps * games, learn_one_batch)
     baseline = "bare network with cuDNN" if on_gpu else "bare network"
@@ -237,8 +260,8 @@ def training_row(
 
 
 def guess_rows(known: WordList, name: str) -> Iterator[Row]:
-    """One guess at a time, as a bot asks: on an idle machine, and with every core taken."""
-    with warnings.catch_warnings(action="ignore"):  # that the list may not be the model's
+    """Time unbatched guesses, as a bot makes them: on an idle machine, and with every core busy."""
+    with warnings.catch_warnings(action="ignore"):  # `load` may warn that list and model differ
         guesser = Guesser.load(name, known)
     boards = [f"{word[0]}{'_' * (len(word) - 1)}" for word in known.sample(GUESSES, 0).words]
     boards = [board for board in boards if "_" in board and board[0] in guesser.alphabet]
@@ -249,14 +272,16 @@ def guess_rows(known: WordList, name: str) -> Iterator[Row]:
     for what, busy in ("idle", 0), ("busy", cores()):
         with ExitStack() as stack:
             for _ in range(busy):
-                spinner = stack.enter_context(subprocess.Popen([sys.executable, "-c", SPIN]))
+                spinner = stack.enter_context(subprocess.Popen([sys.executable, "-c", BUSY_LOOP]))
                 stack.callback(spinner.kill)
             ours, on_one = rate(), threads(1)(rate)()
         yield row(f"a single guess, {what}", ours, "guesses/s", on_one, "torch on one thread")
 
 
 def starting_rows() -> Iterator[Row]:
-    hint = ["-m", "hangman", "hint", "_a__er", "-g", "st"]  # late, so that the speller runs too
+    """Measure the time and memory of a new `hangman hint` process, with a cold and warm cache."""
+    # The board is from late in a game, so that the speller runs too.
+    hint = ["-m", "hangman", "hint", "_a__er", "-g", "st"]
     with tempfile.TemporaryDirectory() as cache:
         first = cost(hint, cache)
         size = sum(path.stat().st_size for path in Path(cache).rglob("*") if path.is_file()) / 1e6
@@ -269,7 +294,10 @@ def starting_rows() -> Iterator[Row]:
 
 
 def cost(arguments: list[str], cache: str) -> tuple[float, float]:
-    """Of a new Python: seconds, and megabytes at the peak. getrusage would count this one's too."""
+    """Run Python with `arguments`, and return its wall time in seconds and peak memory in MB.
+
+    Memory is polled, because getrusage would include the parent process's memory too.
+    """
     command, environment = [sys.executable, *arguments], os.environ | {"HANGMAN_CACHE": cache}
     started, peak, quiet = time.perf_counter(), 0, subprocess.DEVNULL
     with psutil.Popen(command, env=environment, stdout=quiet, stderr=quiet) as python:
@@ -285,6 +313,7 @@ def cost(arguments: list[str], cache: str) -> tuple[float, float]:
 def compare_play(
     known: WordList, secrets: list[str], model: ModelFile, device: torch.device
 ) -> tuple[Row, str]:
+    """Return a row comparing play on `device` with the CPU, and a sentence on their agreement."""
     tables = None if model.plays_alone() else Tables(known, model.alphabet)
     on_cpu, on_gpu = (
         build_engine(tables, model.settings, deepcopy(model), unseen=True, device=where)
@@ -292,28 +321,31 @@ def compare_play(
     )
     codes = torch.from_numpy(model.alphabet.encode(secrets[:COMPARED_GAMES]))
     finding = check(on_cpu, on_gpu, Games.deal(codes, len(model.alphabet), USUAL_LIVES))
-    here, there = (speed(policy, secrets, model.alphabet)[0] for policy in (on_cpu, on_gpu))
+    cpu_rate, gpu_rate = (speed(policy, secrets, model.alphabet)[0] for policy in (on_cpu, on_gpu))
     what = "plain" if model.plays_alone() else "neural"
-    return row(f"{what} on {device.type}", there, "games/s", here, "CPU"), finding
+    return row(f"{what} on {device.type}", gpu_rate, "games/s", cpu_rate, "CPU"), finding
 
 
 def check(on_cpu: Engine, on_gpu: Engine, games: Games) -> str:
-    """Follow the CPU's games, and ask the GPU about every board of them."""
-    same, drifts = [], []
+    """Play `games` on the CPU, and compare the GPU's guess and probabilities on every board.
+
+    Return a sentence on their agreement, or raise `HangmanError` if it is out of tolerance.
+    """
+    same, prob_diffs = [], []
 
     def guess(board: Board) -> torch.Tensor:
         guesses = on_cpu(board)
         same.append(on_gpu(board) == guesses)
-        drifts.append((on_gpu.probs(board) - on_cpu.probs(board)).abs())
+        prob_diffs.append((on_gpu.probs(board) - on_cpu.probs(board)).abs())
         return guesses
 
     rollout(guess, games)
-    agreement, drift = torch.cat(same).float().mean(), torch.cat(drifts).mean()
+    agreement, mean_diff = torch.cat(same).float().mean(), torch.cat(prob_diffs).mean()
     finding = (
         f"The GPU and the CPU chose the same letter on {agreement:.1%} of boards, "
-        f"and their chances differ by {drift:.4f} on average."
+        f"and their chances differ by {mean_diff:.4f} on average."
     )
-    if not (agreement >= LEAST_AGREEMENT and drift <= MOST_DRIFT):
+    if not (agreement >= MIN_AGREEMENT and mean_diff <= MAX_MEAN_PROB_DIFF):
         raise HangmanError(f"The devices disagree. {finding}")
     return finding
 
@@ -322,6 +354,8 @@ def check(on_cpu: Engine, on_gpu: Engine, games: Games) -> str:
 
 
 class StringNgram:
+    """The `Ngram` baseline in plain Python. Each window of the board votes for one letter."""
+
     def __init__(self, words: Sequence[str]) -> None:
         windows = Counter(w[i : i + WINDOW] for w in words for i in range(len(w) - WINDOW + 1))
         tallies: dict[str, Counter[str]] = defaultdict(Counter)
@@ -364,7 +398,7 @@ class StringNgram:
 
 
 def string_boards(words: list[str], letters: str, probs: list[float]) -> Iterator[tuple]:
-    """Each turn's board, guessed letters, lives and secret, in one game after another."""
+    """Play random games forever, and yield each turn's (board, guessed letters, lives, secret)."""
     draw = random.Random(0)
     while True:
         game, weights = TextGame(draw.choice(words), USUAL_LIVES), list(probs)
@@ -376,6 +410,7 @@ def string_boards(words: list[str], letters: str, probs: list[float]) -> Iterato
 
 
 def string_batch(turns: list[tuple], letters: str) -> list[torch.Tensor]:
+    """Encode `turns` as tensors: boards [B, L], guessed [B, A], lives [B] and secrets [B, L]."""
     code = {letter: place for place, letter in enumerate(letters)} | {"_": HIDDEN, " ": PAD}
     boards, guessed, lives, secrets = zip(*turns, strict=True)
     width = max(map(len, boards))

@@ -1,4 +1,7 @@
-"""What each command takes and prints. Imports of torch wait inside them, so --help is quick."""
+"""The commands that play or read word lists: their arguments and their output.
+
+Modules that need torch are imported inside the commands, so that --help is fast.
+"""
 
 import os
 import re
@@ -114,7 +117,8 @@ def solve(
     """Watch it play against your word."""
     from hangman.words.textgame import blank, replay
 
-    # An offensive spelling has its place in a rank too, so `_turns` does the hiding.
+    # Load the guesser unfiltered, so that offensive spellings still count in the secret's rank.
+    # `_turns` hides them from the output.
     guesser = replace(options, clean=False).guesser()
     game = guesser.solve(" ".join(secret), lives, clue=clue)
     result: dict[str, Any] = asdict(game) | {"guesses": list(game.guesses)}
@@ -136,7 +140,7 @@ def solve(
 def _turns(
     guesser: "Guesser", game: "Game", lives: int, clue: str | None, clean: bool
 ) -> Iterator[dict[str, Any]]:
-    """What the guesser believed before each guess of a finished game."""
+    """Replay a finished game, and yield each turn's likeliest spellings and the secret's rank."""
     from hangman.play.board_text import CanonicalBoard
     from hangman.play.languages.classroom import is_offensive
     from hangman.words.textgame import blank, replay
@@ -145,7 +149,8 @@ def _turns(
     board, secret = blank(game.word), alphabet.fold(game.word)
     for turn, move in enumerate(replay(game.word, game.guesses, alphabet)):
         position = CanonicalBoard(board), list(game.guesses[:turn]), lives
-        # A hint's own words leave the inventions out, and the secret may be one.
+        # Read the last stage's spellings: `Hint.words` omits unlisted ones, and the secret may be
+        # unlisted.
         *_, last = guesser.hint(*position, limits.HINT_WORDS, clue=clue, explain=True).stages
         texts = [alphabet.fold(text) for text, _ in last.words]
         fit = (pair for pair in last.words if not (clean and is_offensive(pair[0], language)))
@@ -196,9 +201,11 @@ def rate(
 
 
 def _secrets_in(given: str, options: GuesserOptions) -> list[str]:
+    """Return the entries of the file that `given` names, or else `given` as a single secret."""
     from hangman.words.loading import load_words
 
-    # A slip in a file's name must not be rated as a phrase.
+    # Treat anything that looks like a path as a file, so that a mistyped name raises an error
+    # instead of being rated as a phrase.
     is_file = os.path.isfile(expand(given)) or re.search(r"[/\\]|\w\.[a-z]{2,4}$", given)  # noqa: PTH113
     if not is_file:
         return [given]
@@ -244,7 +251,7 @@ def _show_ratings(ratings: list[dict[str, Any]], json: bool) -> None:
 
 
 class Undo(Exception):
-    """The person takes their last answer back."""
+    """Raised when the player types undo, to take back their last answer."""
 
 
 @plays
@@ -267,15 +274,16 @@ def play(
             if not history:
                 history.append(_ask("How many letters?", lambda text: Dialogue.begin(text, lives)))
             elif (status := history[-1].status(guesser.alphabet)) == "playing":
-                history.append(_turn(history[-1], guesser, clue))
+                history.append(_play_turn(history[-1], guesser, clue))
             else:
                 return _conclude(history[-1], guesser, solved=status == "solved")
         except Undo:
             del history[-1:]
 
 
-def _turn(game: "Dialogue", guesser: "Guesser", clue: str | None) -> "Dialogue":
-    # A hint, because it warns when an answer seems to have left one of a letter's places out.
+def _play_turn(game: "Dialogue", guesser: "Guesser", clue: str | None) -> "Dialogue":
+    """Ask the player about the guesser's next letter, and return the game after their answer."""
+    # Call `hint`, not `guess`: it warns if an answer seems to omit an occurrence of a letter.
     letter = guesser.hint(game.mask, list(game.guessed), game.lives, clue=clue).guess
     print_out(
         f"\n{spaced(game.board)}    lives {game.lives}    misses {game.misses or '-'}", "bold"
@@ -283,11 +291,12 @@ def _turn(game: "Dialogue", guesser: "Guesser", clue: str | None) -> "Dialogue":
     print_out(" ".join(str(position % 10) for position in range(1, len(game.board) + 1)), "dim")
     return _ask(
         f"Is there {letter!r}?",
-        lambda text: game.answered(letter, game.slots_in(_in_letters(text, guesser), letter)),
+        lambda text: game.answered(letter, game.slots_in(_fold_to_alphabet(text, guesser), letter)),
     )
 
 
 def _conclude(game: "Dialogue", guesser: "Guesser", solved: bool) -> None:
+    """Announce the result. If the guesser lost, check the player's secret against the game."""
     if solved:
         print_out(f"\nI win: {game.board}. Misses: {len(game.misses)}.", "bold green")
         _ask("Enter ends the game; undo goes back.", str)
@@ -295,17 +304,18 @@ def _conclude(game: "Dialogue", guesser: "Guesser", solved: bool) -> None:
         print_out(f"\nYou win. I got as far as {spaced(game.board)}", "bold green")
         _ask(
             "What was it? (Enter skips.)",
-            lambda text: game.require_consistent(_in_letters(text, guesser) or game.board),
+            lambda text: game.require_consistent(_fold_to_alphabet(text, guesser) or game.board),
         )
 
 
-def _in_letters(text: str, guesser: "Guesser") -> str:
-    """As the guesser spells it: without the accents that its alphabet lacks."""
+def _fold_to_alphabet(text: str, guesser: "Guesser") -> str:
+    """Lower-case `text`, and strip the accents that the guesser's alphabet lacks."""
     alphabet = Alphabet(guesser.alphabet)
     return alphabet.fold(alphabet.lower(text))
 
 
 def _ask(question: str, read: Callable[[str], T]) -> T:
+    """Prompt until `read` accepts the answer. Raise `Undo` on undo, and `Exit` on quit or EOF."""
     while True:
         try:
             text = input(f"{question} ").strip()
@@ -334,7 +344,7 @@ def words(
     from hangman.words.files.reader import read_words
 
     reading = read_words(file, encoding, column, weights, clues)
-    reading.warn(file, of_skipped=json)  # the table below has a line for what was skipped
+    reading.warn(file, of_skipped=json)  # the text output has its own "Skipped" line
     found = reading.words
     spelt = found.with_phrase_words()
     alphabet = "".join(sorted(set("".join(spelt.words))))
@@ -358,8 +368,8 @@ def words(
                 "sha256": found.digest,
             }
         )
-    print_out(f"Words     {_some(found.words, ', ')}")
-    print_out(f"Phrases   {_some(list(found.phrases), '; ')}")
+    print_out(f"Words     {_preview(found.words, ', ')}")
+    print_out(f"Phrases   {_preview(list(found.phrases), '; ')}")
     print_out(f"From      {reading.words_from}")
     counts = reading.weights_from
     print_out(f"Weights   {f'by count, from {counts}' if counts else 'all equal'}")
@@ -370,9 +380,10 @@ def words(
     return print_out(f"Skipped   {reading.describe_skipped() if reading.skipped else 0}")
 
 
-def _some(entries: list[str], between: str) -> str:
+def _preview(entries: list[str], separator: str) -> str:
+    """Return the number of `entries`, followed by the first few."""
     shown = entries[:WORDS_SHOWN] + ["..."] * (len(entries) > WORDS_SHOWN)
-    return f"{len(entries):,}: {between.join(shown)}" if entries else "0"
+    return f"{len(entries):,}: {separator.join(shown)}" if entries else "0"
 
 
 def _percentages(ranking: list[tuple[str, float]]) -> str:

@@ -1,4 +1,4 @@
-"""What every command shows beside its result: notices, warnings, errors and slow, one-off work."""
+"""Every command's output on stderr: log messages, warnings, errors and the progress of set-up."""
 
 import io
 import logging
@@ -19,36 +19,38 @@ from rich.text import Text
 from hangman.runtime.console import Task, err, harmless, plain_errors, print_err, watchers
 from hangman.runtime.errors import HangmanWarning
 
-ONCE = "later runs read the cache"
+CACHE_NOTE = "later runs read the cache"
 
 
 @contextmanager
 def command_line() -> Iterator[None]:
-    log, usual = logging.getLogger("hangman"), warnings.showwarning
-    log.handlers, log.propagate = [_Notices()], False
+    """Print the package's logs, warnings, errors and progress as plain lines on stderr."""
+    log, default_showwarning = logging.getLogger("hangman"), warnings.showwarning
+    log.handlers, log.propagate = [_LogHandler()], False
     log.setLevel(logging.INFO)
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack a list's letters
+    if isinstance(sys.stdout, io.TextIOWrapper):  # the terminal's encoding may lack some letters
         sys.stdout.reconfigure(errors="backslashreplace")
 
     def show(message: Any, category: type[Warning], *place: Any) -> None:
         if category is HangmanWarning:
             print_err(f"Warning: {message}", "yellow")
         else:
-            usual(message, category, *place)
+            default_showwarning(message, category, *place)
 
     with warnings.catch_warnings(), showing_progress(), plain_errors():
         warnings.showwarning = show  # type: ignore[assignment]
         yield
 
 
-class _Notices(logging.Handler):
+class _LogHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         print_err(record.getMessage(), "dim")
 
 
 @contextmanager
 def showing_progress() -> Iterator[None]:
-    watch = _Line() if err.is_interactive else _Notice()
+    """Report slow one-off tasks, such as building tables, while the block runs."""
+    watch = _TerminalProgress() if err.is_interactive else _LoggedProgress()
     watchers.append(watch)
     try:
         yield
@@ -57,8 +59,8 @@ def showing_progress() -> Iterator[None]:
         watch([])
 
 
-class _Line:
-    """For a terminal: a line that names the latest task, and is gone when none is left."""
+class _TerminalProgress:
+    """A live status line for a terminal. It shows the latest task, and clears when all end."""
 
     def __init__(self) -> None:
         self.task, self.spinner, self.lock = Task(""), Spinner("line"), threading.Lock()
@@ -70,12 +72,13 @@ class _Line:
                 self.live.stop()
                 return
             self.task = tasks[-1]
-            if not isinstance(sys.stderr, FileProxy):  # or a bar is on the screen already
+            # Rich wraps stderr in a FileProxy while a live display is running. Start no second one.
+            if not isinstance(sys.stderr, FileProxy):
                 self.live.start(refresh=True)
 
     def __rich__(self) -> Table:
         task, line = self.task, Table.grid(padding=(0, 1))
-        label = Text(f"Preparing {harmless(task.what)}; {ONCE}", "dim")
+        label = Text(f"Preparing {harmless(task.what)}; {CACHE_NOTE}", "dim")
         if task.total:
             bar = ProgressBar(task.total, task.done, width=16)
             line.add_row(bar, f"{task.done / task.total:.0%}", label)
@@ -84,14 +87,17 @@ class _Line:
         return line
 
 
-class _Notice:
-    """For a log or a pipe: one line in all, and one for each task that is long enough to count."""
+class _LoggedProgress:
+    """Progress messages for a log or a pipe.
+
+    Each long task (one with a `total`) prints one line, and all other tasks share a single line.
+    """
 
     def __init__(self) -> None:
-        self.told: set[str] = set()
+        self.announced: set[str] = set()
 
     def __call__(self, tasks: list[Task]) -> None:
         for what in [task.what if task.total else "tables and kernels" for task in tasks]:
-            if what not in self.told:
-                self.told.add(what)
-                print_err(f"Preparing {what}; {ONCE}.", "dim")
+            if what not in self.announced:
+                self.announced.add(what)
+                print_err(f"Preparing {what}; {CACHE_NOTE}.", "dim")

@@ -8,7 +8,8 @@ from hangman.runtime.console import plain_errors, print_out, progress_bar, show_
 if TYPE_CHECKING:
     from hangman.apps.lineup import CommandConfig
 
-MOST_VERDICTS = 15  # a class's would push the table off the screen
+# The most comparisons to print. Those of a whole class would push the ranking off the screen.
+MOST_VERDICTS = 15
 
 
 @plain_errors()
@@ -21,7 +22,7 @@ def evaluate(keys: Any) -> None:
 
 
 def run(config: "CommandConfig") -> None:
-    """Evaluate, write the report, and print its gist."""
+    """Evaluate, write the report, and print a summary of it."""
     from hangman.apps.lineup import evaluator_of
     from hangman.evaluation.outputs import written_logs
     from hangman.evaluation.report import settings_text
@@ -30,12 +31,12 @@ def run(config: "CommandConfig") -> None:
 
     evaluator = evaluator_of(config)
     folder = claim_folder(config.out, "reports")
-    # A scheduler's SIGTERM keeps the finished grades, as Ctrl-C does.
-    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Handle a job scheduler's SIGTERM like Ctrl-C, so that the finished grades are kept.
+    previous_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         report = evaluator.run(folder, progress_bar())
     finally:
-        signal.signal(signal.SIGTERM, usual)
+        signal.signal(signal.SIGTERM, previous_handler)
     print_out(f"{report['description']}\n")
     _show_ranking(report)
     _show_seeds(report)
@@ -57,11 +58,11 @@ def run(config: "CommandConfig") -> None:
         print_out(f"What they printed is in {folder / 'logs'}")
     print_out(f"The report is {folder / 'report.html'}")
     if report["unfinished"]:
-        raise SystemExit(130)  # as after any other Ctrl-C
+        raise SystemExit(130)  # the conventional exit code after Ctrl-C
 
 
 def _verdicts(report: dict[str, Any]) -> list[str]:
-    """The verdict, what each part adds, and the other comparisons if they are few."""
+    """Return the main verdict, each component's gain, and the other comparisons if they are few."""
     parts = {(part["against"], part["guesser"]) for part in report["parts"]}
     others = [
         c["verdict"] for c in report["comparisons"] if (c["guesser"], c["against"]) not in parts
@@ -73,7 +74,7 @@ def _verdicts(report: dict[str, Any]) -> list[str]:
 
 
 def _show_seeds(report: dict[str, Any]) -> None:
-    """Where runs of a sweep differ only in their seed, each setting's mean and spread."""
+    """Print the mean and standard deviation over a sweep's runs that differ only in their seed."""
     from hangman.evaluation.report import measure_of
     from hangman.runtime.sweeps import over_seeds, overrides_of
 
@@ -101,7 +102,8 @@ def _show_ranking(report: dict[str, Any]) -> None:
     from hangman.evaluation.report import best_first, measure_of
 
     ranked, measure = best_first(report), measure_of(report)
-    # An entrant is timed with its pipes, and what its owner wants to know is the forfeits.
+    # If users' own guessers (entrants) play, show forfeits instead of speed. Their timings include
+    # inter-process communication, and forfeits matter more to their authors.
     graded = any(map(is_entrant, ranked.values()))
     rows = (
         [

@@ -1,4 +1,4 @@
-"""Starting a `@hydra.main` program: its arguments as people type them, and its errors in a line."""
+"""A launcher for `@hydra.main` programs, with lenient argument parsing and one-line errors."""
 
 import difflib
 import os
@@ -18,10 +18,12 @@ from hangman.runtime.errors import HangmanError
 from hangman.runtime.records import flatten
 from hangman.runtime.shipped import CONFIGS
 
+# Hydra's flags that consume the next argument.
 TAKES_A_VALUE = re.compile("-(c|p|i|cp|cd|cn)|--(cfg|package|info|config-(path|dir|name))")
+# The config sections that accept new keys, given as +key=value.
 EXTENSIBLE = ("trainer.", "callbacks.", "logger.", "optimizer.", "loss.", "model.")
-# What other projects call our keys of train.
-ELSEWHERE = {
+# Maps the names that other projects use for training keys to ours, for "Did you mean" errors.
+KEY_SUGGESTIONS = {
     **dict.fromkeys(
         ["ckpt_path", "ckpt", "checkpoint", "trainer.ckpt_path", "trainer.resume_from_checkpoint"],
         "resume",
@@ -36,29 +38,34 @@ ELSEWHERE = {
 
 
 def launch(main: Callable[[], Any], name: str, arguments: Sequence[str] | None = None) -> NoReturn:
-    """Run `main`, whose primary config is `name`, on `arguments` or else the command line's."""
-    arguments, typed = sys.argv[1:] if arguments is None else arguments, sys.argv
+    """Run `main`, whose primary config is `name`, and exit. `arguments` defaults to `sys.argv`."""
+    arguments, original_argv = sys.argv[1:] if arguments is None else arguments, sys.argv
     if {"-h", "--help"} & set(arguments):
         _show_help(name)
         sys.exit(0)
     if name == "train":
         yield_idle_cores()
-    os.environ["HYDRA_FULL_ERROR"] = "1"  # so that it raises an error, and leaves it to us
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # make Hydra raise errors instead of printing them
     with command_line(), brief_errors():
-        for key in ELSEWHERE.keys() & set(map(key_of, arguments)) if name == "train" else []:
-            raise HangmanError(f"There is no config key {key!r}. Did you mean {ELSEWHERE[key]}=?")
+        for key in KEY_SUGGESTIONS.keys() & set(map(key_of, arguments)) if name == "train" else []:
+            raise HangmanError(
+                f"There is no config key {key!r}. Did you mean {KEY_SUGGESTIONS[key]}=?"
+            )
         try:
-            sys.argv = [typed[0], *_hydra_arguments(arguments)]
+            sys.argv = [original_argv[0], *_hydra_arguments(arguments)]
             main()
         except HydraException as error:
-            raise HangmanError(_explained(error, name)) from None
+            raise HangmanError(_error_message(error, name)) from None
         finally:
-            sys.argv = typed
+            sys.argv = original_argv
     sys.exit(0)
 
 
 def _hydra_arguments(arguments: Sequence[str]) -> list[str]:
-    """The keys first: Hydra's parser takes none after a flag that follows a key."""
+    """Return the arguments for Hydra, with all overrides moved before the flags.
+
+    Hydra's parser rejects overrides that are split by a flag, as in `a=1 --multirun b=2`.
+    """
     keys: list[str] = []
     flags: list[str] = []
     for before, argument in zip(["", *arguments], arguments, strict=False):
@@ -71,7 +78,7 @@ def _hydra_arguments(arguments: Sequence[str]) -> list[str]:
 
 
 def _show_help(name: str) -> None:
-    """The config itself, comments and all, which Hydra's own help would drop."""
+    """Print the config file verbatim, because Hydra's own help would drop its comments."""
     print_out("Set keys as in seed=1 or data.path=words.txt. --hydra-help lists Hydra's flags.\n")
     print_out((CONFIGS / f"{name}.yaml").read_text("utf-8"))
     if name == "train":
@@ -82,7 +89,8 @@ def _show_help(name: str) -> None:
             )
 
 
-def _explained(error: HydraException, name: str) -> str:
+def _error_message(error: HydraException, name: str) -> str:
+    """Return a one-line message for a Hydra error, with a suggested fix where there is one."""
     message = str(error).splitlines()[0].rstrip(".")
     if override := getattr(error, "override", None):
         return f"Cannot read the argument {override!r}."
@@ -90,8 +98,8 @@ def _explained(error: HydraException, name: str) -> str:
         group, _, option = (error.missing_cfg_file or "").rpartition("/")
         return f"There is no {group} {option!r}, only {', '.join(error.options)}."
     if unknown := re.match("Could not override '([^']*)'", message):
-        key, usual = unknown[1], cast(dict[str, Any], OmegaConf.to_container(composed(name)))
-        near = difflib.get_close_matches(key, [*flatten(usual), *GROUPS], 1)
+        key, defaults = unknown[1], cast(dict[str, Any], OmegaConf.to_container(composed(name)))
+        near = difflib.get_close_matches(key, [*flatten(defaults), *GROUPS], 1)
         advice = [f"Did you mean {each}?" for each in near]
         if key.startswith(EXTENSIBLE):
             advice.append(f"A new one is added with +{key}=.")

@@ -1,4 +1,4 @@
-"""The keys of the `evaluate` command, and the evaluator that they make of the package's parts."""
+"""The config of the `evaluate` command, and the functions that build an `Evaluator` from it."""
 
 from dataclasses import dataclass
 
@@ -17,12 +17,14 @@ MOST_WORKERS = 256
 
 @dataclass
 class CommandData(TestData):
+    """The `data.*` keys: those of `TestData`, plus the column of clues for `secrets=people`."""
+
     clues: str | None = None
 
 
 @dataclass(kw_only=True)
 class CommandConfig(EvaluateConfig):
-    """With the keys for people's secrets and for entrants."""
+    """`EvaluateConfig`, plus the keys for `secrets=people` and for running users' own guessers."""
 
     SECRETS = (*EvaluateConfig.SECRETS, "people")
 
@@ -46,18 +48,20 @@ class CommandConfig(EvaluateConfig):
         if data.path is None and data.weights not in ((None,) if is_peoples else (None, "none")):
             raise HangmanError("data.weights= picks a column of the list: give it with data.path=.")
         if self.language is not None:
-            self._take_language(self.language)
+            self._apply_language(self.language)
 
-    def _take_language(self, code: str) -> None:
+    def _apply_language(self, code: str) -> None:
+        """Check that `language=` fits the other keys, and clear `ckpt` unless it is English."""
         if self.secrets != "people":
             raise HangmanError("language= plays with wordfreq's words, so it needs secrets=people.")
         if self.data.path is not None or self.ckpt not in ([], [AUTO], ["english"]):
             raise HangmanError("language= brings its own words: leave out data.path= and ckpt=.")
         if language_of(code) != ENGLISH:
-            self.ckpt = []  # the default model is for English alone
+            self.ckpt = []  # the default model plays only English
 
 
 def lineup_of(config: CommandConfig) -> tuple[Lineup, Course]:
+    """Return the players to evaluate, and the `Course` that runs users' own guessers among them."""
     load_timeout = config.load_timeout or max(60, 10 * config.timeout)
     rules = Rules(config.isolate, config.timeout, load_timeout, config.workers)
     course = Course(config.guessers, rules)

@@ -1,1 +1,1 @@
-"""The page and its JSON API. It needs the [web] extra."""
+"""The web page and its JSON API. This package needs the [web] extra."""

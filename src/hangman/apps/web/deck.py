@@ -1,4 +1,4 @@
-"""The games that a server deals: its secrets, a visitor's round, and the race against a guesser."""
+"""The server's deck of secrets, and the games played on it: solo rounds and races."""
 
 import logging
 import random
@@ -18,8 +18,9 @@ from hangman.runtime.errors import HangmanError, require_range
 from hangman.words.alphabet import Alphabet, is_letter
 from hangman.words.textgame import Move
 
-MOST_SECRETS = 2000  # in a deck. A list of no more is a lesson.
-COVERED = "•"  # a letter that the guesser has found, and the visitor may not see yet
+# The largest deck. A user's list of at most this many entries is a lesson, and is dealt whole.
+MOST_SECRETS = 2000
+COVERED = "•"  # masks a letter that the guesser has found, until the visitor's game is over
 
 Winner = Literal["you", "guesser", "draw"]
 
@@ -34,22 +35,24 @@ class Lane:
     moves: list[Move]
 
 
+# The reply of /api/round: the state of a game that the visitor plays alone.
 @dataclass(frozen=True)
 class Solo:
     you: Lane
     status: Literal["playing", "won", "lost"]
-    secret: str | None  # once the game is over
-    written: str | None  # the secret with the capitals that its list gave it
+    secret: str | None  # None until the game is over
+    written: str | None  # the secret, capitalized as in its word list
     clue: str | None
-    checked: bool  # false for a dictionary's word, which may not be fit for a class
+    checked: bool  # false for a word from a dictionary, which may be unsuitable for a class
     hint: str | None  # a hidden letter, if one was asked for
 
 
+# The reply of /api/race: the state of the visitor's game and of the guesser's.
 @dataclass(frozen=True)
 class Standing:
     you: Lane
     guesser: Lane
-    secret: str | None  # once the visitor's game is over
+    secret: str | None  # None until the visitor's game is over
     winner: Winner | None
     clue: str | None
     checked: bool
@@ -58,7 +61,11 @@ class Standing:
 
 @dataclass(frozen=True)
 class RivalGame:
-    """How the guesser plays a secret. Its alphabet may lack a rare letter, which another shows."""
+    """The guesser's complete game on one secret.
+
+    It is replayed with the guesser's `alphabet`, which may lack a rare letter of the secret. A
+    guess of a related letter then reveals the rare one, as e reveals é.
+    """
 
     guesses: str
     alphabet: str
@@ -66,7 +73,7 @@ class RivalGame:
 
 
 class Deck:
-    """Secrets, each picked by a number, and the rules that they are played by."""
+    """A numbered list of secrets in a fixed shuffled order, with the keyboard and lives to play."""
 
     def __init__(
         self,
@@ -77,9 +84,10 @@ class Deck:
         keyboard: str | None = None,
         written: Mapping[str, str] | None = None,
     ) -> None:
-        """`written` has the secrets that are shown with capitals, such as "Paris" and "DNA"."""
+        """Shuffle `secrets`. `written` maps a secret to its capitalized form, such as "DNA"."""
         self._written = written or {}
-        if keyboard is None:  # the language's whole alphabet, so that the keys give nothing away
+        if keyboard is None:
+            # Offer the language's whole alphabet, so that the keys reveal nothing of the secrets.
             whole = Alphabet("".join(filter(is_letter, language.letters)) if language else "")
             text = whole.lower(" ".join(secret.text for secret in secrets)).replace("ς", "σ")
             keyboard = whole.letters + "".join(whole.lacks(whole.fold(text)))
@@ -88,7 +96,7 @@ class Deck:
         self.language = language.code if language else None
         self.secrets = sorted(secrets, key=lambda secret: secret.text)
         random.Random(0).shuffle(self.secrets)
-        # It changes whenever the same number and guesses could make another game.
+        # The id changes whenever the same number and guesses could produce a different game.
         self.id = fingerprint([[s.text for s in self.secrets], keyboard, self.language, lives])
 
     @classmethod
@@ -99,11 +107,11 @@ class Deck:
         return cls(best_secrets(guesser), language, lives, "guesser", keyboard)
 
     def __getitem__(self, number: int) -> Secret:
-        """Numbers in a row give every secret once."""
+        """Return a secret. The index wraps around, so consecutive numbers cover the whole deck."""
         return self.secrets[number % len(self.secrets)]
 
     def solo(self, secret: Secret, guesses: list[str], hint: bool, adviser: Guesser | None) -> Solo:
-        """The round after `guesses`. Only a `hint` needs the `adviser`."""
+        """Return the visitor's round after `guesses`. `adviser` is used only if `hint` is true."""
         game, you = self._play(secret, self.keyboard, guesses)
         letter = game.hint(adviser) if hint and not game.over else None
         shown, written = (
@@ -112,7 +120,11 @@ class Deck:
         return Solo(you, game.status, shown, written, secret.topic, secret.checked, letter)
 
     def race(self, secret: Secret, guesses: Iterable[str], rival: RivalGame) -> Standing:
-        """Both rounds after `guesses`. Until the visitor's ends, the guesser has as many turns."""
+        """Return both players' rounds after the visitor's `guesses`.
+
+        Until the visitor's game ends, the guesser is shown after the same number of turns, with
+        its letters masked.
+        """
         game, you = self._play(secret, self.keyboard, guesses)
         turns = None if game.over else len(game.guesses)
         _, guesser = self._play(secret, rival.alphabet, rival.guesses[:turns])
@@ -123,24 +135,25 @@ class Deck:
         return Standing(you, Lane(covered, guesser.lives, guesser.misses, []), None, None, *about)
 
     def _as_written(self, secret: Secret, game: Round) -> str:
+        """Return the secret's capitalized form, provided that it has one character per slot."""
         written = self._written.get(secret.text, "")
-        return written if len(written) == len(game.secret) else game.secret  # one for each slot
+        return written if len(written) == len(game.secret) else game.secret
 
     def _play(self, secret: Secret, alphabet: str, guesses: Iterable[str]) -> tuple[Round, Lane]:
-        """Guesses after the end are ignored, since a quick typist sends them."""
+        """Replay `guesses`. Ignore any after the game's end, since a fast typist may send some."""
         game = Round(secret.text, self.lives, language=self.language, alphabet=alphabet)
         moves: list[Move] = []
         for guess in guesses:
             if game.over:
                 break
             hit = game.guess(guess)
-            if len(game.guesses) > len(moves):  # it was no repeat
+            if len(game.guesses) > len(moves):  # a repeated guess adds no move
                 moves.append(Move(game.guesses[-1], hit, game.board))
         return game, Lane(game.board, game.lives, len(game.misses), moves)
 
 
 class Rival:
-    """The guesser's side of a deck's races. It plays each secret once, and one at a time."""
+    """The visitor's opponent in races. It plays on one worker thread, and caches each game."""
 
     def __init__(self, guesser: Guesser, deck: Deck) -> None:
         self._guesser, self._deck = guesser, deck
@@ -156,7 +169,7 @@ class Rival:
     def _play(self, secret: Secret) -> RivalGame:
         guesser, deck, alphabet = self._guesser, self._deck, Alphabet(self._guesser.alphabet)
         if alphabet.lacks(alphabet.fold(alphabet.lower(secret.text))):
-            # It knows no word with that letter, and can only try the keys in turn.
+            # The secret has a letter that the guesser cannot play, so try the keys in order.
             return RivalGame(deck.keyboard, deck.keyboard, used_clue=False)
         if secret.topic and guesser.takes_clues:
             try:
@@ -164,7 +177,7 @@ class Rival:
                 game = guesser.solve(secret.text, deck.lives, clue=clue)
                 return RivalGame(game.guesses, guesser.alphabet, used_clue=True)
             except HangmanError as error:
-                # Such as a model that cannot be downloaded. A class should still get its race.
+                # For example, the sentence model cannot be downloaded. Race without the clue.
                 if not self._has_warned:
                     logging.getLogger(__name__).warning("Races go on without clues. %s", error)
                 self._has_warned = True
@@ -173,7 +186,7 @@ class Rival:
 
 
 def best_secrets(guesser: Guesser) -> list[Secret]:
-    """Its checked secrets or, where it has none, its most familiar words."""
+    """Return the guesser's checked secrets or, if it has none, its most familiar words."""
     secrets = list(islice(deal_secrets(guesser, seed=0), MOST_SECRETS))
     return list(takewhile(lambda secret: secret.checked, secrets)) or secrets
 

@@ -1,7 +1,7 @@
-"""The API's requests, and one language's answers to them.
+"""The API's request and reply models, and `Host`, which handles the requests for one language.
 
-A host runs on the event loop, and sends whatever needs a guesser to a thread. So a visitor's
-own move never waits for a guesser, and a request that waits its turn holds no thread.
+A host runs on the event loop, and moves every call of a guesser to a worker thread. So a visitor's
+own move never waits for a guesser, and a queued request does not occupy a thread.
 """
 
 import asyncio
@@ -26,11 +26,12 @@ from hangman.words.alphabet import Alphabet
 
 T = TypeVar("T")
 
-THREADS = 3  # that think at once. More would only take the interpreter from the event loop.
+# The limit on concurrent guesser calls. More would only compete with the event loop for the GIL.
+THREADS = 3
 
 
 class Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid")  # a misspelt field must not pass in silence
+    model_config = ConfigDict(extra="forbid")  # reject a misspelt field instead of ignoring it
 
 
 class PlayRequest(Strict):
@@ -115,12 +116,16 @@ class RoundRequest(RaceRequest):
 
 
 class Host:
-    """`guesser` asks and advises, and `rival` races. A list in no known language may have none."""
+    """The request handlers for one language or word list.
+
+    `guesser` guesses the visitor's word and gives hints, and `rival` is the opponent in races.
+    Both may be None for a list in no known language.
+    """
 
     def __init__(self, deck: Deck, guesser: Guesser | None, rival: Guesser | None) -> None:
         self._deck, self._guesser = deck, guesser
         self._rival = Rival(rival, deck) if rival else None
-        # A clue can take many seconds, so requests with one have threads of their own.
+        # A clue can take many seconds, so requests with a clue have a separate thread limit.
         self._threads = {has_clue: asyncio.Semaphore(THREADS) for has_clue in (False, True)}
         deals = bool(deck.secrets)
         modes = {"guess": guesser, "play": deals, "race": deals and rival, "hints": guesser}
@@ -142,13 +147,13 @@ class Host:
 
     @classmethod
     def of(cls, guesser: Guesser, lives: int = limits.USUAL_LIVES) -> "Host":
-        """Where one guesser does it all."""
+        """Return a host whose secrets, hints and races all come from one guesser."""
         return cls(Deck.of_guesser(guesser, lives), guesser, guesser)
 
     async def hint(self, request: HintRequest) -> HintReply:
         guesser, pattern, guessed = _required(self._guesser), request.pattern, request.guessed
         start = self._deck.lives if request.starting_lives is None else request.starting_lives
-        # The limit is on the lives that are left, and the misses come on top.
+        # `limits.LIVES` bounds the lives left, so the starting lives may exceed it by the misses.
         whole_number("starting_lives", start, 1, limits.LIVES + limits.ALPHABET_LETTERS)
 
         def advise() -> HintReply:
@@ -159,7 +164,7 @@ class Host:
                 reply.lives, reply.wins = 0, []
             return reply
 
-        return await self._think(advise, request.clue)
+        return await self._run_in_thread(advise, request.clue)
 
     async def turn(self, request: TurnRequest) -> TurnReply:
         guesser = _required(self._guesser)
@@ -172,34 +177,36 @@ class Host:
             if status == "playing":
                 hint = guesser.hint(game.mask, list(game.guessed), game.lives, clue=request.clue)
                 advice = HintReply(**hint.to_json(), misses=len(game.misses))
-            board = Alphabet(guesser.alphabet).lower(game.board)  # a Greek word ends in ς
+            board = Alphabet(guesser.alphabet).lower(game.board)  # restores Greek final sigma, ς
             return TurnReply(
                 board=board, lives=game.lives, misses=game.misses, status=status, hint=advice
             )
 
-        return await self._think(ask, request.clue)
+        return await self._run_in_thread(ask, request.clue)
 
     async def round(self, request: RoundRequest) -> Solo:
-        secret, guesses = self._game(request)
+        secret, guesses = self._secret_and_guesses(request)
         play = partial(self._deck.solo, secret, guesses, request.hint, self._guesser)
-        return await self._think(play) if request.hint else play()
+        return await self._run_in_thread(play) if request.hint else play()
 
     async def race(self, request: RaceRequest) -> Standing:
-        secret, guesses = self._game(request)
+        secret, guesses = self._secret_and_guesses(request)
         rival = await asyncio.wrap_future(_required(self._rival).game(secret))
         return self._deck.race(secret, guesses, rival)
 
-    async def _think(self, work: Callable[[], T], clue: str | None = None) -> T:
+    async def _run_in_thread(self, work: Callable[[], T], clue: str | None = None) -> T:
         async with self._threads[bool(clue)]:
             return await run_in_threadpool(work)
 
-    def _game(self, request: RaceRequest) -> tuple[Secret, list[str]]:
+    def _secret_and_guesses(self, request: RaceRequest) -> tuple[Secret, list[str]]:
+        """Return the request's secret, and its guesses without repeats."""
         deck, guesses = self._deck, request.guesses
         if request.deck not in (None, deck.id):
             raise HTTPException(409, "The list has changed since this game began.")
         if not deck.secrets:
             raise HangmanError("This server has no secret that is fit to deal.")
-        # Composing is kept to a run that needs it: two guesses of Hindi could join into one.
+        # Normalize to NFC only if the string has letters that the keyboard lacks. Otherwise NFC
+        # could merge two separate guesses into one character, as in Hindi.
         if isinstance(guesses, str) and Alphabet(deck.keyboard).lacks(guesses):
             guesses = unicodedata.normalize("NFC", guesses)
         return deck[request.number], list(dict.fromkeys(guesses))

@@ -1,6 +1,6 @@
-"""The HTTP server: what it hosts, its routes, the page's files, and its port.
+"""The HTTP server: its start-up, the API's routes and the page's static files.
 
-It keeps no games: each request carries all of one.
+The server is stateless: each request carries the whole game so far.
 """
 
 import asyncio
@@ -37,10 +37,11 @@ from hangman.runtime.console import print_err
 from hangman.runtime.errors import HangmanError, HangmanWarning
 from hangman.words.files.reader import load_list
 
-Prepare = Callable[[str], Guesser]  # makes a language's guesser, from its code
+Prepare = Callable[[str], Guesser]  # builds the guesser for a language code
 
-GRACE_SECONDS = 2  # for open requests, once the server is told to stop
-# Python would ask the Windows registry, where .js is often text/plain: no browser runs that.
+GRACE_SECONDS = 2  # how long open requests may still run at shutdown
+# Set explicitly because, on Windows, Python reads media types from the registry. There .js is often
+# text/plain, which browsers refuse to run.
 MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 
 
@@ -48,17 +49,19 @@ def serve(options: GuesserOptions, lives: int, clues: str | None, host: str, por
     if clues is not None and options.words is None:
         raise HangmanError("--clues names a column of your list. Give --words too.")
     prepare = partial(Guesser.from_language, clean=options.clean, fold_accents=options.fold_accents)
-    # Each language is an outside dictionary, which a user's own list or model rules out.
+    # Each language brings in an outside dictionary, so offer no language menu with --unseen or with
+    # the user's own list or model.
     has_menu = options.words is None and not options.unseen and options.model in (None, "english")
     with listen(host, port) as listener:
         if options.words is None:
-            own = Host.of(_ready(options), lives)
+            own = Host.of(_warm_guesser(options), lives)
         else:
             own = _host_of_list(options.words, clues, lives, options)
         run(create_app(own, prepare if has_menu else None), listener)
 
 
 def _host_of_list(path: str, clues: str | None, lives: int, options: GuesserOptions) -> Host:
+    """Build the host for --words: a lesson if the list is short, or else a dictionary."""
     reading = load_list(path, options.encoding, options.column, options.weights, clues)
     print_err(reading.summary())
     listed = reading.words
@@ -71,20 +74,24 @@ def _host_of_list(path: str, clues: str | None, lives: int, options: GuesserOpti
         print_err(f"The list is played {played}. --language names another.")
     if language and options.fold_accents:
         language = language.without_accents()
-    extra: Any = entries if options.extra == path else options.extra  # with the same columns
+    # If --extra names the same file, reuse its entries, which were read with the chosen columns.
+    extra: Any = entries if options.extra == path else options.extra
     options = replace(options, words=None, extra=extra, column=None, weights=None)
     if language and options.model is None:  # a model has its own language
         options = replace(options, language=language.code)
 
     if is_lesson := len(entries) <= MOST_SECRETS:
-        # Its teacher chose it, so it is dealt whole. A guesser that knew it would give it away.
+        # Deal every entry unfiltered, since a teacher chose them. Keep the list from the guesser,
+        # whose hints would otherwise give the secrets away.
         secrets = list(entries)
         options = replace(options, unseen=options.unseen and options.model is not None)
         if not language and options.model is None:
             options = replace(options, words=options.extra, extra=None)
-        guesser = rival = _ready(options) if language or options.model or options.words else None
+        guesser = rival = (
+            _warm_guesser(options) if language or options.model or options.words else None
+        )
     else:
-        guesser = _ready(replace(options, words=entries))  # type: ignore[arg-type]
+        guesser = _warm_guesser(replace(options, words=entries))  # type: ignore[arg-type]
         rival = Guesser.from_language(language.code) if language else guesser
         secrets = [secret.text for secret in best_secrets(guesser)]
     dealt = [Secret(text, reading.clues.get(text)) for text in secrets]
@@ -94,9 +101,9 @@ def _host_of_list(path: str, clues: str | None, lives: int, options: GuesserOpti
     return Host(deck, guesser, rival)
 
 
-def _ready(options: GuesserOptions) -> Guesser:
+def _warm_guesser(options: GuesserOptions) -> Guesser:
     guesser = options.guesser()
-    guesser.hint("____")  # loads the kernels before the first visitor comes
+    guesser.hint("____")  # load the compiled kernels before the first request
     return guesser
 
 
@@ -105,26 +112,30 @@ class Refusal(BaseModel):
 
 
 def create_app(own: Host, prepare: Prepare | None = None) -> FastAPI:
-    """With `prepare`, visitors may choose another language than that of `own`."""
+    """Build the app that serves the host `own`.
+
+    If `prepare` is given, visitors may choose other languages, each built on first use.
+    """
     app = FastAPI(
         title="Hangman",
         version=__version__,
         responses={status: {"model": Refusal} for status in (400, 409, 413, 422)},
-        docs_url=None,  # both viewers load their scripts from the network
+        docs_url=None,  # Swagger UI and ReDoc would load their scripts from the network
         redoc_url=None,
     )
     app.add_middleware(limit_bodies)
-    hosts = {own.info.language: own}  # all are kept, since their tables are on disk
-    one_at_a_time = asyncio.Lock()
+    hosts = {own.info.language: own}  # never evicted, since their tables live on disk
+    prepare_lock = asyncio.Lock()
 
-    async def host_of(language: str | None, asker: Request) -> Host:
+    async def host_of(language: str | None, connection: Request) -> Host:
         code = own.info.language if language is None else language_of(language).code
         if code in hosts:
             return hosts[code]
         if code is None or prepare is None:
             raise HangmanError("This server plays its list or model, and offers no other language.")
-        async with one_at_a_time:
-            if await asker.is_disconnected():  # someone who tries one language after another
+        async with prepare_lock:
+            # A visitor who steps through the menu abandons requests. Skip building those languages.
+            if await connection.is_disconnected():
                 raise HangmanError("Nobody waits for this language any more.")
             if code not in hosts:
                 guesser = await run_in_threadpool(prepare, code)
@@ -132,33 +143,33 @@ def create_app(own: Host, prepare: Prepare | None = None) -> FastAPI:
         return hosts[code]
 
     @app.get("/api/info")
-    async def info(asker: Request, language: str | None = None) -> api.Info:
+    async def info(connection: Request, language: str | None = None) -> api.Info:
         """The guesser of a language. It answers once that language is ready to play."""
-        host = await host_of(language, asker)
+        host = await host_of(language, connection)
         return host.info.model_copy(update={"languages": Guesser.languages() if prepare else {}})
 
     @app.post("/api/hint")
-    async def hint(request: api.HintRequest, asker: Request) -> api.HintReply:
+    async def hint(request: api.HintRequest, connection: Request) -> api.HintReply:
         """The best letters for a board, the likeliest words, and each blank's letters."""
-        host = await host_of(request.language, asker)
+        host = await host_of(request.language, connection)
         return await host.hint(request)
 
     @app.post("/api/turn")
-    async def turn(request: api.TurnRequest, asker: Request) -> api.TurnReply:
+    async def turn(request: api.TurnRequest, connection: Request) -> api.TurnReply:
         """It guesses your word: the game after your answers so far. To undo, leave one out."""
-        host = await host_of(request.language, asker)
+        host = await host_of(request.language, connection)
         return await host.turn(request)
 
     @app.post("/api/round")
-    async def round_(request: api.RoundRequest, asker: Request) -> Solo:
+    async def round_(request: api.RoundRequest, connection: Request) -> Solo:
         """You guess its word: the game after your guesses so far."""
-        host = await host_of(request.language, asker)
+        host = await host_of(request.language, connection)
         return await host.round(request)
 
     @app.post("/api/race")
-    async def race(request: api.RaceRequest, asker: Request) -> Standing:
+    async def race(request: api.RaceRequest, connection: Request) -> Standing:
         """Race it: both games after your guesses so far."""
-        host = await host_of(request.language, asker)
+        host = await host_of(request.language, connection)
         return await host.race(request)
 
     @app.exception_handler(HangmanError)
@@ -179,12 +190,16 @@ class PageFiles(StaticFiles):
         response = super().file_response(full_path, *arguments, **options)
         if media_type := MEDIA_TYPES.get(Path(full_path).suffix):
             response.headers["Content-Type"] = f"{media_type}; charset=utf-8"
-        response.headers["Cache-Control"] = "no-cache"  # or an upgrade mixes old scripts with new
+        # Make browsers revalidate, or they could mix old and new scripts after an upgrade.
+        response.headers["Cache-Control"] = "no-cache"
         return response
 
 
 def limit_bodies(app: ASGIApp) -> ASGIApp:
-    """Counts what arrives, because a request need not state its length, or state it truly."""
+    """Wrap `app` so that an oversized request body gets a 413.
+
+    The bytes are counted as they arrive, because Content-Length may be missing or false.
+    """
 
     async def limited(scope: Scope, receive: Receive, send: Send) -> None:
         size = 0
@@ -203,30 +218,32 @@ def limit_bodies(app: ASGIApp) -> ASGIApp:
 
 
 def listen(host: str, port: int) -> socket.socket:
-    """Called before the model is loaded, so that a port in use is refused at once."""
+    """Open the listening socket. Call this before loading a model, so a busy port fails at once."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family)
     except (OSError, TypeError, UnicodeError) as error:
         reason = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
         raise HangmanError(f"Cannot listen on {host} port {port}: {reason}.") from None
-    # Connections inherit it. Without it, a reply's body waits 40 ms for its head's acknowledgement.
+    # Accepted connections inherit TCP_NODELAY. Without it, a reply's body waits 40 ms for the
+    # delayed ACK of its headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 
 
 def run(app: FastAPI, listener: socket.socket) -> None:
-    warnings.simplefilter("ignore", HangmanWarning)  # a visitor's, who gets it in the reply
+    # These warnings are about a visitor's input, and the visitor gets them in the reply.
+    warnings.simplefilter("ignore", HangmanWarning)
     config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=GRACE_SECONDS)
-    logging.getLogger("uvicorn.error").addFilter(_is_a_fault)
+    logging.getLogger("uvicorn.error").addFilter(_should_log)
     host, port = listener.getsockname()[:2]
     shown = f"[{host}]" if ":" in host else host
     print(f"Open http://{shown}:{port} to play. Ctrl-C stops it.", flush=True)
     uvicorn.Server(config).run([listener])
 
 
-def _is_a_fault(record: logging.LogRecord) -> bool:
-    """A request that is cut off by the server's end needs no traceback."""
+def _should_log(record: logging.LogRecord) -> bool:
+    """Return False for the traceback of a request that was cancelled by the server's shutdown."""
     return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))
 
 

@@ -1,4 +1,4 @@
-// It guesses your word.
+// The "It guesses" mode: the visitor thinks of a word, and answers the guesser's questions.
 import { focusHome, handsAtRest, onKey, setHome } from "./input.js";
 import { keptGames } from "./memory.js";
 import { drawThoughts, drawWarnings, prepareClueField, reason, waitingFor } from "./thoughts.js";
@@ -10,13 +10,16 @@ export function startGuess({ info, ask, signal }) {
   const [panel, board, answerButton, undoButton] = ["guess", "guess-board", "guess-answer", "guess-undo"].map(byId);
   const gallows = panel.querySelector(".gallows");
   const kept = keptGames(`guess ${info.language ?? ""}`, ({ answers }) => answers.length);
-  let game; // { shape, clue, answers, marked }: all that a reload needs
-  let turn; // the server's reply to it
-  let typed; // the slot number that is being typed
+  let game; // { shape, clue, answers, marked }: enough to restore the game after a reload
+  let turn; // the reply of /api/turn for `game`
+  let typed; // { number, time }: the slot number being typed, and the time of its last digit
   let busy = false;
-  let undos = 0; // presses of Undo that are not yet drawn
+  let undos = 0; // the number of Undo presses not yet applied
 
-  /** Presses are dropped until the next question shows: they could only answer it unseen. */
+  /**
+   * Fetch the next question for the game `next`, store the game with `keep`, and render it.
+   * Input is ignored meanwhile, because it would answer a question that the visitor has not seen.
+   */
   async function move(next, keep = kept.update) {
     if (busy) return;
     const { shape, clue, answers } = next;
@@ -41,7 +44,7 @@ export function startGuess({ info, ask, signal }) {
   function setBusy(value, task) {
     busy = value;
     drawBusy(panel, busy, task);
-    // A truly disabled button would drop the focus.
+    // Use aria-disabled, because a button with `disabled` would lose the focus.
     for (const button of panel.querySelectorAll(".row button")) button.ariaDisabled = String(busy);
     undoButton.ariaDisabled = String(!game?.answers.length || (busy && !undos));
   }
@@ -52,7 +55,7 @@ export function startGuess({ info, ask, signal }) {
     byId("guess-start").hidden = true;
     byId("guess-game").hidden = false;
     byId("guess-thoughts").hidden = byId("guess-keys").hidden = !hint;
-    answerButton.style.visibility = hint ? "" : "hidden"; // or Undo would take its place
+    answerButton.style.visibility = hint ? "" : "hidden"; // keep its space, so Undo stays put
     byId("guess-back").hidden = !kept.earlier();
     byId("guess-new").classList.toggle("primary", !hint);
     [byId("guess-question").textContent, byId("guess-note").textContent] = wording();
@@ -69,7 +72,7 @@ export function startGuess({ info, ask, signal }) {
       byId("guess-reason").textContent = reason(hint);
     }
     holdHeight(byId("guess-question").parentElement, isNewGame);
-    // At the end no button has the focus, so that one press too many keeps the verdict.
+    // When the game ends, focus the heading, so that an extra key press cannot dismiss the result.
     setHome(panel, hint ? answerButton : byId("guess-question"));
     reveal(panel);
   }
@@ -110,7 +113,10 @@ export function startGuess({ info, ask, signal }) {
     answerButton.textContent = game.marked.length ? "Yes, there" : `No “${turn.hint.guess}”`;
   }
 
-  /** Digits in a row are one number, where the board has such a slot. 0 alone is slot 10. */
+  /**
+   * Toggle the slot whose number is being typed. Digits typed in quick succession form one number,
+   * if the board has that slot. A lone 0 means slot 10.
+   */
   function typeDigit(digit, time) {
     const slots = letterSlots(turn.board);
     const joins = typed && time - typed.time < DIGIT_PAUSE && 10 * typed.number + digit <= slots.length;
@@ -134,7 +140,7 @@ export function startGuess({ info, ask, signal }) {
   const moveTo = (answers) => move({ shape: game.shape, clue: game.clue, answers });
   const answer = () => turn?.hint && moveTo([...game.answers, { letter: turn.hint.guess, slots: game.marked }]);
 
-  /** Unlike an answer, each press of a burst counts. */
+  /** Take back the last answer. Unlike answers, Undo presses made during an undo are queued. */
   async function undo() {
     if (undos) return void undos++;
     if (busy) return;

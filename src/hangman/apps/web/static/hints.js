@@ -1,20 +1,24 @@
-// Hints for a board, as it is typed.
+// The "Hints" mode: it shows a hint for a board, and updates the hint as the visitor types.
 import { setHome } from "./input.js";
 import { inThisTab } from "./memory.js";
 import { drawThoughts, drawWarnings, prepareClueField, reason, waitingFor } from "./thoughts.js";
 import { byId, count, direction, drawBusy, element, letterSlots, named, percent } from "./view.js";
 
-// Milliseconds without a key before the server is asked. With a clue, each request costs it more.
+// Debounce delays in milliseconds. A request with a clue costs the server more, so it waits longer.
 const [PAUSE, PAUSE_WITH_CLUE] = [80, 600];
 
 export function startHints({ info, ask, signal }) {
   const [panel, board, misses, lives, clue] = ["hints", "hints-board", "hints-misses", "hints-lives", "hints-clue"].map(byId);
-  const saved = inThisTab("hints"); // not by language: people type a board, and then choose one
-  // The lives that the player typed for a game: { left, start, board, misses, awaitsMisses }.
-  // `start` is unknown until the server has counted the misses. Typed before any miss, `left` awaits
-  // the first entry of misses, so that the order of the two fields makes no difference.
+  // All languages share the saved fields, because people type a board and then choose its language.
+  const saved = inThisTab("hints");
+  // `own` is set when the player types a number of lives, which overrides the server's default:
+  // - `left` is the number typed.
+  // - `start` is `left` plus the misses at that point. It is unset until the server counts them.
+  // - `board` and `misses` are those fields' text, used to detect the start of a different game.
+  // - `awaitsMisses` is true if `left` was typed before any miss. The first misses entered are then
+  //   not subtracted from `left`, so that the two fields can be filled in either order.
   let own = saved.read()?.own;
-  let isTyping = false; // in the field of lives, which is then left as it is
+  let isTyping = false; // true while the lives field is being edited, so it is not overwritten
   let timer, shown, request;
 
   function changed() {
@@ -22,17 +26,20 @@ export function startHints({ info, ask, signal }) {
     cancel();
     if (isSameGame() && !isAllowed(own.left)) return show("No hint", `The lives left must be a whole number from 1 to ${lives.max}.`);
     if (!board.value.trim()) return show("Type a board", "Write _ for a blank, and a space or a / between the words of a phrase.");
-    drawBusy(panel, true, waitingFor(clue.value.trim()).task); // what shows is now out of date
+    drawBusy(panel, true, waitingFor(clue.value.trim()).task); // the hint on screen is stale
     timer = setTimeout(update, clue.value.trim() ? PAUSE_WITH_CLUE : PAUSE);
   }
 
   const save = () => saved.write({ board: board.value, misses: misses.value, clue: clue.value, own });
   const isAllowed = (number) => Number.isInteger(number) && number >= 1 && number <= lives.max;
 
-  /** Lives that were set for one game outlast a correction, and do not carry over to the next game. */
+  /** Whether the typed lives still apply. They survive a corrected typo, but not a new game. */
   const isSameGame = () => own && isAlike(own.board, board.value) && (misses.value.trim() || !own.misses);
 
-  /** A board that is still being typed is no game yet, so this waits until a field is left. */
+  /**
+   * Update `own` from the fields, or clear it if they hold a different game. This runs on "change"
+   * and not on each key, because a half-typed board would look like a different game.
+   */
   function noteGame() {
     if (!own || !board.value.trim()) return;
     if (!isSameGame()) own = undefined;
@@ -66,7 +73,7 @@ export function startHints({ info, ask, signal }) {
   }
 
   function explain(hint) {
-    // What is as long as the board may be a wrong call of the whole word, and no run of misses.
+    // Skip entries as long as the board: they may be whole-word guesses and not missed letters.
     const typed = misses.value.toLocaleLowerCase(info.language ?? "en").split(/[\s,]+/).filter((part) => [...part].length !== [...hint.board].length);
     const hit = [...info.alphabet].find((letter) => hint.board.includes(letter) && typed.join("").includes(letter));
     const both = hit && `“${hit}” is on the board, so it counts as a hit and not as a miss.`;
@@ -74,14 +81,14 @@ export function startHints({ info, ask, signal }) {
     return [odds, reason(hint), both].filter(Boolean).join(" ");
   }
 
-  /** A lone run of misses that is as long as the board could as well be a call. */
+  /** Return a warning if the misses were read as letters but could be one whole-word guess. */
   function noteOnLoneRun(hint) {
     const run = misses.value.trim();
     const couldBeCall = /^[\p{L}\p{M}]{3,}$/u.test(run) && [...run].length === [...hint.board].length && hint.misses > 1;
     return couldBeCall ? [`“${run}” was read as single letters. If it was one guess of the whole word, put a comma after it.`] : [];
   }
 
-  /** Where the server advises another language, the page can say where to choose it. */
+  /** If a warning suggests another language, add where to find the language menu. */
   function withPointer(warning) {
     const pointer = warning.includes("another language") && !byId("language").hidden;
     return pointer ? `${warning} The language menu is at the top.` : warning;
@@ -103,7 +110,7 @@ export function startHints({ info, ask, signal }) {
     const left = shown?.lives ?? (isSameGame() ? own.left : info.lives);
     if (isTyping || (isSameGame() && !isAllowed(own.left)) || lives.value === String(left)) return;
     lives.value = left;
-    if (document.activeElement === lives) lives.select(); // so that a digit still replaces it
+    if (document.activeElement === lives) lives.select(); // so typing still replaces the value
   }
 
   const fitHeat = () => shown && !panel.hidden && drawHeat(shown, [...info.alphabet]);
@@ -129,7 +136,8 @@ export function startHints({ info, ask, signal }) {
   panel.onkeydown = ({ key, target }) => {
     if (key !== "Enter") return;
     changed();
-    if (matchMedia("(pointer: coarse)").matches) target.blur(); // the system's keyboard covers the hint
+    // On a touch screen, close the on-screen keyboard, which covers the hint.
+    if (matchMedia("(pointer: coarse)").matches) target.blur();
   };
   lives.onblur = () => {
     isTyping = false;
@@ -146,7 +154,7 @@ export function startHints({ info, ask, signal }) {
 
 const lettersOn = (board) => new Set(board.toLowerCase().match(/\p{L}/gu));
 
-/** Whether the board `later` could be `earlier` with blanks filled in, or with one slip corrected. */
+/** Whether the board `later` could be `earlier` with blanks filled in, or with one typo fixed. */
 function isAlike(earlier, later) {
   const [before, after] = [earlier, later].map((text) => [...text.replace(/\s/g, "")].length);
   const [had, has] = [earlier, later].map(lettersOn);
@@ -156,9 +164,9 @@ function isAlike(earlier, later) {
 }
 
 // The heat map has a row for each slot and a column for each letter, and is as wide as its card.
-const LABEL = 40; // pixels, for the column at either end
-const NUMBERED = 22; // the narrowest column that can hold a figure
-const NARROWEST = 7; // and a letter
+const LABEL = 40; // the width in pixels of the label column at either end
+const NUMBERED = 22; // the minimum column width that fits a percentage
+const NARROWEST = 7; // the minimum column width that fits a letter
 
 function drawHeat(hint, alphabet) {
   const table = byId("hints-heat");
@@ -187,7 +195,7 @@ function drawHeat(hint, alphabet) {
 }
 
 function cell(letter, chance, compact) {
-  const heat = Math.sqrt(chance); // most chances are small, and would all look alike
+  const heat = Math.sqrt(chance); // on a linear scale, the many small probabilities look alike
   const figure = chance >= 0.02 && !compact ? Math.round(100 * chance) : "";
   const node = element("td", { className: heat > 0.7 ? "hot" : "", title: `${letter} ${percent(chance)}` }, figure);
   node.style.setProperty("--heat", `${100 * heat}%`);

@@ -1,10 +1,10 @@
-// The focus and the presses. One press does one thing, to what is on screen.
+// Focus management and input debouncing, so that each press acts once, on what is on screen.
 
-// Who has the focus decides what Enter does. Each mode names its home: the element from which
-// the game goes on. The focus returns there after a click, and when its element has gone.
-// Where the player has put it with the keyboard, it stays.
+// The focused element decides what Enter does. Each mode sets a "home": the element that should
+// have the focus for play to continue. The focus returns home after a click, and when the focused
+// element disappears. If the player moved the focus with the keyboard, it stays where it is.
 
-const homes = new Map(); // by panel
+const homes = new Map(); // maps each panel to its home element
 
 const panelOnScreen = () => document.querySelector("[role=tabpanel]:not([hidden])");
 const isLost = (node) => node === document.body || !node.getClientRects().length;
@@ -22,28 +22,29 @@ export function focusHome() {
   else document.activeElement.blur();
 }
 
-// Left on the button that was clicked, the focus would let Enter press it again.
+// Move the focus off a clicked button, or Enter would press that button again.
 addEventListener("click", ({ detail, target }) => {
   if (detail && target.closest("button") && !document.activeElement.matches("input")) focusHome();
 });
 
-/** Call `handle` with each plain key that is pressed while `panel` shows, outside any field or menu. */
+/** Call `handle` for each key pressed while `panel` shows, except shortcuts and keys in fields. */
 export function onKey(panel, handle, signal) {
   addEventListener("keydown", (event) => {
     const shortcut = event.metaKey || (event.ctrlKey !== event.altKey); // both together are AltGr
     if (panel.hidden || shortcut || document.activeElement.closest("input, select")) return;
-    if (event.key === " " && event.target.tagName === "H2") event.preventDefault(); // it would scroll the game away
+    // On a focused heading, Space would scroll the game out of view.
+    if (event.key === " " && event.target.tagName === "H2") event.preventDefault();
     if (!event.repeat) handle(event);
   }, { signal });
 }
 
-const REST = 300; // milliseconds without a press that end a burst of them
+const REST = 300; // a burst of presses ends after this many milliseconds without one
 const SAME_SPOT = 8; // pixels
 
 let lastPress = -Infinity;
 let lastClick;
 
-/** Resolves once the presses have stopped. What is drawn then, no press of that burst can answer. */
+/** Wait for a burst of presses to end, so that none of them acts on what is rendered next. */
 export async function handsAtRest() {
   for (let wait; (wait = lastPress + REST - performance.now()) > 0; ) {
     await new Promise((resolve) => setTimeout(resolve, wait));
@@ -54,15 +55,15 @@ for (const type of ["keydown", "pointerdown", "click"]) {
   addEventListener(type, () => (lastPress = performance.now()), true);
 }
 
-// A held key presses a button once.
+// Ignore key auto-repeat, so that holding Enter or Space presses a button only once.
 addEventListener("keydown", (event) => {
   const presses = event.key === "Enter" || (event.key === " " && event.target.tagName === "BUTTON");
   if (event.repeat && presses) event.preventDefault();
 }, true);
 
-// So does a double click, even if another button has come under it. Phones also count quick taps
-// on neighbouring buttons as double, and those are two presses. So are two taps on a button that
-// is meant to be repeated, as for the doubled letter of a call.
+// Treat a double click as one press, even if a different button is now under the pointer. Two cases
+// still count twice: quick taps on neighbouring buttons, which phones report as a double click, and
+// taps on a button that is meant to repeat, such as a key typing a word's double letter.
 addEventListener("click", (event) => {
   const moved = lastClick && Math.hypot(event.clientX - lastClick.clientX, event.clientY - lastClick.clientY);
   const again = event.detail > 1 && (event.target === lastClick?.target || moved < SAME_SPOT);

@@ -1,4 +1,4 @@
-// The tabs and the language menu. The address keeps both, so that they can be linked to.
+// The mode tabs and the language menu. The URL holds both choices, so that they can be linked to.
 import { startGuess } from "./guess.js";
 import { startHints } from "./hints.js";
 import { focusHome, handsAtRest } from "./input.js";
@@ -9,12 +9,13 @@ import { byId, element } from "./view.js";
 const STARTS = { guess: startGuess, play: startPlay, race: startRace, hints: startHints };
 const STILL_PREPARING = "Still preparing the language. Its first game can take a minute to set up.";
 
-const home = await call("info"); // of the server's own language
+const home = await call("info"); // the info for the server's default language
 const menu = byId("language");
-const firstMode = home.hosts_list && home.secrets ? "play" : home.modes[0]; // pupils come to play the list
-let session; // one language's time on screen; null while it is being prepared
+// If the server hosts a list, open on "You guess", since pupils come to play that list.
+const firstMode = home.hosts_list && home.secrets ? "play" : home.modes[0];
+let session; // the state of the language on screen; null while that language is being prepared
 let shownLanguage;
-let leaving = new AbortController(); // ends the session
+let leaving = new AbortController(); // aborted to end the session when the language changes
 
 const modeInAddress = () => home.modes.find((mode) => location.hash === `#/${mode}`) ?? firstMode;
 const addressOf = (language) => `?${new URLSearchParams({ language })}${location.hash}`;
@@ -40,7 +41,7 @@ home.modes.forEach((mode, index) => {
   byId(`tab-${mode}`).onclick = () => selectMode(mode);
   byId(`tab-${mode}`).onkeydown = ({ key, altKey, metaKey }) => {
     const step = { ArrowLeft: -1, ArrowRight: 1 }[key];
-    if (!step || altKey || metaKey) return; // with either, the arrows are Back and Forward
+    if (!step || altKey || metaKey) return; // Alt or Meta + arrow is Back or Forward
     const next = home.modes.at((index + step) % home.modes.length);
     byId(`tab-${next}`).focus();
     selectMode(next);
@@ -55,7 +56,7 @@ async function showLanguage() {
   menu.value = shownLanguage = asked;
   try {
     const info = asked === home.language ? home : await prepare(asked, signal);
-    menu.value = shownLanguage = info.language; // the server knows "DE" and "German" as de
+    menu.value = shownLanguage = info.language; // the server maps "DE" and "German" to de
     if (asked !== shownLanguage) history.replaceState(null, "", addressOf(shownLanguage));
     openSession(info, signal);
   } catch (error) {
@@ -73,12 +74,13 @@ async function prepare(language, signal) {
   showMode();
   byId("preparing-name").textContent = home.languages[language] ?? "the language";
   byId("preparing").hidden = false;
-  await handsAtRest(); // keys pass through languages that nobody wants
+  await handsAtRest(); // skip the languages that the arrow keys merely step through
   return call(`info?${new URLSearchParams({ language })}`, undefined, { signal, excuse: STILL_PREPARING });
 }
 
 function openSession(info, signal) {
-  const language = info.language === home.language ? null : info.language; // a restart may change the server's own
+  // Send null for the server's default language, because a restart may change which one that is.
+  const language = info.language === home.language ? null : info.language;
   const ask = (route, body, options) => call(route, { ...body, language }, { signal, ...options });
   session = { info, language, ask, signal, unstarted: new Set(home.modes) };
   const size = info.lesson ? `${info.secrets} to guess` : info.words && `${info.words.toLocaleString("en")} listed words`;
@@ -87,9 +89,10 @@ function openSession(info, signal) {
   showMode();
 }
 
-// On a closed menu, each letter or arrow chooses a language at once, and the keys that follow belong
-// to that search until Enter or Escape. Once the list has been open, they belong to the game: picking
-// the same language again fires no event.
+// Decide whether a key goes to the language menu or to the game. On a closed <select>, each letter
+// or arrow selects a language at once, so keys stay with the menu until Enter or Escape
+// (`searching`). After the dropdown has been open (`opened`), keys go to the game. That cannot wait
+// for "change", because picking the same language again fires no event.
 let searching = false, opened = false;
 const listIsOpen = () => CSS.supports("selector(:open)") && menu.matches(":open");
 

@@ -1,6 +1,9 @@
-// What outlives a reload, and above all each mode's game.
+// State that survives a reload: each mode's game, and the progress through the server's secrets.
 
-/** Where a browser forbids storage, values last until the page is left. */
+/**
+ * Wrap a Web Storage area as a function from a name to `{ read, write }` for one JSON value.
+ * If the browser forbids storage, values are kept in memory until the page is closed or reloaded.
+ */
 function shelf(storage) {
   const spare = new Map();
   return (name) => ({
@@ -25,22 +28,25 @@ function shelf(storage) {
 export const inThisTab = shelf(() => sessionStorage);
 const inThisBrowser = shelf(() => localStorage);
 
-/** A mode's game, and the one before it. No game is dropped for a new one: it is put aside. */
+/** Store a mode's current game and the previous one, which "Back to the last game" restores. */
 export function keptGames(name, hasMoves) {
   const [current, earlier] = [inThisTab(name), inThisTab(`earlier ${name}`)];
   const begun = (game) => Boolean(game && hasMoves(game));
   return {
     current: current.read,
     earlier: earlier.read,
-    /** The same game, a move later. */
+    /** Overwrite the current game, after a move. */
     update: current.write,
-    /** Another game, or null for none. Pressing New twice must not push out a real game. */
+    /**
+     * Make `next` (or null) the current game, and keep the old one as the previous game. A game
+     * with no moves never displaces one with moves, so pressing New twice loses nothing.
+     */
     replace(next) {
       const game = current.read();
       if (game && (begun(game) || !begun(earlier.read()))) earlier.write(game);
       current.write(next);
     },
-    /** The two change places. */
+    /** Swap the current and previous games. A current game with no moves is dropped. */
     swap() {
       const [game, before] = [current.read(), earlier.read()];
       earlier.write(begun(game) ? game : null);
@@ -50,17 +56,18 @@ export function keptGames(name, hasMoves) {
 }
 
 /**
- * This browser's way through the server's secrets, with one record for each that has been opened:
- * its `game`, the `mode` that has it, and once it is over its `secret`, `won` and `misses`. Only a
- * finished game uses a secret up: one that was skipped or left open comes round again.
+ * Track this browser's progress through the server's secrets, with at most one record per secret.
+ * A record holds the `game`, the `mode` that last played it and, once the game is over, `secret`,
+ * `won` and `misses`. Only a finished game uses a secret up: a skipped or open one is dealt again.
  */
 export function progressThrough({ deck, secrets }) {
   const stored = inThisBrowser(`progress ${deck}`);
-  // Neighbours in a class begin at different places.
+  // Start at a random secret, so that pupils who sit together get different words.
   const read = () => stored.read() ?? { last: Math.floor(Math.random() * secrets), results: [] };
   const write = (changes) => {
     stored.write({ ...read(), ...changes });
-    dispatchEvent(new Event("storage")); // which the browser sends to other tabs alone
+    // The browser fires "storage" only in other tabs, so fire it in this tab too.
+    dispatchEvent(new Event("storage"));
   };
   const results = () => read().results.filter(({ secret }) => secret);
   const recordOf = (number) => read().results.find(({ game }) => game.number === number);
@@ -71,11 +78,12 @@ export function progressThrough({ deck, secrets }) {
     recordOf,
     isComplete,
     restart,
-    /** A secret's result is final. */
+    /** Store a secret's record, unless its game has already finished: a result is final. */
     save(record) {
       const { number } = record.game;
       if (!recordOf(number)?.secret) write({ results: [...read().results.filter(({ game }) => game.number !== number), record] });
     },
+    /** Advance to the next unfinished secret, and return its number. Restart if none is left. */
     nextNumber() {
       if (isComplete()) restart();
       const finished = new Set(results().map(({ game }) => game.number));

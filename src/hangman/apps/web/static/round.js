@@ -1,4 +1,4 @@
-// The modes in which the visitor guesses: alone, with hints for the asking, or in a race.
+// The modes in which the visitor guesses: "You guess", with hints on request, and "Race it".
 import { focusHome, handsAtRest, onKey, setHome } from "./input.js";
 import { keptGames, progressThrough } from "./memory.js";
 import { byId, count, direction, drawBusy, drawClue, drawGallows, drawPlainBoard, element, holdHeight, named, reveal, wordOrPhrase } from "./view.js";
@@ -6,7 +6,7 @@ import { byId, count, direction, drawBusy, drawClue, drawGallows, drawPlainBoard
 const VERDICTS = { you: "You win!", guesser: "The guesser wins.", draw: "A draw." };
 const LIST_CHANGED = "The list has changed, so your last game cannot go on. This is a new one.";
 
-// Both modes have the same controls, but for the hint.
+// Both modes clone the same controls. A race has no Hint button.
 for (const mode of ["play", "race"]) {
   const controls = byId("controls").content.cloneNode(true);
   for (const node of controls.querySelectorAll("[id]")) node.id = `${mode}-${node.id}`;
@@ -18,7 +18,8 @@ export function startPlay(session) {
   const { info } = session;
   const gallows = byId("play").querySelector(".gallows");
 
-  // A game's `hints` hold, for each, how many guesses had been made when it was asked for.
+  // `game.hints` lists the turns (as counts of guesses made) at which a hint was requested.
+  // Fetch a hint only if the current turn is one of them.
   const question = ({ guesses, hints }) => hints.includes(guesses.length) && ["round", { hint: true }];
 
   function draw(round, { hints }) {
@@ -82,7 +83,7 @@ function drawLane(player, lane, lives) {
   byId(`race-${player}-moves`).replaceChildren(...lane.moves.map(line));
 }
 
-/** What the last guess did, or "" before the first. */
+/** Return a sentence on the last guess's outcome, or "" before the first guess. */
 function lastMove({ moves }) {
   const move = moves.at(-1);
   if (!move) return "";
@@ -91,10 +92,16 @@ function lastMove({ moves }) {
 }
 
 /**
- * The visitor's own round, which never waits for the guesser. After each move, `question(game)` may
- * give a route and more fields to ask the guesser with. `draw(reply, game, answer)` shows the round
- * at once, and again when that answer comes. `clear(title)` shows no round.
- * Returns `amend(change)`, for a move of the mode's own. `change` takes a game and gives the next.
+ * Run the visitor's round for one mode. The visitor's moves never wait for the guesser.
+ *
+ * - `question(game)` is called after each move. It may return `[route, fields]` for a second
+ *   request, which needs the guesser and runs in the background.
+ * - `draw(reply, game, answer)` renders the round at once, and again when that request's `answer`
+ *   arrives.
+ * - `clear(title)` renders the panel with no round.
+ *
+ * Returns `amend(change)`, which queues a move other than a guess, such as asking for a hint.
+ * `change` maps the current game to the next.
  */
 function startRound(mode, { info, language, ask, signal }, question, draw, clear) {
   const panel = byId(mode);
@@ -103,20 +110,23 @@ function startRound(mode, { info, language, ask, signal }, question, draw, clear
   const progress = progressThrough(info);
   const keyboard = buildKeyboard(part("keys"), info, press);
   const callField = part("secret");
-  let game; // { deck, number, guesses, hints }: all that a reload needs
-  let reply; // the server's, to that game
-  let answer, asking; // the guesser's last answer in this game, and how to stop the wait for its next
-  let waiting = []; // guesses, and the mode's own changes, that are not yet played: quick fingers lose none
+  let game; // { deck, number, guesses, hints }: enough to restore the game after a reload
+  let reply; // the reply of /api/round for `game`
+  let answer, asking; // the guesser's last answer, and the AbortController of its pending request
+  let waiting = []; // the queue of unplayed guesses and changes, so that fast typing loses none
   let busy = false, opening = false;
 
   const isPlaying = () => reply && !reply.secret && !opening;
   const isCalling = () => !part("calling").hidden;
   const bodyOf = ({ deck, number, guesses }) => ({ deck, number, guesses });
   const fresh = (number) => ({ deck: info.deck, number, guesses: [], hints: [] });
-  // In a lesson, the record is the game: the other mode, or another tab, may have played on.
+  // In a lesson, the stored record is the source of truth, because the other mode or another tab
+  // may have continued the same game.
   const latest = (own) => (info.lesson ? progress.recordOf(own.number)?.game ?? fresh(own.number) : own);
+  // Whether a saved game is from this deck and, in a lesson, was last played in this mode.
   const isOurs = (own) => own?.deck === info.deck && (!info.lesson || progress.recordOf(own.number)?.mode === mode);
 
+  /** Fetch the state of the game `next`, make it current, store it with `keep`, and render it. */
   async function show(next, keep = kept.update) {
     const round = await ask("round", bodyOf(next));
     round.secret = round.written;
@@ -132,6 +142,7 @@ function startRound(mode, { info, language, ask, signal }, question, draw, clear
     if (reply.secret) reveal(panel);
   }
 
+  /** Send the mode's background request for the current game, and cancel the previous one. */
   async function askGuesser() {
     asking?.abort();
     const [route, fields] = question(game) || [];
@@ -150,11 +161,12 @@ function startRound(mode, { info, language, ask, signal }, question, draw, clear
   }
 
   function refused(error) {
-    if (error.cause === 409) location.reload(); // the keyboard and the rules may have changed too
+    // 409 means that the list has changed. Reload, since the keyboard and rules may have too.
+    if (error.cause === 409) location.reload();
     else part("error").textContent = error.message;
   }
 
-  /** Does `first`, and then plays the guesses that have come meanwhile. */
+  /** Run `first`, if given, and then play the queued moves in order. */
   async function work(first) {
     busy = true;
     drawControls();
@@ -197,7 +209,7 @@ function startRound(mode, { info, language, ask, signal }, question, draw, clear
 
   const begin = () => open(fresh(progress.nextNumber()), kept.replace);
 
-  /** Opens this mode's own game, or else a new one, or else the results of a finished lesson. */
+  /** Reopen this mode's saved game. Otherwise start one, or show a finished lesson's results. */
   function resume() {
     const last = kept.current();
     if (isOurs(last)) return open(last);
@@ -230,9 +242,9 @@ function startRound(mode, { info, language, ask, signal }, question, draw, clear
     drawProgress();
   }
 
-  /** Keys and buttons stay when the game is over, so that a late tap does not land on New word. */
+  /** Update the keys and buttons. They stay in place after a game, so no late tap hits New word. */
   function drawControls() {
-    // A race's guesser holds nothing up until the verdict is due.
+    // In a race, waiting for the guesser counts as busy only once the visitor's game is over.
     drawBusy(panel, busy || Boolean(asking && (mode === "play" || reply?.secret)));
     for (const button of part("actions").children) button.ariaDisabled = String(opening);
     const isOver = Boolean(reply ? reply.secret : !opening);
@@ -264,13 +276,17 @@ function startRound(mode, { info, language, ask, signal }, question, draw, clear
     part("calling").hidden = !shown;
     part("call").textContent = shown ? "Cancel" : `Say the ${wordOrPhrase(reply?.you.board ?? "")}`;
     callField.value = "";
-    setHome(panel, shown ? callField : part("title")); // not a button, so that one press too many keeps the result
+    // Focus the title and not a button, so that an extra key press cannot dismiss the result.
+    setHome(panel, shown ? callField : part("title"));
     if (shown) focusHome();
     if (shown) part("calling").scrollIntoView({ block: "nearest" });
     drawControls();
   }
 
-  /** Left on its button, the focus would let Enter end the game that has just opened. */
+  /**
+   * Wrap the click handler of a button that opens a game. Move the focus off the button first, or
+   * Enter would press it again and leave the game that has just opened.
+   */
   const opener = (action) => () => {
     if (busy) return;
     focusHome();
@@ -293,7 +309,7 @@ function startRound(mode, { info, language, ask, signal }, question, draw, clear
   onKey(panel, (event) => {
     const letter = keyboard.letterOf(event.key);
     if (!letter) return;
-    event.preventDefault(); // or a browser that searches as one types would take the letter too
+    event.preventDefault(); // or the browser's find-as-you-type would also take the letter
     press(letter);
   }, signal);
   addEventListener("storage", drawProgress, { signal });
@@ -314,7 +330,7 @@ function resultLine({ game, secret, won, misses }) {
   return element("li", {}, word, ` ${count(misses, "miss", "misses")}${hints}`);
 }
 
-/** Fills `holder` with a key for each letter. It is one stop for Tab, and the arrows move within it. */
+/** Fill `holder` with a key for each letter. The keys share one tab stop, which the arrows move. */
 function buildKeyboard(holder, info, press) {
   const letters = [...info.keyboard];
   const keys = letters.map((letter) => element("button", { onclick: () => press(letter) }, letter));
@@ -333,17 +349,18 @@ function buildKeyboard(holder, info, press) {
   };
 
   return {
-    /** `stateOf(letter)` is hit, miss, waiting, hinted or "". */
+    /** Update the keys. `stateOf(letter)` returns "hit", "miss", "waiting", "hinted" or "". */
     draw(stateOf, playing) {
       keys.forEach((key, index) => {
         const state = stateOf(letters[index]);
         key.className = state;
         key.ariaLabel = `${letters[index]} ${state}`.trim();
-        key.ariaDisabled = String(!playing || !["", "hinted"].includes(state)); // a truly disabled button would drop the focus
+        // Use aria-disabled, because a button with `disabled` would lose the focus.
+        key.ariaDisabled = String(!playing || !["", "hinted"].includes(state));
         key.tabIndex = playing && index === stop ? 0 : -1;
       });
     },
-    /** The letter that a real key plays, if any: itself in lower case, or else its base letter. */
+    /** Return the letter that a physical key plays, if any: its lower case, or its base letter. */
     letterOf(key) {
       const lower = key.toLocaleLowerCase(info.language ?? "en");
       const base = lower.normalize("NFD").replace(/\p{M}/gu, "").toUpperCase().toLowerCase();

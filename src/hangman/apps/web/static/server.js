@@ -1,23 +1,23 @@
-// The one way to ask the server, which holds all the rules. A request is sent again until it is
-// answered, so a server that is down or stuck only ever delays a game.
+// The client for the server's API. All game rules are on the server. A request is retried until it
+// is answered, so a server that is down or stuck delays a game but never loses it.
 import { byId } from "./view.js";
 
 // In milliseconds.
-const SLOW = 8_000; // the player is told, and may try again
+const SLOW = 8_000; // after this long, show a notice with a "Try again" button
 const TIME_LIMIT = 60_000;
 const PAUSE = 2_000; // between attempts
 
 const BUSY = "The server is slow to answer. Your game is kept.";
 const DOWN = "The server does not answer. Is hangman serve still running? Your game is kept, and goes on when it is back.";
 
-/** The server understood the request and said no. */
-export class Refusal extends Error {} // `cause` is the status
+/** An error reply from the server, which is not retried. */
+export class Refusal extends Error {} // `cause` is the HTTP status, except for a 500
 
-const delayed = new Map(); // for each request that is late: the message, and how to try again
+const delayed = new Map(); // maps each late request to its message and its retry callback
 
 /**
- * GET `route`, or POST `body` to it. Only a Refusal or `signal` ends it without a reply.
- * `excuse` is the message for a request that has a reason to be slow, and null asks for none.
+ * GET `route`, or POST `body` to it. Retry until a reply arrives, and throw only on a Refusal or
+ * when `signal` aborts. `excuse` is the notice to show if the request is slow, or null for none.
  */
 export async function call(route, body, { signal, excuse = BUSY } = {}) {
   const request = Symbol();
@@ -76,7 +76,7 @@ function pause(signal) {
 function drawNotice() {
   const message = [...delayed.values()].at(-1)?.message ?? "";
   byId("trouble").hidden = !message;
-  // Written once, or a screen reader would say it at every attempt.
+  // Write the message only when it changes, or a screen reader would announce it on every retry.
   if (byId("trouble-message").textContent !== message) byId("trouble-message").textContent = message;
 }
 

@@ -1,10 +1,10 @@
-// What the guesser makes of a board: letters, chances of winning, and words.
+// Renders a hint: the letters' probabilities, the win probabilities and the likeliest words.
 import { byId, element, percent } from "./view.js";
 
 const ROWS = 6;
-const LEVEL = 0.03; // a smaller gap between two chances of winning is within their error
+const LEVEL = 0.03; // win probabilities closer than this are within their estimation error
 
-/** Fills the lists `${mode}-letters`, `${mode}-wins` and `${mode}-words`. */
+/** Fill the lists `${mode}-letters`, `${mode}-wins` and `${mode}-words`. */
 export function drawThoughts(mode, hint) {
   const letterBar = ([letter, chance]) => bar(letter, chance, letter === hint.guess ? "best" : "");
   const wordBar = (word, rank) =>
@@ -20,7 +20,7 @@ export function drawWarnings(mode, warnings = []) {
   byId(`${mode}-warnings`).replaceChildren(...warnings.map((warning) => element("li", {}, warning)));
 }
 
-/** What to tell the player while the guesser thinks: the label, and the message if it takes long. */
+/** Return the busy label (`task`) and the slow-request message (`excuse`), or {} for no clue. */
 export function waitingFor(clue) {
   if (!clue) return {};
   return { task: "Reading the clue…", excuse: "Still reading the clue. The first one can take half a minute." };
@@ -30,7 +30,7 @@ export function prepareClueField(field, info) {
   field.placeholder = info.takes_clues ? "e.g. Animals" : "unavailable";
 }
 
-/** Why the guess is not the likeliest letter, or "" if it is. */
+/** Return a sentence on why the guess is not the likeliest letter, or "" if there is none. */
 export function reason(hint) {
   const [likeliest, most] = hint.letters.reduce((best, each) => (each[1] > best[1] ? each : best));
   if (percent(most) === percent(hint.letters[0][1])) return "";

@@ -1,4 +1,4 @@
-// What several modes draw. Text is only ever set as text, never as markup.
+// Rendering helpers that the modes share. Strings are always inserted as text, never as HTML.
 
 export const byId = (id) => document.getElementById(id);
 
@@ -14,7 +14,7 @@ export function percent(chance) {
 
 export const count = (number, one, many) => `${number} ${number === 1 ? one : many}`;
 
-/** A letter for a heading. Even in a clear font, an l that stands alone can pass for an I. */
+/** Quote a letter for a heading. A lone l also gets "(L)", since it can be mistaken for an I. */
 export const named = (letter) => (letter === "l" ? "“l” (L)" : `“${letter}”`);
 
 export const wordOrPhrase = (board) => (board.includes(" ") ? "phrase" : "word");
@@ -29,12 +29,12 @@ export function drawGallows(holder, left, lives) {
   holder.querySelector("svg").ariaLabel = `Gallows: ${count(left, "life", "lives")} left`;
 }
 
-/** The places of `board` that hold a letter, shown or not. Players number these alone, from 1. */
+/** Return the indices of `board`'s letters and blanks. Players number only these slots, from 1. */
 export function letterSlots(board) {
   return [...board].flatMap((shown, slot) => (/[_•\p{L}\p{M}]/u.test(shown) ? [slot] : []));
 }
 
-/** Lines break between words alone: the slots shrink until the longest word fits. */
+/** Render a board. Lines break only between words, and slots shrink until the longest word fits. */
 export function drawBoard(holder, board, drawSlot) {
   const slots = letterSlots(board);
   const words = [[]];
@@ -46,11 +46,11 @@ export function drawBoard(holder, board, drawSlot) {
   holder.replaceChildren(...words.map((word) => element("span", { className: "word" }, ...word)));
 }
 
-/** A board that is only looked at. */
+/** Render a read-only board. If `secret` is given, fill the blanks from it, marked as missed. */
 export function drawPlainBoard(holder, board, secret = board) {
   const answer = [...secret];
   drawBoard(holder, board, (shown, slot) => {
-    const given = shown === "_" && answer[slot] !== "_"; // shown because the game is lost
+    const given = shown === "_" && answer[slot] !== "_"; // revealed because the game is lost
     return element("span", { className: given ? "slot miss" : "slot" }, answer[slot].replace("_", ""));
   });
   Object.assign(holder, { role: "img", ariaLabel: answer.join(" ").replaceAll("_", "blank") });
@@ -61,7 +61,7 @@ export function drawClue(holder, clue) {
   holder.replaceChildren(element("b", {}, "Clue"), " ", element("bdi", {}, clue ?? ""));
 }
 
-/** Show that `panel` waits for the server, and on what. */
+/** Set whether `panel` is waiting for the server. `task` is the label to show meanwhile. */
 export function drawBusy(panel, busy, task = "Thinking…") {
   panel.ariaBusy = String(busy);
   panel.querySelector(".working").textContent = task;
@@ -72,7 +72,7 @@ export function reveal(node) {
   if (node.getBoundingClientRect().top < 0) node.scrollIntoView();
 }
 
-/** Within a game `node` may grow but not shrink, so that the buttons below it keep their places. */
+/** Stop `node` from shrinking during a game, so that the buttons below it keep their places. */
 export function holdHeight(node, isNewGame) {
   if (isNewGame) node.style.minHeight = "";
   node.style.minHeight = `${node.getBoundingClientRect().height}px`;
