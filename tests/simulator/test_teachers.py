@@ -123,7 +123,7 @@ def test_a_bank_goes_on_from_its_state(taught):
 
 
 def test_a_crowded_board_is_tallied_on_a_fair_sample(monkeypatch):
-    monkeypatch.setattr(tally, "TALLIED", 500)
+    monkeypatch.setattr(tally, "MAX_TALLIED", 500)
     words = torch.tensor([[0, 0]] * 3000 + [[1, 2]] * 1000, dtype=torch.uint8)
     opening = next(tally.Tree(words, 3, torch.Generator().manual_seed(0)).play(5, 6, 8))
     assert opening.letter_probs[0].tolist() == pytest.approx([0.75, 0.25, 0.25], abs=0.06)

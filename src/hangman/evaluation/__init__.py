@@ -1,1 +1,1 @@
-"""Playing guessers against words, and what the results mean."""
+"""Plays guessers on a test set, and reports their scores with intervals and paired tests."""

@@ -19,14 +19,14 @@ from hangman.evaluation.report import Report, best_first, has_class, measure_of
 
 COLOURS = ("#0072B2", "#D55E00", "#222222", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 MARKERS = "osD^vPX"
-LEADERS = 3  # entrants that are featured however many built-in guessers play
+LEADERS = 3  # This many top entrants are featured, however many built-in guessers play.
 DASHES = ("-", "--", "-.", ":")
 BAR, BUILT_IN_BAR, GREY = "#8ab8d8", "#b9bfc7", "#c9cdd3"
 WIDTH = 4.4  # inches: at this size a phone shows the text 12 pixels high
 LABEL_WIDTH = 20  # characters to a line
 TWO_COLUMN_LABEL = 16  # characters: a legend with a longer label has one column
 LINE_HEIGHT = 0.2  # inches
-MOST_WITH_INTERVALS = 3  # lines: the intervals of more would hide one another
+MAX_WITH_INTERVALS = 3  # With more lines than this, their error bars would hide one another.
 STYLE: dict[Any, Any] = {
     "font.size": 11,
     "text.parse_math": False,  # a $ in a guesser's name is text
@@ -39,14 +39,14 @@ STYLE: dict[Any, Any] = {
 
 
 def draw(report: Report) -> dict[str, bytes]:
-    """Each chart as a PNG, by name."""
+    """Return each chart as PNG bytes, by name."""
     labels = _labels(report)
     rows = math.ceil((len(featured(report)) + 1) / _legend_columns(report))
     wrapped = sum(labels[name].count("\n") for name in featured(report))
     legend = 0.25 * rows + LINE_HEIGHT * wrapped
     bar = 0.08 + LINE_HEIGHT * max(label.count("\n") + 1 for label in labels.values())
-    charts = {  # each with its height
-        "win_rate": (_scores, 1.1 + bar * len(labels)),
+    charts = {  # each chart's drawing function, and its height in inches
+        "win_rate": (_score_bars, 1.1 + bar * len(labels)),
         "by_length": (_by_length, 4.2 + legend),
         "by_turn": (_by_turn, 3.2 + legend),
         "misses": (_misses, 3 + legend),
@@ -55,7 +55,7 @@ def draw(report: Report) -> dict[str, bytes]:
         charts["calibration"] = (_calibration, 3.4 + legend)
     images, fonts = {}, _fonts_for("".join(labels.values()))
     with matplotlib.rc_context(STYLE | {"font.family": fonts}), warnings.catch_warnings():
-        # Where no font has a name's script, its rank leads to its row of the page's table.
+        # If no font covers a name's script, the label's rank still identifies it in the table.
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
         for name, (chart, height) in charts.items():
             figure, image = Figure(figsize=(WIDTH, height), layout="constrained"), io.BytesIO()
@@ -66,7 +66,10 @@ def draw(report: Report) -> dict[str, bytes]:
 
 
 def featured(report: Report) -> list[str]:
-    """The baseline, the best entrants, the built-in guessers, and the next best if room is left."""
+    """Return the guessers that get a coloured line, best first.
+
+    The colours go to the baseline, the top entrants, the built-in guessers, then other entrants.
+    """
     ranked = best_first(report)
     entrants = [name for name, summary in ranked.items() if is_entrant(summary)]
     built_in = [name for name in ranked if name not in entrants]
@@ -75,10 +78,10 @@ def featured(report: Report) -> list[str]:
 
 
 def _fonts_for(text: str) -> list[str]:
-    """The usual font, and installed ones for the scripts that it lacks."""
+    """Return the default font, plus installed fonts for any characters of `text` that it lacks."""
     fonts = ["DejaVu Sans"]
     lacking = set(map(ord, text)) - {ord("\n"), *get_font(findfont(fonts[0])).get_charmap()}
-    # Last Resort has every character, each as a box.
+    # Skip the Last Resort font, which covers every character but draws each as a box.
     for font in (each for each in fontManager.ttflist if "Last" not in each.name):
         if lacking and (found := lacking.intersection(get_font(font.fname).get_charmap())):
             fonts.append(font.name)
@@ -86,8 +89,8 @@ def _fonts_for(text: str) -> list[str]:
     return fonts
 
 
-def _scores(figure: Figure, report: Report) -> None:
-    """A bar for each guesser, by the report's measure."""
+def _score_bars(figure: Figure, report: Report) -> None:
+    """Draw a bar for each guesser's score, by the report's measure."""
     measure, ranked, labels = measure_of(report), best_first(report), _labels(report)
     summaries, rows = list(ranked.values()), range(len(ranked))
     graded = any(map(is_entrant, summaries))
@@ -97,8 +100,8 @@ def _scores(figure: Figure, report: Report) -> None:
 
     axes = figure.subplots()
     figure.suptitle(report["subject"], fontsize=12)
-    reach = np.abs([scores - low, high - scores])
-    bars = axes.barh(rows, scores, 0.65, xerr=reach, color=colours, capsize=2.5)
+    error_bars = np.abs([scores - low, high - scores])
+    bars = axes.barh(rows, scores, 0.65, xerr=error_bars, color=colours, capsize=2.5)
     axes.bar_label(bars, list(map(measure.score, summaries)), padding=4)
     axes.set_yticks(rows, [labels[name] for name in ranked])
     axes.set_ylim(len(rows) - 0.4, -0.6)
@@ -116,11 +119,11 @@ def _by_length(figure: Figure, report: Report) -> None:
     for summary, style in _series(report):
         lengths, tallies = list(map(int, summary["by_length"])), list(summary["by_length"].values())
         axes.plot(lengths, [tally[measure.key] for tally in tallies], **style)
-        if measure == WIN_RATE and len(report["guessers"]) <= MOST_WITH_INTERVALS:
+        if measure == WIN_RATE and len(report["guessers"]) <= MAX_WITH_INTERVALS:
             low, high = np.transpose([tally["interval"] for tally in tallies])
             axes.vlines(lengths, low, high, style["color"], linewidth=1, alpha=0.35)
     _finish(figure, report, f"{measure.title} by word length", measure.title, measure == WIN_RATE)
-    # Every length is drawn, so show how few games stand behind the shortest and the longest.
+    # Plot each length's game count too, since the shortest and longest have very few games.
     counts.bar(lengths, [tally["games"] for tally in tallies], color=GREY)
     counts.set(xlabel="Letters in the secret", ylabel="Games")
     counts.yaxis.set_major_locator(MaxNLocator(2, integer=True))
@@ -153,7 +156,7 @@ def _calibration(figure: Figure, report: Report) -> None:
 
 
 def _series(report: Report) -> Iterator[tuple[Summary, dict[str, Any]]]:
-    """The featured guessers by name, and the rest as grey lines behind them."""
+    """Yield each summary with its line style: coloured if featured, and otherwise grey."""
     named, labels = featured(report), _labels(report)
     for name, colour, marker, dash in zip(named, COLOURS, MARKERS, cycle(DASHES), strict=False):
         style = {"color": colour, "marker": marker, "linestyle": dash, "markersize": 4}
@@ -165,13 +168,13 @@ def _series(report: Report) -> Iterator[tuple[Summary, dict[str, Any]]]:
         yield report["guessers"][name], style | {"label": label if name == others[0] else None}
 
 
-def _finish(figure: Figure, report: Report, title: str, up: str, shares: bool = True) -> None:
+def _finish(figure: Figure, report: Report, title: str, ylabel: str, percent: bool = True) -> None:
     axes = figure.axes[0]
     figure.suptitle(title, fontsize=12)
-    axes.set_ylabel(up)
+    axes.set_ylabel(ylabel)
     axes.grid()
     axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
-    if shares:
+    if percent:
         axes.set_ylim(-0.02, 1.03)
         axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
     # The legend goes below the lines, since a phone has no room beside them.
@@ -185,10 +188,10 @@ def _legend_columns(report: Report) -> int:
 
 
 def _labels(report: Report) -> dict[str, str]:
-    """Each rank and whole label, in lines that break between words where they can."""
+    """Return each guesser's rank and full label, wrapped between words where possible."""
     labels, key = {}, "class_rank" if has_class(report) else "rank"
     for name, summary in report["guessers"].items():
-        # A legend would hide a label that starts with _, so a space leads where no rank does.
+        # Matplotlib hides legend labels that start with _, so an unranked one starts with a space.
         text = f"{summary[key]}." * bool(summary[key]) + f" {summary['label']}"
         text += " (leak?)" * summary.get("likely_leak", False)
         lines = re.findall(rf".{{1,{LABEL_WIDTH}}}(?:$|[ _/:-])|.{{{LABEL_WIDTH}}}", text)

@@ -25,7 +25,9 @@ from hangman.runtime.files import claim_folder
 from hangman.runtime.text import printable
 from hangman.words.loading import Words, load_words
 
-LEAK_SHARE = 0.9  # of search's misses. A list that holds the secrets makes 0.8 to 0.86 of them.
+# A guesser with less than this fraction of search's misses may have seen the secrets. One whose
+# word list holds the secrets makes 0.8 to 0.86 as many misses as search.
+LEAK_MISS_RATIO = 0.9
 LEAK_SIGNIFICANCE = 0.01
 
 
@@ -40,17 +42,30 @@ def evaluate(
     out: str | os.PathLike[str] | None = None,
     trust_code: bool = False,
 ) -> Report:
-    """Play the guessers on the same unseen words, and return what report.json holds.
+    """Play every guesser on the same held-out words, in this process, and compare the results.
 
-    A guesser is a built-in name, a model's name or path, a network, a `Guesser`, a function of
-    `(mask, guessed)` that may also take `lives`, or a `guess_many(boards)`. All play in this
-    process. The secrets are `test`, or else the test split of `words`; `games` and `seed` take a
-    sample of them. `words` is by default the model's own list, or else the English one. Nothing is
-    written but to `out`. `trust_code` lets a model file import the outside classes that it names.
+    Args:
+        guessers: One guesser, several, or a mapping from names to guessers. Each is a built-in
+            name such as "ngram", a model's name or path, a network, a `Guesser`, a function of
+            `(mask, guessed)` that may also take `lives`, or a batched `guess_many(boards)`.
+        words: The word list, as a file or the words; by default the model's own, or else English.
+        test: The secrets, as a file or the words; by default the test split of `words`.
+        lives: The lives that each game starts with.
+        games: The number of secrets to sample. None plays them all.
+        seed: The seed of that sample, of the "random" guesser, and of a function's game order.
+        out: A new or empty folder for the report's files. None writes no report.
+        trust_code: Whether a model file may import the outside classes that it names.
+
+    Returns:
+        The contents of report.json as a dict, whose keys docs/evaluating.md lists.
+
+    Example:
+        >>> report = evaluate(["unigram", "ngram"], games=100)
+        >>> win_rate = report["guessers"]["ngram"]["win_rate"]
     """
     if not isinstance(out, str | os.PathLike | None):
         raise HangmanError(f"out must be a folder's path, not {type(out).__name__}.")
-    named = _named(guessers)
+    named = _by_name(guessers)
     config = EvaluateConfig.of(
         ckpt=None,
         guessers=list(named),
@@ -59,7 +74,10 @@ def evaluate(
         seed=whole_number("seed", seed, *limits.SEEDS),
         out=None if out is None else os.fspath(out),
         trust_code=flag("trust_code", trust_code, False),
-        data={"path": _title(words, "the given list"), "test": _title(test, "the given test set")},
+        data={
+            "path": _path_or(words, "the given list"),
+            "test": _path_or(test, "the given test set"),
+        },
     )
     listed, secrets = (None if given is None else load_words(given) for given in (words, test))
     lineup = Lineup(config, named, listed)
@@ -69,7 +87,7 @@ def evaluate(
 
 
 class Evaluator:
-    """Making one checks everything, so that a refusal comes before any play or folder."""
+    """One evaluation. The constructor checks every player, before any play or output folder."""
 
     def __init__(self, lineup: Lineup, test_set: TestSet, sections: Sequence[Section] = ()) -> None:
         self.lineup, self.test_set, self.sections = lineup, test_set, sections
@@ -77,12 +95,13 @@ class Evaluator:
             player.check(test_set)
 
     def run(self, folder: Path | None, bar: Progress) -> Report:
+        """Play every player, and return the report. With a `folder`, also write its files there."""
         lineup, test_set, venue = self.lineup, self.test_set, Venue(bar, folder)
         with bar:
             order = sorted(lineup.values(), key=lambda player: player.is_outside)
             played = {player.name: player.play(test_set, venue) for player in order}
             results = {name: games for name in lineup if (games := played[name])}
-            if not results:  # it was stopped before anybody had finished
+            if not results:  # The run was interrupted before any player finished.
                 raise KeyboardInterrupt
             summaries = {name: summary_of(r, lineup.config.lives) for name, r in results.items()}
             self._mark_leaks(results, summaries, venue)
@@ -99,12 +118,12 @@ class Evaluator:
     def _mark_leaks(
         self, results: dict[str, Results], summaries: dict[str, Summary], venue: Venue
     ) -> None:
-        """Users' functions that did too well to have learnt from the list alone."""
+        """Flag users' functions that did too well to have learnt from the training words alone."""
 
-        def results_of(ours: str) -> Results:
-            if named := self.lineup.named(ours):
+        def results_of(role: str) -> Results:
+            if named := self.lineup.named(role):
                 return results[named[0]]
-            return self.lineup.ours(f"{ours}, to look for leaks", ours).play(self.test_set, venue)
+            return self.lineup.ours(f"{role}, to look for leaks", role).play(self.test_set, venue)
 
         kinds = "function", "entrant"
         users = {name: results[name] for name in results if summaries[name]["kind"] in kinds}
@@ -115,32 +134,35 @@ class Evaluator:
 
 
 def likely_leaks(users: dict[str, Results], results_of: Callable[[str], Results]) -> set[str]:
-    """`results_of` plays one of our guessers. search is slow to build, so unigram sifts first."""
-    for ours in ("unigram", "search"):
+    """Return the names in `users` that did far better than both unigram and search.
+
+    `results_of` plays a built-in guesser. Search is slow to build, so unigram filters first.
+    """
+    for role in ("unigram", "search"):
         if users:
-            reference = results_of(ours)
-            users = {name: r for name, r in users.items() if _far_above(r, reference)}
+            reference = results_of(role)
+            users = {name: r for name, r in users.items() if _is_far_better(r, reference)}
     return set(users)
 
 
-def _far_above(played: Results, reference: Results) -> bool:
-    # A word that our alphabet cannot spell costs us every life, and shows nothing.
-    fair = np.array([not reference.alphabet.lacks(word) for word in reference.words])
-    ours, theirs = reference.misses[fair].astype(int), played.misses[fair].astype(int)
-    if theirs.sum() >= LEAK_SHARE * ours.sum():
+def _is_far_better(played: Results, reference: Results) -> bool:
+    # Skip words outside the reference's alphabet: it always loses them, which is no sign of a leak.
+    spellable = np.array([not reference.alphabet.lacks(word) for word in reference.words])
+    expected, actual = reference.misses[spellable].astype(int), played.misses[spellable].astype(int)
+    if actual.sum() >= LEAK_MISS_RATIO * expected.sum():
         return False
-    _, p_value = t_test(theirs - ours, -limits.LIVES, limits.LIVES)
+    _, p_value = t_test(actual - expected, -limits.LIVES, limits.LIVES)
     return p_value < LEAK_SIGNIFICANCE
 
 
-def _named(guessers: Any) -> dict[str, AnyGuesser]:
-    """A guesser that comes without a name goes by its own."""
+def _by_name(guessers: Any) -> dict[str, AnyGuesser]:
+    """Return the guessers by name. An unnamed one takes its path, function name or class name."""
     if isinstance(guessers, Mapping):
         pairs = list(guessers.items())
     else:
         is_one = isinstance(guessers, str | nn.Module) or not isinstance(guessers, Iterable)
         listed = [guessers] if is_one else guessers
-        pairs = [(_title(x, getattr(x, "__name__", type(x).__name__)), x) for x in listed]
+        pairs = [(_path_or(x, getattr(x, "__name__", type(x).__name__)), x) for x in listed]
     named = {printable(str(name)): each for name, each in pairs if name not in ("", None)}
     if not named or len(named) < len(pairs):
         raise HangmanError(
@@ -149,8 +171,8 @@ def _named(guessers: Any) -> dict[str, AnyGuesser]:
     return named
 
 
-def _title(given: object, otherwise: str) -> str | None:
-    """A path as text, or `otherwise` for what is in memory."""
+def _path_or(given: object, otherwise: str) -> str | None:
+    """Return a path as text, None for None, and `otherwise` for an object in memory."""
     if given is None:
         return None
     return os.fspath(given) if isinstance(given, str | os.PathLike) else otherwise

@@ -1,4 +1,4 @@
-"""Who plays, and on which secrets: from the config's names, or from what `evaluate` is given."""
+"""Builds the players and the test set, from the config or from the arguments of `evaluate`."""
 
 import glob
 import os
@@ -41,15 +41,15 @@ COUNTING: dict[str, Any] = {
     "ngram": Ngram,
 }
 GIVE_WORDS = "data.path= (words= in Python)"
-# Each part that ablate=true takes out: its key in SearchConfig, and the value that turns it off.
+# The parts that ablate=true removes: each one's SearchConfig key, and the value that disables it.
 PARTS = {"speller": False, "network": False, "lookahead": 0}
 
 
 class Lineup(dict[str, Player]):
-    """The players by name. All are checked at once, so that a slip in the last wastes no play.
+    """The players by name. All are validated up front, so a mistake in the last wastes no games.
 
-    `given` and `words` take the place of the config's `guessers` and of its file `data.path`.
-    `others` has the players that any further names in `guessers` stand for.
+    `given` and `words` override the config's `guessers` and `data.path`. `others` maps any further
+    names in `guessers`, such as students' files, to their players.
     """
 
     def __init__(
@@ -65,48 +65,57 @@ class Lineup(dict[str, Player]):
         self.words = words  # the user's list
         self.usual_model = shipped.usual_model(words.digest if words is not None else "")
         ckpts = [self.usual_model if ckpt == AUTO else ckpt for ckpt in config.ckpt]
-        self.config = config = replace(config, ckpt=[each for c in ckpts for each in _matching(c)])
-        self.device = cache(partial(choose_device, config.device, "device"))  # it warns once
+        self.config = config = replace(
+            config, ckpt=[each for c in ckpts for each in _expand_glob(c)]
+        )
+        self.device = cache(partial(choose_device, config.device, "device"))  # cached, to warn once
         if config.device != "auto":
             self.device()
-        # A model brings its list even if it does not play.
+        # Load every model, even one that does not play, since it may supply the word list.
         self.models = {ckpt: load_model(ckpt, config.trust_code) for ckpt in config.ckpt}
         players = (
-            self._typed(others or {}) if given is None else map(self._given, given, given.values())
+            self._players_from_config(others or {})
+            if given is None
+            else map(self._player_from_argument, given, given.values())
         )
         super().__init__((player.name, player) for player in self._with_searches(list(players)))
         self._require_list()
-        self.baseline = printable(config.baseline or self._usual_baseline())
-        if self.baseline == "search" and "search" not in self:  # there is one for each setting
+        self.baseline = printable(config.baseline or self._default_baseline())
+        if self.baseline == "search" and "search" not in self:  # it was split by settings
             self.baseline = min(self.named("search"), default="search")
         if self.baseline not in self:
             raise HangmanError(f"baseline={self.baseline} is not among {', '.join(self)}.")
 
     @property
     def main_ckpt(self) -> str | None:
-        """The model whose list is played, unless the user gives another."""
+        """Return the model whose word list is used, unless the user gives another list."""
         ranks = {c: (m.own_words() is None, m.brings_no_list()) for c, m in self.models.items()}
         return min(ranks, key=lambda ckpt: (ranks[ckpt], ckpt), default=None)
 
     @property
     def has_list(self) -> bool:
-        """Without test words the secrets must come from a list, so the English one stands in."""
+        """Return whether a word list is in use.
+
+        There is none when a test file is given, no list is, and every model is `plain` with no list
+        of its own. Without a test file the secrets need a list, so the English one stands in.
+        """
         listless = self.models and all(model.brings_no_list() for model in self.models.values())
         return not (listless and self.words is None and self.config.data.test)
 
     def named(self, role: str) -> list[str]:
-        """The names under which one of our guessers plays, less its ablations."""
+        """Return the names of the players that have `role`, excluding ablations."""
         return [name for name, each in self.items() if each.role == role and not each.without]
 
     def ours(self, name: str, role: str, **fields: Any) -> PolicyPlayer:
+        """Return a player for a built-in guesser or a model."""
         return PolicyPlayer(name=name, role=role, set_up=self.set_up, **fields)
 
-    def settings(self, usual: SearchConfig, without: str = "") -> SearchConfig:
-        """`usual`, with the config's changes, and without the part that an ablation takes out."""
-        return usual.changed(**self.config.search | ({without: PARTS[without]} if without else {}))
+    def settings(self, base: SearchConfig, without: str = "") -> SearchConfig:
+        """Return `base` with the config's overrides, and with the part `without` disabled."""
+        return base.changed(**self.config.search | ({without: PARTS[without]} if without else {}))
 
     def plays_alone(self, model: ModelFile) -> bool:
-        """Whether the model's network decides here with no search and no list."""
+        """Return whether the model's network plays by itself here, with no search or list."""
         has_network = model.plays_alone() and self.settings(model.settings).network
         return has_network and self._is_without_list(model)
 
@@ -114,7 +123,7 @@ class Lineup(dict[str, Player]):
         return self.config.secrets == "unseen"
 
     def test_set(self, test: WordList | None = None) -> TestSet:
-        """`test` takes the place of the config's file `data.test`."""
+        """Choose the secrets and the known words. `test` overrides the config's `data.test`."""
         config, data = self.config, self.config.data
         if test is None and data.test is not None:
             test = load_words(data.test, data.encoding, data.column)
@@ -138,7 +147,7 @@ class Lineup(dict[str, Player]):
         return TestSet.of(config, words, name, test)
 
     def set_up(self, player: PolicyPlayer, test_set: TestSet) -> Setup:
-        """The policy of one of our own guessers."""
+        """Build the policy of a built-in guesser or a model."""
         model, known, unseen = player.model, test_set.known, self.config.secrets == "unseen"
         alphabet = model.alphabet if model else test_set.alphabet
         if player.role == "random":
@@ -154,16 +163,19 @@ class Lineup(dict[str, Player]):
             model.words_to_play(test_set.words, player.ckpt or player.name, GIVE_WORDS)
         tables = None if self.plays_alone(model) else Tables(known, alphabet)
         settings = self.settings(model.settings, player.without)
-        device = self._device_for(model) if player.ckpt else None  # one in memory stays where it is
+        device = self._device_for(model) if player.ckpt else None  # an in-memory model is not moved
         return Setup(build_engine(tables, settings, model, unseen=unseen, device=device), alphabet)
 
     def _device_for(self, model: ModelFile) -> torch.device:
-        """Beside the search, which runs on the CPU, the networks are quicker there too."""
+        """Choose the device. Networks that work with the CPU-only search are faster on the CPU."""
         is_auto = self.config.device == "auto"
         return CPU if is_auto and not self.plays_alone(model) else self.device()
 
     def _with_searches(self, players: list[Player]) -> Iterator[Player]:
-        """Each model meets a search with its own settings, so that only the networks differ."""
+        """Yield `players`, with `search` split into one player per distinct model setting.
+
+        A model is compared with the search that has its settings, so only the networks differ.
+        """
         models = {
             p.name: p.model for p in players if p.role == NEURAL and p.model and not p.without
         }
@@ -178,25 +190,26 @@ class Lineup(dict[str, Player]):
                 continue
             for names in groups.values():
                 suffix = f":{names[0].removeprefix('neural:')}" * (len(groups) > 1)
-                others = sorted(models.keys() - (searching or models).keys())  # which meet them all
+                # A model that plays with no search is compared with every search.
+                others = sorted(models.keys() - (searching or models).keys())
                 yield replace(player, name=player.name + suffix, beside=(*names, *others))
 
-    def _typed(self, others: Mapping[str, list[Player]]) -> Iterator[Player]:
+    def _players_from_config(self, others: Mapping[str, list[Player]]) -> Iterator[Player]:
         config = self.config
-        usual = [NEURAL] * bool(self.models) + ["search", "ngram"] * self.has_list
-        typed = config.guessers or usual
-        if unknown := [name for name in typed if name not in (*BUILT_IN, NEURAL, *others)]:
+        defaults = [NEURAL] * bool(self.models) + ["search", "ngram"] * self.has_list
+        names = config.guessers or defaults
+        if unknown := [name for name in names if name not in (*BUILT_IN, NEURAL, *others)]:
             raise HangmanError(
                 f"There is no guesser {unknown[0]!r}. Choose from {', '.join(BUILT_IN)}, neural, "
                 "or name your own as module:function or file.py:function."
             )
-        if NEURAL in typed and not self.models:
+        if NEURAL in names and not self.models:
             raise HangmanError("The guesser neural needs a model: give one with ckpt=.")
-        if config.ablate and NEURAL not in typed:
+        if config.ablate and NEURAL not in names:
             raise HangmanError(
                 "ablate=true takes parts out of neural: give ckpt=, and let it play."
             )
-        for name in typed:
+        for name in names:
             if name == NEURAL:
                 yield from self._models_and_ablations()
             else:
@@ -206,7 +219,7 @@ class Lineup(dict[str, Player]):
         for ckpt, model in self.models.items():
             suffix = printable(f":{ckpt}") if len(self.models) > 1 else ""
             yield (whole := self.ours(f"neural{suffix}", NEURAL, model=model, ckpt=ckpt))
-            # A part is taken out if the model plays with it, and has something left without it.
+            # Ablate only parts that the model uses. A network that plays alone has none to spare.
             for part in PARTS if self.config.ablate and not self.plays_alone(model) else []:
                 is_there = part != "speller" or model.speller is not None
                 if is_there and getattr(self.settings(model.settings), part):
@@ -216,7 +229,7 @@ class Lineup(dict[str, Player]):
                     )
                     yield replace(whole, name=name, label=label, whole=whole.name, without=part)
 
-    def _given(self, name: str, guesser: Any) -> Player:
+    def _player_from_argument(self, name: str, guesser: Any) -> Player:
         if isinstance(guesser, str) and guesser in BUILT_IN:
             return self.ours(name, guesser)
         if isinstance(guesser, str | os.PathLike):
@@ -236,7 +249,7 @@ class Lineup(dict[str, Player]):
             return PolicyPlayer(name=name, set_up=partial(_set_up_module, guesser))
         if isinstance(guesser, Player):
             return replace(guesser, name=name)
-        # A `Guesser` brings its own player, which also stands for its methods `guess` and so on.
+        # A `Guesser` supplies its own player, even when given as its bound `guess` or `guess_many`.
         is_method = getattr(guesser, "__name__", "") in ("guess", "guess_many")
         owner: Any = getattr(guesser, "__self__", None) if is_method else guesser
         if hasattr(owner, "_player") and not isinstance(owner, type):
@@ -256,11 +269,11 @@ class Lineup(dict[str, Player]):
                 f"Give one with {GIVE_WORDS}."
             )
 
-    def _usual_baseline(self) -> str:
-        """ngram, or else the last guesser, which is one of a group only if nobody else plays."""
+    def _default_baseline(self) -> str:
+        """Return ngram, or else the last guesser, preferring one that is not in a group."""
         played = [name for name, each in self.items() if not (each.without or each.absent)]
-        apart = [name for name in played if not self[name].in_group]
-        return (self.named("ngram") or apart or played)[-1]
+        ungrouped = [name for name in played if not self[name].in_group]
+        return (self.named("ngram") or ungrouped or played)[-1]
 
 
 def _set_up_module(module: nn.Module, player: Player, test_set: TestSet) -> Setup:
@@ -270,13 +283,13 @@ def _set_up_module(module: nn.Module, player: Player, test_set: TestSet) -> Setu
     return Setup(engine, alphabet_of(module) or test_set.alphabet, facts=facts)
 
 
-def _matching(ckpt: str) -> list[str]:
-    """The runs and model files that a pattern such as sweep/* stands for, or else `ckpt` itself."""
-    if not glob.has_magic(ckpt) or os.path.exists(expand(ckpt)):  # noqa: PTH110 (overlong names)
+def _expand_glob(ckpt: str) -> list[str]:
+    """Return the runs and model files that match a pattern such as sweep/*, or else `[ckpt]`."""
+    if not glob.has_magic(ckpt) or os.path.exists(expand(ckpt)):  # noqa: PTH110 (overlong paths)
         return [ckpt]
     found = [
         path.as_posix()
-        for path in sorted(map(Path, glob.glob(str(expand(ckpt)))))  # noqa: PTH207 (takes no root)
+        for path in sorted(map(Path, glob.glob(str(expand(ckpt)))))  # noqa: PTH207 (absolute globs)
         if path.suffix in (".safetensors", ".ckpt")
         or any((path / f).is_file() for f in (BEST, LAST))
     ]

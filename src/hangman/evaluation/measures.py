@@ -1,4 +1,4 @@
-"""What is measured of one guesser's games: its entry in report.json."""
+"""The metrics of one guesser's games, which form its entry in report.json."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -15,17 +15,17 @@ Summary = dict[str, Any]  # `guessers.NAME` of report.json, whose keys docs/eval
 
 CALIBRATION_GAMES = 1000
 CALIBRATION_BINS = 10
-RARE_TURN = 0.05  # a turn that a smaller share of the games reach is too noisy to show
+RARE_TURN = 0.05  # A turn that fewer than this share of games reach is too noisy to show.
 
 
 @dataclass(frozen=True)
 class Measure:
-    """A way to score. One report ranks, compares and judges by one of them."""
+    """A metric and its formatting. A report ranks and compares all guessers by one of them."""
 
-    key: str  # in the config, and in a summary
+    key: str  # the metric's name in the config and in a summary
     interval_key: str
     title: str
-    style: str  # of a figure
+    style: str  # the format spec of a value
 
     def score(self, tally: Summary) -> str:
         return format(tally[self.key], self.style)
@@ -43,7 +43,7 @@ MEAN_MISSES = Measure("mean_misses", "misses_interval", "Mean misses", ".2f")
 
 
 def summary_of(results: Results, lives: int) -> Summary:
-    """The figures that follow from the games, and the player's own facts.
+    """Return the metrics computed from the games, merged with the player's own `facts`.
 
     Its `kind` is built_in; module or function, as given to `evaluate`; or entrant, for a file.
     """
@@ -51,10 +51,10 @@ def summary_of(results: Results, lives: int) -> Summary:
     lengths = np.array([sum(map(is_letter, word)) for word in results.words])
     by_misses = np.bincount(misses[won], minlength=min(lives, len(results.alphabet)))
     return {
-        **_tally(won, misses, lives),
+        **_scores(won, misses, lives),
         "accuracy": results.accuracy(),
         "by_length": {
-            str(n): _tally(won[lengths == n], misses[lengths == n], lives)
+            str(n): _scores(won[lengths == n], misses[lengths == n], lives)
             for n in np.unique(lengths)
         },
         "by_turn": accuracy_by_turn(results),
@@ -80,7 +80,7 @@ def forfeited(summary: Summary) -> int:
     return sum(summary.get("forfeits", {}).values())
 
 
-def _tally(won: np.ndarray, misses: np.ndarray, lives: int) -> Summary:
+def _scores(won: np.ndarray, misses: np.ndarray, lives: int) -> Summary:
     games, wins = len(won), int(won.sum())
     return {
         "games": games,
@@ -93,7 +93,7 @@ def _tally(won: np.ndarray, misses: np.ndarray, lives: int) -> Summary:
 
 
 def accuracy_by_turn(results: Results) -> list[dict[str, Any]]:
-    """The share of each turn's guesses that hit, among the games that reached it."""
+    """Return each turn's hit rate, over the games that reached that turn."""
     guesses, hit = (results.letters >= 0).sum(0).tolist(), results.hits().sum(0).tolist()
     return [
         {"turn": turn + 1, "games": games, "accuracy": hit[turn] / games}
@@ -105,9 +105,10 @@ def accuracy_by_turn(results: Results) -> list[dict[str, Any]]:
 def calibration(
     engine: Engine, results: Results, lives: int, context: torch.Tensor | None
 ) -> dict[str, Any] | None:
-    """Whether a letter that is given a chance of 70% is in the word 70% of the time.
+    """Return the reliability bins and expected calibration error of the letter probabilities.
 
-    It counts every unguessed letter of every board, in an even sample of the single words.
+    It counts every unguessed letter of every board, in an evenly spaced sample of the single-word
+    secrets. A bin's `said` is its mean predicted probability, and `seen` its observed hit rate.
     """
     if not (rows := [row for row, word in enumerate(results.words) if is_word(word)]):
         return None
@@ -117,20 +118,20 @@ def calibration(
     games = Games.deal(secrets, len(alphabet), lives, None if context is None else context[sample])
     letters = torch.arange(len(alphabet))
     guesses = torch.from_numpy(results.letters[sample]).long()
-    said, happened = [], []
-    # The recorded guesses bring the boards back, so that no guess is worked out twice.
+    predicted, observed = [], []
+    # Replay the recorded guesses to rebuild the boards, instead of choosing each guess again.
     while len(playing := (~games.over()).nonzero()[:, 0]):
         games, guesses = games.take(playing), guesses[playing]
         unguessed = ~games.board.guessed
-        said.append(engine.probs(games.board)[unguessed])
-        happened.append((games.secrets[..., None] == letters).any(1)[unguessed])
+        predicted.append(engine.probs(games.board)[unguessed])
+        observed.append((games.secrets[..., None] == letters).any(1)[unguessed])
         games, guesses = games.step(guesses[:, 0]), guesses[:, 1:]
 
-    probs, truths = torch.cat(said).double().numpy(), torch.cat(happened).numpy()
-    places = (probs * CALIBRATION_BINS).astype(int).clip(0, CALIBRATION_BINS - 1)
+    probs, labels = torch.cat(predicted).double().numpy(), torch.cat(observed).numpy()
+    bin_of = (probs * CALIBRATION_BINS).astype(int).clip(0, CALIBRATION_BINS - 1)
     bins = [
-        {"letters": int(its.sum()), "said": probs[its].mean(), "seen": truths[its].mean()}
-        for its in (places == place for place in np.unique(places))
+        {"letters": int(in_bin.sum()), "said": probs[in_bin].mean(), "seen": labels[in_bin].mean()}
+        for in_bin in (bin_of == index for index in np.unique(bin_of))
     ]
     error = sum(each["letters"] * abs(each["said"] - each["seen"]) for each in bins) / len(probs)
     return {"games": size, "expected_error": error, "bins": bins}

@@ -1,4 +1,4 @@
-"""The type and range of evaluate's keys. The defaults are in configs/."""
+"""The types and valid ranges of the evaluation's config keys. The defaults are in configs/."""
 
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar
@@ -11,7 +11,8 @@ from hangman.runtime.errors import HangmanError, require_choice, require_range
 from hangman.runtime.limits import MANY, SEEDS
 from hangman.words.wordlist import SPLIT, Data
 
-AUTO = "auto"  # as ckpt: challenge for the challenge's list, and otherwise english
+# ckpt=auto picks the model `challenge` for the challenge's list, and otherwise `english`.
+AUTO = "auto"
 
 
 @dataclass
@@ -24,7 +25,7 @@ class TestData(Data):
 class EvaluateConfig:
     SECRETS: ClassVar[tuple[str, ...]] = ("unseen", "listed")
 
-    ckpt: Any  # one text, a list of them, or None; so is guessers
+    ckpt: Any  # This and `guessers` take a string, a list of strings, or None.
     guessers: Any
     baseline: str | None
     secrets: str
@@ -34,7 +35,7 @@ class EvaluateConfig:
     device: str
     out: str | None
     data: TestData
-    search: dict[str, Any]  # changes to SearchConfig
+    search: dict[str, Any]  # overrides of SearchConfig's fields
     trust_code: bool
     measure: str | None = None
     ablate: bool = False
@@ -55,10 +56,10 @@ class EvaluateConfig:
 
     @classmethod
     def of(cls, data: dict[str, Any], **keys: Any) -> "EvaluateConfig":
-        """The YAML's defaults with these changes. Not through Hydra, which a caller may be in."""
-        usual = yaml.safe_load((shipped.CONFIGS / "evaluate.yaml").read_text("utf-8"))
-        keys["data"] = TestData(**{f.name: usual["data"][f.name] for f in fields(TestData)} | data)
-        return cls(**{field.name: usual[field.name] for field in fields(cls)} | keys)
+        """Override the YAML's defaults. This avoids Hydra, which the caller may be running."""
+        base = yaml.safe_load((shipped.CONFIGS / "evaluate.yaml").read_text("utf-8"))
+        keys["data"] = TestData(**{f.name: base["data"][f.name] for f in fields(TestData)} | data)
+        return cls(**{field.name: base[field.name] for field in fields(cls)} | keys)
 
 
 def _names(value: Any) -> list[str]:

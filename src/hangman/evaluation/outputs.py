@@ -20,7 +20,7 @@ from hangman.words.textgame import replay
 
 RANKING = "rank,guesser,games,wins,win_rate,low,high,mean_misses,forfeits,class_rank,likely_leak"
 GAMES = "guesser,word,won,misses,guesses"
-HARDEST = 10  # words in the report
+HARDEST = 10  # the number of hardest words that the report replays
 RECORDED = ("data", "models", "config", "versions", "threads")
 
 
@@ -37,7 +37,7 @@ def write_outputs(
 
 
 def written_logs(report: Report, folder: Path) -> set[str]:
-    """The logs that hold something."""
+    """Return the guessers' log files that exist and are not empty."""
     logs = (summary["log"] for summary in report["guessers"].values() if "log" in summary)
     return {log for log in logs if (folder / log).is_file() and (folder / log).stat().st_size}
 
@@ -58,14 +58,14 @@ def _games(test_set: TestSet, results: dict[str, Results]) -> Iterator[list[obje
 
 
 class Pages:
-    """Fills in the templates of the report's pages."""
+    """A renderer of the report's HTML pages from Jinja templates."""
 
-    PACKAGES: tuple[str, ...] = ("hangman.evaluation",)  # whose templates it finds
+    PACKAGES: tuple[str, ...] = ("hangman.evaluation",)  # the packages searched for templates
 
     def __init__(self, report: Report, test_set: TestSet, results: dict[str, Results]) -> None:
         self.report, self.test_set, self.results = report, test_set, results
         self.hits = {name: played.hits().sum(1) for name, played in results.items()}
-        # A forfeit costs misses for which no letter was played.
+        # Detect forfeits: they are charged misses for which no letter was guessed.
         self.forfeits = {
             name: (played.letters >= 0).sum(1) < played.misses + self.hits[name]
             for name, played in results.items()
@@ -80,18 +80,18 @@ class Pages:
         )
 
     def overview(self, charts: dict[str, bytes], logs: set[str]) -> bytes:
-        """report.html. It links to `logs` alone."""
+        """Render report.html, linking only to the log files in `logs`."""
         ranked, is_class = best_first(self.report), has_class(self.report)
-        # In a class, the warnings that open with a student's file give way to one line each.
+        # For a class, replace the warnings about each student's file with one line per student.
         students = {name: each for name, each in ranked.items() if is_class and each["class_rank"]}
         errors = (each["first_error"] for each in students.values() if each["first_error"])
-        openings = (*students, *errors)
+        prefixes = (*students, *errors)
         return self._render(
             "report.html",
             report=self.report,
             ranked=ranked,
             has_class=is_class,
-            general=[each for each in self.report["warnings"] if not each.startswith(openings)],
+            general=[each for each in self.report["warnings"] if not each.startswith(prefixes)],
             noted=[s for s in students.values() if s["likely_leak"] or s["errors"] or s["notices"]],
             logs=logs,
             charts={name: base64.b64encode(image).decode() for name, image in charts.items()},
@@ -103,7 +103,7 @@ class Pages:
         return self.templates.get_template(template).render(values).encode(errors="replace")
 
     def _hardest(self) -> list[Report]:
-        """The words with the most misses, and then those with the fewest hits."""
+        """Return the words with the most mean misses, breaking ties by the fewest hits."""
         forfeits = np.array(list(self.forfeits.values()))
         misses = _mean_of_finished([played.misses for played in self.results.values()], forfeits)
         found = _mean_of_finished(list(self.hits.values()), forfeits)
@@ -131,10 +131,10 @@ class Pages:
 
 
 def _mean_of_finished(counts: list[np.ndarray], forfeits: np.ndarray) -> np.ndarray:
-    """Each word's mean over the guessers, where a forfeit counts as its guesser's usual game.
+    """Return each word's mean over the guessers, imputing a forfeit with that guesser's mean.
 
-    To leave it out would make a word look hard whenever the best guesser crashed on it.
+    Dropping the forfeit would make a word look hard whenever the best guesser crashed on it.
     """
     finished = np.where(forfeits, 0, counts)
-    usual = finished.sum(1) / np.maximum(1, (~forfeits).sum(1))
-    return np.where(forfeits, usual[:, None], finished).sum(0) / max(1, (~forfeits).any(1).sum())
+    means = finished.sum(1) / np.maximum(1, (~forfeits).sum(1))
+    return np.where(forfeits, means[:, None], finished).sum(0) / max(1, (~forfeits).any(1).sum())

@@ -1,4 +1,4 @@
-"""What the evaluator knows of whoever plays: a player turns a test set into `Results`."""
+"""The evaluator's interface to a guesser: a `Player` turns a test set into `Results`."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -10,12 +10,12 @@ from hangman.evaluation.testset import TestSet
 from hangman.game import Results
 from hangman.models.modelfile import ModelFile
 
-NEURAL, USERS = "neural", "user's"  # roles, beside the names of the built-in guessers
+NEURAL, USERS = "neural", "user's"  # A player's role is one of these, or a built-in guesser's name.
 
 
 @dataclass(frozen=True)
 class Venue:
-    """Where an evaluation shows its progress, and the folder of its report if it has one."""
+    """The progress bar of an evaluation, and its output folder if it has one."""
 
     bar: Progress
     folder: Path | None = None
@@ -23,24 +23,25 @@ class Venue:
 
 @dataclass(frozen=True, kw_only=True)
 class Player(ABC):
-    """The fields say how the report names and compares it."""
+    """A guesser in an evaluation. The fields control how the report names and compares it."""
 
     name: str
-    label: str = ""  # what a reader sees, if that is not the name
+    label: str = ""  # the display name, if it differs from `name`
     role: str = USERS
     model: ModelFile | None = None
-    ckpt: str | None = None  # where the model was loaded from, unless it came in memory
-    # Of an ablation: the whole model's name, and the part that it plays without.
+    ckpt: str | None = None  # where the model was loaded from; None for a model given in memory
+    # For an ablation: the name of the full model's player, and the part that is removed.
     whole: str = ""
     without: str = ""
-    beside: tuple[str, ...] = ()  # of a search: the models whose settings it has, by name
-    in_group: bool = False  # one of many of a kind, each of which meets only the baseline
-    absent: bool = False  # it is named, but has nothing to play with
-    is_outside: bool = False  # it runs in processes of its own, after all the others
+    # For a search: the names of the models that it is compared with. It has the first's settings.
+    beside: tuple[str, ...] = ()
+    in_group: bool = False  # one of many, as in a class, so compared only with the baseline
+    absent: bool = False  # listed in the report, but its code is missing
+    is_outside: bool = False  # runs in subprocesses, after all the in-process players
 
-    def check(self, test_set: TestSet) -> None:  # noqa: B027 (most players can play any)
-        """Refuse a test set that it must not play. This comes before anybody plays."""
+    def check(self, test_set: TestSet) -> None:  # noqa: B027 (overriding is optional)
+        """Raise if this player must not play `test_set`. This runs before any game is played."""
 
     @abstractmethod
     def play(self, test_set: TestSet, venue: Venue) -> Results | None:
-        """Its games, or None if it was stopped. The results' `facts` need `kind` and `about`."""
+        """Return the results, or None if interrupted. Their `facts` need `kind` and `about`."""

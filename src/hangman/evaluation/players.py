@@ -1,4 +1,4 @@
-"""The players of this process: policies on batches of boards, and users' functions on text."""
+"""The in-process players: policies on batches of boards, and users' functions on text."""
 
 import gc
 import inspect
@@ -35,23 +35,23 @@ BUILT_IN = {
     "under Kneser-Ney letter models. It uses no network.",
 }
 PART_NAMES = {"speller": "speller", "network": "board network", "lookahead": "lookahead"}
-BATCHED = "guess_many"  # a function of this name takes a list of boards
-BOARDS_A_CALL = 1024  # of such a function
+BATCHED = "guess_many"  # A function with this name takes a list of boards.
+BOARDS_A_CALL = 1024  # the most boards passed to a batched function in one call
 WARM_UP_GAMES = 4
 
 
 class Setup(NamedTuple):
-    """What plays a player's boards, and in which letters."""
+    """A player's policy, with the alphabet that its boards are encoded in."""
 
     policy: Policy
     alphabet: Alphabet
-    context: Tensor | None = None  # a row for each secret, which its board shows
-    facts: dict[str, Any] = {}  # for the report
+    context: Tensor | None = None  # [N, D] each secret's clue embedding, passed as `Board.clues`
+    facts: dict[str, Any] = {}  # extra entries for the player's summary in the report
 
 
 @dataclass(frozen=True, kw_only=True)
 class PolicyPlayer(Player):
-    """Its policy is built only when it plays, so its tables are freed before the next one's."""
+    """A player whose policy is built only to play, so its tables are freed before the next's."""
 
     set_up: Callable[["PolicyPlayer", TestSet], Setup]
 
@@ -60,13 +60,13 @@ class PolicyPlayer(Player):
         words, lives, bar = test_set.spelt, test_set.config.lives, venue.bar
         advance = partial(bar.advance, bar.add_task(self.label or self.name, total=len(words)))
         played = [word if word.isalpha() else as_played(word, alphabet) for word in words]
-        # Compiling and building tables are not play. A few games first do most of that, but a
-        # stage that they do not reach is prepared later.
+        # Exclude compilation and table building from the timing. Warm-up games trigger most of
+        # that work, and any that happens later is timed and subtracted.
         first = None if context is None else context[:WARM_UP_GAMES]
         with timing_preparations() as preparations:
             play(policy, played[:WARM_UP_GAMES], alphabet, lives, lambda games: None, first)
         if preparations:
-            gc.collect()  # the compiler's garbage would otherwise be collected in mid-play
+            gc.collect()  # Collect the compiler's garbage now, not during the timed games.
         with timing_preparations() as preparations:
             results = play(policy, played, alphabet, lives, advance, context)
         results = replace(results, words=words, seconds=results.seconds - sum(preparations))
@@ -80,7 +80,7 @@ class PolicyPlayer(Player):
 
     def _engine_facts(self, engine: Engine) -> dict[str, Any]:
         settings, model = asdict(engine.settings), self.model
-        if not model:  # a switch is shown only where there is a network to turn off
+        if not model:  # Report a network's switch only if that network exists.
             del settings["network"]
         if not (model and model.speller):
             del settings["speller"], settings["least_weight"]
@@ -89,7 +89,7 @@ class PolicyPlayer(Player):
         return {"settings": settings, "network_alone": engine.network_decides, **device}
 
     def _about(self, facts: dict[str, Any]) -> str:
-        """What it is, for a reader who has not seen the docs."""
+        """Describe the player in the report, for a reader who has not seen the docs."""
         if self.role != NEURAL or not (model := self.model):
             return "" if self.role == USERS else BUILT_IN[self.role]
         if self.without:
@@ -107,23 +107,22 @@ class PolicyPlayer(Player):
 
 @dataclass(frozen=True, kw_only=True)
 class FunctionPlayer(Player):
-    """A function of one board plays one game at a time, so it may keep notes between its turns."""
+    """A user's function. An unbatched one plays one game at a time, so it may keep state."""
 
-    answers: Callable[[list[tuple[list[str], set[str], int]]], Iterable[Any]]  # one for each board
+    answers: Callable[[list[tuple[list[str], set[str], int]]], Iterable[Any]]  # a guess per board
     batched: bool
 
     @classmethod
     def of(cls, name: str, function: Any) -> "FunctionPlayer":
-        """Refuses, before anybody plays, what cannot take the arguments that it would be given."""
+        """Wrap `function`. Check its signature now, so that a mismatch fails before any game."""
         if isinstance(function, type):
             raise HangmanError(f"The guesser {name} is a class. Give an instance of it.")
         function = getattr(function, BATCHED, function)
         try:
             signature = inspect.signature(function)
             names = list(signature.parameters)
-            own_name = getattr(
-                getattr(function, "func", function), "__name__", ""
-            )  # or a partial's
+            # A functools.partial has no name, so use that of the function that it wraps.
+            own_name = getattr(getattr(function, "func", function), "__name__", "")
             if batched := BATCHED in (name, own_name) or names[:1] == ["boards"]:
                 signature.bind("boards")
             else:
@@ -134,7 +133,7 @@ class FunctionPlayer(Player):
                 "or path, a Guesser, a module of (slots, guessed, lives), a function of "
                 f"(mask, guessed) that may also take lives, or a {BATCHED}(boards)."
             ) from None
-        except ValueError:  # compiled code may not tell its signature
+        except ValueError:  # A compiled function may have no inspectable signature.
             names, batched = [], False
 
         def one_by_one(boards: list[tuple[list[str], set[str], int]]) -> list[Any]:
@@ -146,7 +145,7 @@ class FunctionPlayer(Player):
     def play(self, test_set: TestSet, venue: Venue) -> Results:
         config, size = test_set.config, BOARDS_A_CALL if self.batched else 1
         games = [RefereedGame(word, config.lives, test_set.answers) for word in test_set.spelt]
-        # Shuffled, since the secrets are sorted and a game's turn would tell its first letter.
+        # Shuffle the games: the secrets are sorted, so a game's position leaks its first letter.
         order = [games[row] for row in np.random.default_rng(config.seed).permutation(len(games))]
         for turn, game in enumerate(order):
             game.turn = turn

@@ -1,4 +1,4 @@
-"""Games against code that answers in text, and may answer wrongly: that forfeits the game."""
+"""Referees games against code that answers in text. An invalid answer forfeits the game."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -19,10 +19,10 @@ class Forfeit(NamedTuple):
 
 
 class RefereedGame(TextGame):
-    """On strings, since `Games.step` takes as long for one board as for hundreds."""
+    """A game that can be forfeited. It uses strings: `Games.step` is fast only on large batches."""
 
     def __init__(self, secret: str, lives: int, alphabet: Alphabet, turn: int = 0) -> None:
-        """`alphabet` has the letters that may be guessed, and `turn` is its place in the order."""
+        """Start a game. `alphabet` holds the legal guesses; `turn` is its index in play order."""
         super().__init__(secret, lives)
         self.alphabet, self.turn, self.seconds = alphabet, turn, 0.0
         self.start = lives
@@ -33,14 +33,17 @@ class RefereedGame(TextGame):
         return "".join(self.hits)
 
     def position(self) -> tuple[str, str, int]:
-        """The board, the guesses in order, and the lives left."""
+        """Return the board, the guesses in order, and the lives left."""
         return self.board(), self.guesses, 0 if self.forfeit else self.lives
 
     def is_open(self) -> bool:
         return not (self.is_over() or self.forfeit)
 
     def answer(self, text: str, shown: str, place: str) -> None:
-        """Play `text`. For an error, `shown` is how the answer looked, and `place` who gave it."""
+        """Guess `text`, or forfeit if it is not a new letter.
+
+        The error message quotes `shown` as the raw answer, and `place` as its source.
+        """
         letter = normalise(text)
         if letter in self.alphabet and letter not in self.hits:
             self.guess(letter)
@@ -57,9 +60,9 @@ class RefereedGame(TextGame):
 
 
 def results_of(games: Sequence[RefereedGame], facts: dict[str, Any]) -> Results:
-    """`games` are in the order of the secrets. The first error of each cause and place is kept."""
+    """Collect `games`, given in the secrets' order. Keep the first error per cause and place."""
     alphabet = games[0].alphabet
-    # A forfeit costs the most that any game could, so that giving one up never pays.
+    # A forfeit counts as the most misses possible, so that forfeiting never improves a score.
     cost = min(games[0].start, len(alphabet))
     letters = np.full((len(games), len(alphabet)), PAD, np.int16)
     for row, game in zip(letters, games, strict=True):
@@ -72,7 +75,7 @@ def results_of(games: Sequence[RefereedGame], facts: dict[str, Any]) -> Results:
         errors.setdefault((cause, place), {"cause": cause, "error": error, "games": 0})[
             "games"
         ] += 1
-    conduct = {
+    forfeit_facts = {
         "forfeits": dict(Counter(forfeit.cause for forfeit in forfeits)),
         "forfeit_misses": cost,
         "first_error": forfeits[0].error if forfeits else None,
@@ -85,5 +88,5 @@ def results_of(games: Sequence[RefereedGame], facts: dict[str, Any]) -> Results:
         np.array(misses, np.int16),
         letters,
         sum(game.seconds for game in games),
-        conduct | facts,
+        forfeit_facts | facts,
     )

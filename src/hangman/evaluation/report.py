@@ -1,4 +1,4 @@
-"""What an evaluation found, as the plain data of report.json. docs/evaluating.md describes it."""
+"""Assembles an evaluation's results as the data of report.json. See docs/evaluating.md."""
 
 import platform
 from collections import Counter
@@ -23,11 +23,11 @@ from hangman.runtime.shipped import VERSION
 
 Report = dict[str, Any]
 
-MOST_SUBJECTS = 4  # users' guessers and models that the verdict tells of
+MAX_SUBJECTS = 4  # The verdict describes at most this many users' guessers and models.
 
 
 class Section:
-    """What a kind of player adds to the report. As it stands, that is nothing."""
+    """Hooks by which a kind of player extends the report. The defaults do nothing."""
 
     def amend(self, report: Report, lineup: Lineup) -> None:
         """Change the report in place, before its warnings are gathered."""
@@ -38,7 +38,7 @@ class Section:
     def write(
         self, folder: Path, report: Report, test_set: TestSet, results: dict[str, Results]
     ) -> None:
-        """Write any files of its own."""
+        """Write the section's own files, if any, into `folder`."""
 
 
 def assemble(
@@ -48,7 +48,7 @@ def assemble(
     summaries: dict[str, Summary],
     sections: Sequence[Section] = (),
 ) -> Report:
-    """Whoever has no summary did not finish, and is named but not ranked."""
+    """Build the report. A player with no summary did not finish, so it is listed but not ranked."""
     config, measure = players.config, test_set.measure
     label = distinct({name: each.label or name for name, each in players.items()})
     ranks = rank(summaries, measure)
@@ -69,7 +69,7 @@ def assemble(
         sentence = whole.sentence(f"What its {part} adds to {label[ablation.whole]}")
         return {"part": part} | whole.record(sentence)
 
-    # To beat a guesser that never made a guess proves nothing.
+    # Compare only guessers that made a guess: beating one that made none proves nothing.
     played = {name: ranks[name] for name, summary in guessers.items() if summary["by_turn"]}
     comparisons = [compare(*pair) for pair in pairs_to_compare(players, played)]
     libraries = ["torch", "numpy", "numba", "scipy", *test_set.libraries]
@@ -105,13 +105,15 @@ def assemble(
     ranked = [name for name in best_first(report) if name in played]
     verdict = ["Nobody made a guess."]
     if ranked:
-        # A pair is worded as it is elsewhere in the report, so that it is said in one way.
-        said = {
+        # Reuse each pair's sentence from the comparisons, so that the report words it only one way.
+        verdicts = {
             frozenset([c["guesser"], c["against"]]): c["verdict"]
             for c in report["comparisons"] + report["parts"]
         }
         verdict, pairs = _standings(report, players, ranked)
-        verdict += (said.get(frozenset(pair)) or compare(*pair).verdict(label) for pair in pairs)
+        verdict += (
+            verdicts.get(frozenset(pair)) or compare(*pair).verdict(label) for pair in pairs
+        )
     report = {"verdict": verdict, "warnings": []} | report
     for section in sections:
         section.amend(report, players)
@@ -121,12 +123,12 @@ def assemble(
 def _standings(
     report: Report, players: Lineup, ranked: list[str]
 ) -> tuple[list[str], list[tuple[str, str]]]:
-    """Who won and how the evaluated did, with the pairs that tell whether that is real."""
+    """Return sentences on the winner and the evaluated guessers, and the pairs to test them by."""
     whole = [name for name in ranked if not players[name].without]
     subjects = [name for role in (USERS, NEURAL) for name in whole if players[name].role == role]
     sentences = [leader(report, ranked, "did best" if ranked[1:] else "played")]
     pairs, measure = list(pairwise(ranked[:2])), measure_of(report)
-    for name in subjects[:MOST_SUBJECTS] or ranked[:1]:
+    for name in subjects[:MAX_SUBJECTS] or ranked[:1]:
         summary = report["guessers"][name]
         if name != ranked[0]:
             place = f"ranks {summary['rank']} of {len(report['guessers'])}"
@@ -144,12 +146,12 @@ def best_first(report: Report) -> dict[str, Summary]:
 
 
 def has_class(report: Report) -> bool:
-    """If so, the rank that counts is the class rank."""
+    """Return whether several students were graded, in which case the class rank is shown."""
     return sum(bool(summary["class_rank"]) for summary in report["guessers"].values()) > 1
 
 
 def rank(summaries: Mapping[str, Summary], measure: str) -> dict[str, int]:
-    """By `measure`, and then by the other one. Guessers that are equal in both share a rank."""
+    """Rank by `measure`, then by the other measure. Guessers equal in both share a rank."""
 
     def score(tally: Summary) -> tuple[float, float]:
         losses, misses = -tally["wins"], tally["mean_misses"]
@@ -160,10 +162,10 @@ def rank(summaries: Mapping[str, Summary], measure: str) -> dict[str, int]:
 
 
 def pairs_to_compare(players: Lineup, ranks: dict[str, int]) -> list[tuple[str, str]]:
-    """Of those who have a rank, the pairs that a reader would ask about, and no others."""
-    # An ablation answers one question, so it meets a baseline only if the user chose that.
+    """Return the pairs of ranked guessers that a reader would want compared, and no others."""
+    # Compare an ablation with its full model, and with the baseline only if the user set one.
     whole = [name for name in ranks if not players[name].without]
-    apart = [name for name in whole if not players[name].in_group]
+    ungrouped = [name for name in whole if not players[name].in_group]
     models = players.named(NEURAL)
 
     pairs = [(name, each.whole) for name, each in players.items() if each.without]
@@ -172,13 +174,13 @@ def pairs_to_compare(players: Lineup, ranks: dict[str, int]) -> list[tuple[str, 
         (model, search) for search in players.named("search") for model in players[search].beside
     ]
     pairs += [(later, earlier) for earlier, later in combinations(models, 2)]
-    pairs += product([name for name in apart if players[name].role == USERS], apart)
-    pairs += pairwise(sorted(apart, key=ranks.__getitem__))  # is the order real?
+    pairs += product([name for name in ungrouped if players[name].role == USERS], ungrouped)
+    pairs += pairwise(sorted(ungrouped, key=ranks.__getitem__))  # neighbours in the ranking
     return _distinct_pairs(pairs, ranks)
 
 
 def _distinct_pairs(pairs: list[tuple[str, str]], among: Collection[str]) -> list[tuple[str, str]]:
-    """The first mention of each pair of two different guessers."""
+    """Keep the first occurrence of each unordered pair of two different guessers in `among`."""
     first: dict[frozenset[str], tuple[str, str]] = {}
     for pair in pairs:
         first.setdefault(frozenset(pair), pair)
@@ -186,6 +188,7 @@ def _distinct_pairs(pairs: list[tuple[str, str]], among: Collection[str]) -> lis
 
 
 def leader(report: Report, ranked: list[str], did: str) -> str:
+    """Return the sentence on the top-ranked guesser and any ties. `did` is its verb phrase."""
     best, *rest = (report["guessers"][name] for name in ranked)
     ties, measure = sum(each["rank"] == best["rank"] for each in rest), measure_of(report)
     who = best["label"] + ", a likely leak," * best.get("likely_leak", False)
@@ -199,7 +202,7 @@ def _score(summary: Summary, measure: Measure) -> str:
 
 
 def _description(players: Lineup, test_set: TestSet, summaries: dict[str, Summary]) -> str:
-    """The sentences at the top of the report."""
+    """Return the sentences at the top of the report."""
     data = players.config.data
     source = data.test or f"the {data.split} split of {test_set.name}"
     sentences = [_subject(test_set, f" from {source}") + "."]
@@ -212,7 +215,7 @@ def _description(players: Lineup, test_set: TestSet, summaries: dict[str, Summar
         sentences.append(f"{who} know {len(test_set.known):,} words of {known}.")
     sentences += test_set.notes(summaries)
     for ckpt, model in players.models.items() if players.named(NEURAL) else []:
-        is_other = model.digest not in ("", test_set.words.digest)  # a new network names no list
+        is_other = model.digest not in ("", test_set.words.digest)  # A new network has no digest.
         if not data.test and is_other and model.brings_no_list():
             sentences.append(
                 f"The model {ckpt} learnt from another list, which may hold some of these words."
@@ -224,14 +227,14 @@ def _description(players: Lineup, test_set: TestSet, summaries: dict[str, Summar
 
 
 def _subject(test_set: TestSet, source: str = "") -> str:
-    """Such as "2,000 unseen secrets, with 6 lives"."""
+    """Return a phrase such as "2,000 unseen secrets, with 6 lives"."""
     count, lives = len(test_set.secrets), test_set.config.lives
     secrets = f"{count:,} {test_set.kind} secret{'s' * (count > 1)}{source}"
     return f"{secrets}, with {'1 life' if lives == 1 else f'{lives} lives'}"
 
 
 def settings_text(summary: Summary) -> str:
-    """Such as "order 7, beam 256, lookahead 5". It is empty for a guesser with no settings."""
+    """Return text such as "order 7, beam 256, lookahead 5", or "" if there are no settings."""
     parts = []
     settings = summary.get("settings", {})
     if summary.get("network_alone"):
@@ -249,7 +252,7 @@ def settings_text(summary: Summary) -> str:
 def _warnings(
     report: Report, players: Lineup, test_set: TestSet, sections: Sequence[Section]
 ) -> Iterator[str]:
-    """Whatever should make a reader doubt one of the figures."""
+    """Yield a warning for anything that should make a reader doubt one of the figures."""
     if unfinished := report["unfinished"]:
         yield f"The evaluation was stopped, so these have no grade: {', '.join(unfinished)}."
     for name in players.named(NEURAL) if players.config.ablate else []:
@@ -262,14 +265,14 @@ def _warnings(
             yield from test_set.warnings_of_training(name, player.model)
             yield from test_set.warnings_of_origin(name, player.model)
     for name, summary in report["guessers"].items():
-        yield from _about_a_guesser(players[name], summary)
+        yield from _guesser_warnings(players[name], summary)
     for section in sections:
         yield from section.warnings(report, players)
-    yield from _about_the_sample(report)
+    yield from _sample_size_warnings(report)
 
 
-def _about_a_guesser(player: Player, summary: Summary) -> Iterator[str]:
-    name = player.name if player.is_outside else summary["label"]  # a file is found by its name
+def _guesser_warnings(player: Player, summary: Summary) -> Iterator[str]:
+    name = player.name if player.is_outside else summary["label"]  # an entrant's name is its path
     if summary.get("likely_leak"):
         yield (
             f"{name} is a likely leak: it did far better than search, which knew the same words. "
@@ -285,7 +288,7 @@ def _about_a_guesser(player: Player, summary: Summary) -> Iterator[str]:
         yield f"{name} lost {', and '.join(causes)}. Its first error: {summary['first_error']}"
 
 
-def _about_the_sample(report: Report) -> Iterator[str]:
+def _sample_size_warnings(report: Report) -> Iterator[str]:
     comparisons = report["comparisons"]
     if not (unsure := [each for each in comparisons if not each["real"]]):
         return
@@ -308,6 +311,6 @@ def _about_the_sample(report: Report) -> Iterator[str]:
 
 
 def distinct(wanted: dict[str, str]) -> dict[str, str]:
-    """The label wanted for each name, or the name itself where that would be empty or shared."""
+    """Return each name's wanted label, or the name itself if that label is empty or shared."""
     uses = Counter(wanted.values())
     return {name: label if label and uses[label] == 1 else name for name, label in wanted.items()}

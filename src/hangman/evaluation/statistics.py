@@ -1,7 +1,6 @@
-"""95% intervals, and the paired tests of two guessers on the same words.
+"""95% confidence intervals, and paired tests of two guessers on the same words.
 
-A comparison's interval holds the differences that its own test does not reject, so it leaves out
-zero exactly when p < 0.05.
+A comparison's interval is the inversion of its own test, so it excludes zero exactly when p < 0.05.
 """
 
 import math
@@ -18,7 +17,7 @@ from scipy.stats import t as student
 
 SIGNIFICANCE = 0.05
 TAIL = SIGNIFICANCE / 2
-# Evenly spaced quantiles. The mean over them stands in for an integral over a distribution.
+# Averaging over these evenly spaced quantiles approximates an integral over a distribution.
 QUANTILES = (np.arange(500) + 0.5) / 500
 
 
@@ -27,20 +26,20 @@ def wilson(wins: int, games: int) -> list[float]:
     return [float(interval.low), float(interval.high)]
 
 
-def t_test(misses: np.ndarray, low: float, high: float) -> tuple[list[float], float]:
-    """The interval of a mean that must lie from `low` to `high`, and the p that it is zero."""
-    games, mean = len(misses), float(misses.mean())
+def t_test(values: np.ndarray, low: float, high: float) -> tuple[list[float], float]:
+    """Return the mean's t interval, clipped to [low, high], and the p-value for a mean of zero."""
+    games, mean = len(values), float(values.mean())
     if games < 2:
         return [float(low), float(high)], 1.0
-    # Equal values prove no certainty: give them the spread of one game that differs by one miss.
-    error = math.sqrt(max(misses.var(ddof=1), 1 / games) / games)
-    reach = float(student.isf(TAIL, games - 1)) * error
-    p_value = float(2 * student.sf(abs(mean) / error, games - 1))
-    return [max(float(low), mean - reach), min(float(high), mean + reach)], p_value
+    # Floor the variance as if one game differed by one miss, so equal values imply no certainty.
+    std_error = math.sqrt(max(values.var(ddof=1), 1 / games) / games)
+    margin = float(student.isf(TAIL, games - 1)) * std_error
+    p_value = float(2 * student.sf(abs(mean) / std_error, games - 1))
+    return [max(float(low), mean - margin), min(float(high), mean + margin)], p_value
 
 
 def mcnemar_test(gained: int, lost: int, games: int) -> tuple[list[float], float]:
-    """The interval of a difference in win rates, and the p of McNemar's exact test.
+    """Return the interval of a difference in win rates, and McNemar's exact p-value.
 
     `gained` games were won by the first guesser alone, and `lost` by the second. The interval is
     that of Fay and Lumbard (Statistics in Medicine 40, 2021), which was made to match this test.
@@ -50,33 +49,35 @@ def mcnemar_test(gained: int, lost: int, games: int) -> tuple[list[float], float
 
 
 def _lower_limit(gained: int, lost: int, games: int) -> float:
-    """A quantile of `differing * (2 * ours - 1)`, where both have Clopper and Pearson's betas.
+    """Return the interval's lower limit: the 2.5% quantile of `differing * (2 * share - 1)`.
 
-    `differing` is the share of games that one guesser alone wins, and `ours` the first guesser's
-    share of those.
+    `differing` is the fraction of games that exactly one guesser wins, and `share` is the first
+    guesser's fraction of those. Each follows its Clopper-Pearson beta distribution.
     """
-    split, same = gained + lost, games - gained - lost
+    discordant, concordant = gained + lost, games - gained - lost
     if not gained:
-        return -float(betaincinv(split + 1, same, 1 - TAIL)) if same else -1.0
-    # Take the cautious side of `differing`: its lower for a proven lead, and otherwise its upper.
+        return -float(betaincinv(discordant + 1, concordant, 1 - TAIL)) if concordant else -1.0
+    # Be conservative: use the lower beta of `differing` for a significant lead, else the upper.
     if betainc(gained, lost + 1, 0.5) < TAIL:
-        differing = betaincinv(split, same + 1, QUANTILES)
+        differing = betaincinv(discordant, concordant + 1, QUANTILES)
     else:
-        differing = betaincinv(split + 1, same, QUANTILES) if same else np.ones(1)
+        differing = betaincinv(discordant + 1, concordant, QUANTILES) if concordant else np.ones(1)
 
     def excess(difference: float) -> float:
-        ours = np.clip((1 + difference / differing) / 2, 0, 1)
-        return float(betainc(gained, lost + 1, ours).mean()) - TAIL
+        share = np.clip((1 + difference / differing) / 2, 0, 1)
+        return float(betainc(gained, lost + 1, share).mean()) - TAIL
 
     return float(brentq(excess, -1, 1))
 
 
 @dataclass(frozen=True)
 class Comparison:
+    """A paired test of `guesser` against another guesser on the same words."""
+
     guesser: str
     against: str
     measure: str  # win_rate or mean_misses
-    words_better: int  # by that measure
+    words_better: int  # the number of words on which `guesser` did better, by `measure`
     words_worse: int
     difference: float
     interval: list[float]
@@ -86,7 +87,7 @@ class Comparison:
     def of(
         cls, guesser: str, against: str, gaps: np.ndarray, measure: str, lives: int
     ) -> "Comparison":
-        """`gaps` holds the guesser's wins or misses on each word, less the other's."""
+        """Run the test. `gaps` [N] is the guesser's wins or misses per word, minus the other's."""
         more, fewer, mean = int((gaps > 0).sum()), int((gaps < 0).sum()), float(gaps.mean())
         if measure == "win_rate":
             test = mcnemar_test(more, fewer, len(gaps))
@@ -119,13 +120,13 @@ class Comparison:
 
 
 def _limit_text(limit: float, places: int) -> str:
-    """With more places where rounding would hide which side of zero it is on."""
+    """Format an interval's limit, adding decimals where rounding would make it zero."""
     places = next(n for n in count(places) if round(limit, n) or not limit)
     return f"{limit:+.{places}f}"
 
 
 def _p_text(p_value: float) -> str:
-    """With more places where rounding would hide which side of 0.05 it is on."""
+    """Format a p-value, adding digits where rounding would hide which side of 0.05 it is on."""
     if p_value < 1e-4:
         return "p < 0.0001"
     texts = (f"{p_value:.{digits}g}" for digits in range(2, 18))

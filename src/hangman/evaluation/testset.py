@@ -1,4 +1,4 @@
-"""Which secrets are played, which words the guessers may know, and who has seen the secrets."""
+"""The test set: the secrets, the words that guessers may know, and checks for contamination."""
 
 import string
 from collections.abc import Iterator, Mapping
@@ -25,17 +25,19 @@ SPLIT_NOTES = {
 
 @dataclass(frozen=True)
 class TestSet:
-    __test__ = False  # or pytest would collect it
+    """The secrets of one evaluation, with the word list that the guessers may learn from."""
+
+    __test__ = False  # Stop pytest from collecting this class.
 
     config: EvaluateConfig
-    kind: str  # of secrets, in words: one of SPLIT_KINDS, or listed
-    name: str | None  # of the list; None if the guessers play with none
+    kind: str  # the report's adjective for the secrets: a value of SPLIT_KINDS, or "listed"
+    name: str | None  # the word list's name, or None if the guessers have no list
     words: WordList  # the whole list
-    known: WordList  # what the baselines and the search's tables are made from
+    known: WordList  # the words from which the baselines and the search's tables are built
     test: WordList  # the list's split, or the test file
     alphabet: Alphabet
     folding: Alphabet = NO_ALPHABET  # the letters that reveal their accented forms too
-    libraries: tuple[str, ...] = ()  # that its words come from, whose versions the report records
+    libraries: tuple[str, ...] = ()  # packages that supply words; the report records their versions
 
     @classmethod
     def without_list(cls, config: EvaluateConfig, test: WordList, alphabet: Alphabet) -> "TestSet":
@@ -45,7 +47,7 @@ class TestSet:
     def of(
         cls, config: EvaluateConfig, words: WordList, name: str, test: WordList | None
     ) -> "TestSet":
-        """The `test` words, or else a split of the list."""
+        """Build a test set from the `test` words, or else from a split of `words`."""
         if test is None:
             split = cast(Part, config.data.split)
             words.require_parts("train", split)
@@ -63,39 +65,39 @@ class TestSet:
 
     @cached_property
     def secrets(self) -> WordList:
-        """The test words that are played."""
+        """Return the test words that are played: all of them, or a seeded sample."""
         return self.test.sample(self.config.games, self.config.seed)
 
     @property
     def is_unseen(self) -> bool:
-        """Whether the secrets were kept from what the guessers know."""
+        """Return whether the secrets are held out from the words that the guessers know."""
         return self.kind in ("unseen", "validation")
 
     @cached_property
     def spelt(self) -> list[str]:
-        """The secrets in the letters that must be guessed."""
+        """Return the secrets as they must be guessed, with accents removed as `folding` says."""
         return self.folding.fold("\n".join(self.secrets.words)).split("\n")
 
     @cached_property
     def answers(self) -> Alphabet:
-        """What a user's function may guess. A letter that the list happens to lack is a miss."""
+        """Return a function's legal guesses. A letter that the list lacks is only a miss."""
         letters = {*string.ascii_lowercase, *self.alphabet.letters}
         letters |= set(filter(is_letter, set(self.folding.fold("".join(self.test.words)))))
         return Alphabet("".join(sorted(letters)))
 
     @cached_property
     def measure(self) -> str:
-        """Unless the config sets it, mean misses where no secret leaves room to lose every life."""
+        """Return the config's measure, or else win rate, or mean misses if no game can be lost."""
         letters = set(self.alphabet.letters)
         most_misses = max(len(letters.difference(secret)) for secret in self.spelt)
-        usual = "mean_misses" if most_misses < self.config.lives else "win_rate"
-        return self.config.measure or usual
+        default = "mean_misses" if most_misses < self.config.lives else "win_rate"
+        return self.config.measure or default
 
     def trained_on(self, model: ModelFile) -> int | None:
-        """How many test words the network learnt from, or None if its list is not at hand."""
+        """Count the test words that the model was trained on. Return None if that is unknown."""
         if model.has_unknown_training():
             return None
-        suspects = self.test.part("train")  # the split goes by spelling, whatever the list
+        suspects = self.test.part("train")  # A word hashes to the same split in every list.
         if not len(suspects):
             return 0
         own = self.words if model.digest == self.words.digest else model.own_words()
@@ -103,11 +105,11 @@ class TestSet:
 
     @cached_property
     def shared(self) -> int:
-        """How many words of a test file the list holds."""
+        """Return the number of the test file's words that are also in the list."""
         return len(self.test.within(self.words)) if self.config.data.test else 0
 
     def record(self) -> dict[str, Any]:
-        """`data` of report.json."""
+        """Return the `data` entry of report.json."""
         file = self.config.data.test
         return {
             "list": self.name,
@@ -121,7 +123,7 @@ class TestSet:
         }
 
     def notes(self, summaries: Mapping[str, Any]) -> Iterator[str]:
-        """Any further sentences for the top of the report."""
+        """Yield any further sentences for the top of the report."""
         if self.config.data.split in SPLIT_NOTES:
             yield SPLIT_NOTES[self.config.data.split]
 
@@ -137,10 +139,10 @@ class TestSet:
             yield f"{shared:,} test words were in the training list, and were taken out of it."
 
     def warnings_of_training(self, name: str, model: ModelFile) -> Iterator[str]:
-        """Whether it has seen the secrets: it should not have, except on the train split."""
+        """Warn if the model may have seen the secrets or, on the train split, may not have."""
         trained, count = self.trained_on(model), len(self.test)
         if self.config.data.split == "train":
-            if trained is None and model.digest:  # a new network names no list to doubt
+            if trained is None and model.digest:  # A new network has no digest, so no warning.
                 yield f"{name} may not have been trained on these words: its list is not at hand."
             elif trained is not None and trained < count:
                 yield f"{name} was trained on only {trained:,} of the split's {count:,} words."
@@ -150,7 +152,7 @@ class TestSet:
             yield f"{name} was trained on {trained:,} of the test words."
 
     def warnings_of_origin(self, name: str, model: ModelFile) -> Iterator[str]:
-        """What it may have learnt through the models that it came from."""
+        """Warn of test words that the model may have learnt by fine-tuning or distillation."""
         if model.origin and model.has_unknown_training():
             yield (
                 f"{name} was changed after it was loaded from {model.origin['name']}. What it has "
@@ -170,7 +172,7 @@ class TestSet:
 
 
 def _ancestors(parent: dict[str, Any] | None) -> Iterator[dict[str, Any]]:
-    """A model that a header names, and all that it came from in turn."""
+    """Yield `parent`, a model named in a model file's header, and then all of its ancestors."""
     if parent:
         yield parent
         yield from _ancestors(parent.get("origin"))

@@ -1,1 +1,1 @@
-"""Training batches: live games, or the boards of an invented bank, with their targets."""
+"""Training batches with their targets, from live games or from a bank of sampled words."""

@@ -1,4 +1,4 @@
-"""Dealing the boards of an invented bank, in batches of one shape: `teacher=MODEL`."""
+"""Fixed-shape batches for distillation (`teacher=MODEL`), from a bank of sampled words."""
 
 import math
 from collections.abc import Iterator
@@ -19,30 +19,31 @@ from hangman.words.alphabet import PAD
 USUAL_BANK = {"cpu": 200_000, "cuda": 100_000_000}
 # A round plays the bank this many times, and shuffles the boards of all those plays together.
 PLAYS = 3
-WORDS_PER_SECRET = 500  # of the bank, for each secret that a play tracks, roughly
-# A tracked secret is dealt as many boards as it has letters, up to this. That makes about 1.5 deals
-# of a board that no other secret shows.
+WORDS_PER_SECRET = 500  # A play tracks roughly one secret for this many words of the bank.
+# The boards sampled per tracked secret equal its length, capped at this. A board that only one
+# secret reaches is then sampled about 1.5 times.
 BOARDS_PER_SECRET = 10
-LEAST_ROUND = 512  # batches. A round takes a second or so, however small it is.
-CARELESS_LIVES = 9  # of a varied play
-BATCHES_AT_ONCE = 8  # are gathered from the lengths, which saves launches
+LEAST_ROUND = 512  # The minimum batches per round: even a tiny round takes about a second.
+CARELESS_LIVES = 9  # The lives of a varied play, which guesses less greedily.
+BATCHES_AT_ONCE = 8  # Gathering several batches at once saves GPU kernel launches.
 
 
 class BankDealer:
-    """Each row of its batches keeps its length, so that a CUDA graph can hold the network.
+    """A source of batches whose boards and targets come from playing a bank of sampled words.
 
-    A batch follows from the seed, the stream and its number, so its state is only those.
+    Each batch row always has the same word length, so a CUDA graph can capture the network.
+    A batch is determined by the seed, the stream and its index, so no games need to be saved.
     """
 
-    stream: list[int]
-    dealt: int  # batches so far
-    _batch: Batch | None  # number `dealt`, once it has been asked for
-    _batches: Iterator[Batch] | None  # those after it
+    stream: list[int]  # extra seed values, such as the rank and the worker
+    dealt: int  # the index of the current batch
+    _batch: Batch | None  # the current batch, built on first use
+    _batches: Iterator[Batch] | None  # the batches after the current one
 
     def __init__(
         self, inventor: Inventor, folds: Tensor, config: SimulatorConfig, seed: int, rank: int
     ) -> None:
-        """`folds` are those of the listed words. Each rank invents a bank of its own."""
+        """Sample this rank's own bank. `folds` [N] holds each listed word's fold."""
         assert config.games
         self.config, self.seed = config, seed
         self.device, self.letters = inventor.device, inventor.end
@@ -67,7 +68,7 @@ class BankDealer:
         self.dealt, self._batch = self.dealt + 1, None
 
     def reseed(self, *stream: int) -> None:
-        """Nothing to do: each round seeds itself."""
+        """Do nothing, since each round seeds its own generator."""
 
     def restart(self, *stream: int) -> None:
         self.restore([torch.tensor(stream, dtype=torch.long), torch.tensor(0)])
@@ -80,12 +81,13 @@ class BankDealer:
         self._batch = self._batches = None
 
     def _deal(self) -> Iterator[Batch]:
-        """The batches from number `dealt` on."""
+        """Yield the batches from index `self.dealt` onward."""
         first, start = divmod(self.dealt, self.round_batches)
         for number in count(first):
             yield from self._round(number, start if number == first else 0)
 
     def _round(self, number: int, start: int) -> Iterator[Batch]:
+        """Play the bank for round `number`, and yield that round's batches from index `start`."""
         random = seeded_generator(self.device, self.seed, number, *self.stream)
         lengths, rows = self.lengths.unique_consecutive(return_counts=True)
         played = [
@@ -99,15 +101,15 @@ class BankDealer:
                 yield Batch.of(games, folds, (probs[0], probs[1]))
 
     def _play(self, length: int, rows: int, random: torch.Generator) -> tuple[list[Tensor], Tensor]:
-        """The fields of a round's boards of one length, and which fill each batch's `rows`."""
-        config, deals, turns = self.config, rows * self.round_batches, list[Tallied]()
+        """Play one length's words. Return the boards' fields, and [batches, rows] board indices."""
+        config, samples, turns = self.config, rows * self.round_batches, list[Tallied]()
         tree = Tree(self.bank[length], self.letters, random)
-        tracked = math.ceil(deals / (PLAYS * min(length, BOARDS_PER_SECRET)))
-        for kind, greed in torch.rand(PLAYS, 2, generator=random, device=self.device).tolist():
-            if kind >= config.varied:
+        tracked = math.ceil(samples / (PLAYS * min(length, BOARDS_PER_SECRET)))
+        for coin, greed in torch.rand(PLAYS, 2, generator=random, device=self.device).tolist():
+            if coin >= config.varied:
                 turns += tree.play(tracked, config.lives, config.greed)
                 continue
-            # A target does not depend on the lives, so a careless game may be shown with any.
+            # Targets do not depend on the lives, so a varied play's boards get random lives.
             for turn in tree.play(tracked, CARELESS_LIVES, config.greed * greed**2):
                 turns.append(
                     turn._replace(
@@ -115,18 +117,21 @@ class BankDealer:
                     )
                 )
         boards = Tallied(*map(torch.cat, zip(*turns, strict=True)))
-        # The listed words lead the bank. An invented word is in no fold's table, so any will do.
+        # Listed words come first in the bank. Sampled words are in no table, so any fold will do.
         folds = self.folds[length][boards.rows % len(self.folds[length])]
 
-        # A board that many games pass through is dealt more often, but not in proportion.
-        edges = boards.games.double().sqrt().cumsum(0)
-        draws = torch.randperm(deals, generator=random, device=self.device).double() + 0.5
-        order = torch.searchsorted(edges, draws * (edges[-1] / deals))
+        # Sample each board in proportion to the square root of the games that reach it.
+        cumulative = boards.games.double().sqrt().cumsum(0)
+        draws = torch.randperm(samples, generator=random, device=self.device).double() + 0.5
+        order = torch.searchsorted(cumulative, draws * (cumulative[-1] / samples))
         return [*boards[:4], folds, boards.slot_probs, boards.letter_probs], order.view(-1, rows)
 
 
 def _gather(chosen: list[tuple[list[Tensor], Tensor]]) -> Iterator[Tensor]:
-    """Each field as [batches, B, …], from each length's fields and order, the longest first."""
+    """Yield each field as [batches, B, …], by indexing, padding and joining each length's boards.
+
+    `chosen` holds a (fields, board indices) pair for each word length, the longest first.
+    """
     orders = [order for _, order in chosen]
     sizes = [order.shape[1] for order in orders]
     for parts in zip(*(fields for fields, _ in chosen), strict=True):
@@ -138,11 +143,11 @@ def _gather(chosen: list[tuple[list[Tensor], Tensor]]) -> Iterator[Tensor]:
 
 
 def _row_lengths(lengths: np.ndarray, rows: int, config: SimulatorConfig) -> Tensor:
-    """The length of each row of a batch, longest first, in proportion to the list's `lengths`."""
-    kinds, counts = np.unique(lengths, return_counts=True)
-    odds = counts * config.odds(kinds)
-    # A rare length gets a row too, unless that would take over a quarter of the batch.
-    assured = kinds[np.argsort(-odds, stable=True)[: rows // 4]]
-    quantiles = (np.arange(rows - len(assured)) + 0.5) / (rows - len(assured))
-    others = kinds[odds.cumsum().searchsorted(quantiles * odds.sum())]
-    return torch.from_numpy(np.append(assured, others)).sort(descending=True).values
+    """Return each batch row's word length, longest first, by the lengths' weighted frequency."""
+    distinct, counts = np.unique(lengths, return_counts=True)
+    weights = counts * config.length_weights(distinct)
+    # Reserve one row for each length, however rare, using at most a quarter of the batch.
+    reserved = distinct[np.argsort(-weights, stable=True)[: rows // 4]]
+    quantiles = (np.arange(rows - len(reserved)) + 0.5) / (rows - len(reserved))
+    others = distinct[weights.cumsum().searchsorted(quantiles * weights.sum())]
+    return torch.from_numpy(np.append(reserved, others)).sort(descending=True).values

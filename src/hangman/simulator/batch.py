@@ -1,4 +1,4 @@
-"""A batch of partly revealed words, with what a network should say about them."""
+"""A training batch of partly revealed words, with its targets and the default loss."""
 
 from typing import Any, NamedTuple
 
@@ -9,27 +9,45 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from hangman.game import Board, Games, from_indices, to_indices
 from hangman.models.network import Logits, complete
 
-IGNORED = -100  # the target that cross_entropy passes over
-LETTERS_WEIGHT = 0.25  # in `Batch.loss`, as train.py's default loss.letters
+IGNORED = -100  # the default `ignore_index` of torch's cross_entropy
+LETTERS_WEIGHT = 0.25  # Weights the letter term of `Batch.loss`, like train.py's loss.letters.
 
-Probs = tuple[Tensor, Tensor]  # of each slot's letter [B, L, A], and of each letter's hit [B, A]
+Probs = tuple[Tensor, Tensor]  # slot distributions [B, L, A], and hit probabilities [B, A]
 
 
 class Batch(NamedTuple):
-    """Of A letters, a letter's code is from 0 to A - 1, a blank's is A, and padding's A + 1."""
+    """A training batch of B boards, padded to L slots, over an alphabet of A letters.
 
-    slots: Tensor  # [B, L] what a player sees
-    guessed: Tensor  # [B, A] bool: hits and misses
-    lives: Tensor  # [B]
-    targets: Tensor  # [B, L] each blank's letter, and IGNORED elsewhere
-    secrets: Tensor  # [B, L]
-    folds: Tensor  # [B] each secret's fold, by which tables can leave it out
-    slot_probs: Tensor  # [B, L, A] each blank's letter distribution, and zeros elsewhere
-    letter_probs: Tensor  # [B, A] each unguessed letter's probability of a hit, and zeros elsewhere
+    Letters are coded 0 to A - 1, a blank is A, and padding is A + 1. The two `probs` fields are
+    a teacher's soft targets or, with no teacher, the secret's own letters as zeros and ones.
+
+    Attributes:
+        slots: [B, L] the board as a player sees it. With the next two, a network's input.
+        guessed: [B, A] bool mask of the letters guessed so far, both hits and misses.
+        lives: [B] the lives left.
+        targets: [B, L] the true letter of each blank, and -100 elsewhere.
+        secrets: [B, L] the whole words.
+        folds: [B] each secret's cross-validation fold, so that n-gram tables can hold it out.
+        slot_probs: [B, L, A] each blank's target distribution, and zeros elsewhere.
+        letter_probs: [B, A] each unguessed letter's probability of a hit, and zeros elsewhere.
+
+    Example:
+        >>> batch = next(iter(Simulator(batch_size=8)))
+        >>> batch.loss(torch.zeros(8, 26, requires_grad=True)).backward()
+    """
+
+    slots: Tensor
+    guessed: Tensor
+    lives: Tensor
+    targets: Tensor
+    secrets: Tensor
+    folds: Tensor
+    slot_probs: Tensor
+    letter_probs: Tensor
 
     @classmethod
     def of(cls, games: Games, folds: Tensor, probs: Probs | None = None) -> "Batch":
-        """`probs` are a teacher's. Without them, the secrets' own letters are the targets."""
+        """Encode `games`. The targets are a teacher's `probs`, or else the secrets' letters."""
         board, letters = games.board, games.board.guessed.shape[1]
         hidden, secrets = board.hidden(), games.secrets.long()
         if probs is None:
@@ -51,27 +69,34 @@ class Batch(NamedTuple):
         )
 
     def to(self, device: torch.device | str) -> "Batch":
-        """On that device. A copy to a GPU does not wait for it."""
+        """Return the batch on `device`. A copy to a GPU is non-blocking."""
         to_gpu = torch.device(device).type != "cpu"
         return Batch(*(field.to(device, non_blocking=to_gpu) for field in self))
 
     def loss(self, output: Any) -> Tensor:
-        """train.py's default loss, for what a network returns: slots' logits, letters', or both.
+        """Compute train.py's default loss for a network's output on this batch.
 
-        It trains the letters' probabilities that are played, however the network gives them.
+        Args:
+            output: Slot logits [B, L, A], letter logits [B, A], or both as a tuple. Slot logits
+                alone are pooled into letter logits as in play, so the guesses are always trained.
+
+        Returns:
+            A scalar: the mean cross-entropy per blank, plus 0.25 times the letters' binary
+            cross-entropy, which is summed over the alphabet and averaged over the boards.
         """
         logits = complete(output, self.slots, self.guessed)
         slots, letters = cross_entropies(logits, (self.slot_probs, self.letter_probs))
         return slots + LETTERS_WEIGHT * letters
 
     def board(self) -> Board:
+        """Return the inputs as a `Board`, which gives blanks and padding negative codes."""
         return Board(from_indices(self.slots, self.guessed.shape[1]), self.guessed, self.lives)
 
 
 def cross_entropies(logits: Logits, probs: Probs) -> tuple[Tensor, Tensor]:
-    """The mean over the blanks of their letter's, and over the boards of all their letters'.
+    """Return the mean cross-entropy per blank, and the letters' binary cross-entropy per board.
 
-    `logits` are as `complete` gives them, so a guessed letter adds nothing.
+    `logits` come from `complete`, which normalises the slots and masks out guessed letters.
     """
     slots = -(probs[0] * logits[0]).sum() / probs[0].sum()
     letters = binary_cross_entropy_with_logits(logits[1], probs[1], reduction="sum")

@@ -1,4 +1,4 @@
-"""Dealing a pool of live games on the list's own words. Each batch is those games a turn later."""
+"""Batches from a pool of live games on listed words. Each batch is those games a turn later."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,18 +17,18 @@ from hangman.simulator.teacher import ListTeacher
 from hangman.words.alphabet import HIDDEN, PAD, Alphabet
 from hangman.words.wordlist import WordList
 
-WARM_UP = 25  # turns after which the games are at every stage, not all at their opening
+WARM_UP_TURNS = 25  # These are played first, so that the first batch has games at every stage.
 
-Player = Callable[[Tensor, Tensor, Tensor], Any]  # a network, or a function that is called as one
+PolicyFn = Callable[[Tensor, Tensor, Tensor], Any]  # maps (slots, guessed, lives) to logits
 
 
 @dataclass(frozen=True)
 class Pool:
-    """The live games."""
+    """The B games in progress, with each one's word and sampling exponent."""
 
     games: Games
-    words: Tensor  # [B] each secret's place in the list
-    greed: Tensor  # [B] a guess is drawn in proportion to its chance to this power
+    words: Tensor  # [B] each secret's index in the word list
+    greed: Tensor  # [B] inverse temperature: guesses are sampled in proportion to p ** greed
 
     def take(self, rows: Tensor) -> "Pool":
         return Pool(self.games.take(rows), self.words[rows], self.greed[rows])
@@ -42,7 +42,10 @@ class Pool:
 
 
 class LiveDealer:
-    """A game that ends is replaced. The guesses are those of `policy`, or else plausible ones."""
+    """A source of batches that steps a pool of games, and replaces each game that ends.
+
+    Guesses are sampled from the logits given to `advance`, else `policy`, else a bigram model.
+    """
 
     pool: Pool
 
@@ -52,7 +55,7 @@ class LiveDealer:
         alphabet: Alphabet,
         config: SimulatorConfig,
         seed: int,
-        policy: Player | None,
+        policy: PolicyFn | None,
         teacher: ListTeacher | None,
     ) -> None:
         assert config.games
@@ -60,20 +63,20 @@ class LiveDealer:
         self.seed, self.policy, self.teacher = seed, policy, teacher
         self._codes = torch.from_numpy(alphabet.encode(words.words))
         self._folds = torch.from_numpy(words.folds(config.folds))
-        self._odds = config.odds((self._codes != PAD).sum(1).numpy()).cumsum()
-        self._plausible = PlausiblePlay(self._codes, self.letters)
+        self._cum_weights = config.length_weights((self._codes != PAD).sum(1).numpy()).cumsum()
+        self._bigram = BigramPolicy(self._codes, self.letters)
         self.restart()
 
     def batch(self) -> Batch:
-        """The games as they stand."""
+        """Return the pool's current boards with their targets."""
         games, folds = self.pool.games.trimmed(), self._folds[self.pool.words]
         return Batch.of(games, folds, self.teacher(games.board, folds) if self.teacher else None)
 
     def advance(self, logits: Tensor | None = None) -> None:
-        """Play every game on, by the `logits` [B, A] of a hit, and replace any that end."""
+        """Sample each game's guess from the letter `logits` [B, A], and replace finished games."""
         board, logits = self.pool.games.board, self._policy_logits() if logits is None else logits
-        scores = self._plausible(board) if logits is None else logsigmoid(logits.float().cpu())
-        pool = self._play_on(self._guess(self.pool, scores), scores)
+        scores = self._bigram(board) if logits is None else logsigmoid(logits.float().cpu())
+        pool = self._extra_guesses(self._guess(self.pool, scores), scores)
         ended = pool.games.over().nonzero()[:, 0]
         self.pool = pool.put(ended, self._deal(len(ended)))
 
@@ -82,19 +85,19 @@ class LiveDealer:
         self._random = np.random.default_rng([self.seed, len(stream), *stream])
 
     def restart(self, *stream: int) -> None:
-        """Deal new games from that stream."""
+        """Reseed from `stream`, start new games, and play the warm-up turns."""
         self.reseed(*stream)
         self.pool = self._deal(self.size)
-        for _ in range(WARM_UP):
+        for _ in range(WARM_UP_TURNS):
             self.advance()
 
     def state(self) -> list[Tensor]:
-        """The live games, with no word spelt out: a checkpoint may be passed on."""
+        """Return the pool, with word indices for secrets, so a shared checkpoint leaks no word."""
         board = self.pool.games.board
         return [self.pool.words, board.guessed, board.lives, self.pool.greed]
 
     def restore(self, state: list[Tensor]) -> None:
-        """If the batch's size has changed since, the present games stay."""
+        """Restore the pool from `state()`. If the batch size has changed, keep the current pool."""
         words, guessed, lives, greed = state
         if len(words) != self.size:
             return
@@ -118,10 +121,10 @@ class LiveDealer:
 
     def _guess(self, pool: Pool, log_probs: Tensor) -> Pool:
         scores = log_probs.detach().nan_to_num().clamp(min=-50) * pool.greed[:, None]
-        noise = torch.from_numpy(self._random.gumbel(size=scores.shape))  # so that argmax samples
+        noise = torch.from_numpy(self._random.gumbel(size=scores.shape))  # Gumbel-max sampling
         return Pool(pool.games.step(pool.games.board.best(scores + noise)), pool.words, pool.greed)
 
-    def _play_on(self, pool: Pool, log_probs: Tensor) -> Pool:
+    def _extra_guesses(self, pool: Pool, log_probs: Tensor) -> Pool:
         """Play up to `turns - 1` extra guesses, each with probability 0.5."""
         for _ in range(self.config.turns - 1):
             rows = (~pool.games.over() & (self._uniform(len(log_probs)) < 0.5)).nonzero()[:, 0]
@@ -129,38 +132,40 @@ class LiveDealer:
         return pool
 
     def _deal(self, count: int) -> Pool:
-        draws = self._random.random(count) * self._odds[-1]
-        word = torch.from_numpy(self._odds.searchsorted(draws))
-        kind, lives, greed = self._uniform(3, count)
-        varied = kind < self.config.varied
+        """Start `count` games on random words. Varied games get random lives and less greed."""
+        draws = self._random.random(count) * self._cum_weights[-1]
+        word = torch.from_numpy(self._cum_weights.searchsorted(draws))
+        coin, lives, greed = self._uniform(3, count)
+        varied = coin < self.config.varied
         lives = (1 + lives * VARIED_LIVES).long().where(varied, self.config.lives)
         games = Games.deal(self._codes[word], self.letters, lives)
         fresh = Pool(games, word, self.config.greed * greed.square().where(varied, 1))
         if self.config.turns == 1:
             return fresh
-        # Or else a fifth of each batch would be the same few opening boards.
-        played = self._play_on(fresh, self._plausible(games.board))
+        # Give new games extra guesses too, or a fifth of each batch would be the same few openings.
+        played = self._extra_guesses(fresh, self._bigram(games.board))
         ended = played.games.over().nonzero()[:, 0]
         return played.put(ended, fresh.take(ended))
 
 
-class PlausiblePlay:
-    """The log chance of each letter's hit, from the letters on either side of each blank."""
+class BigramPolicy:
+    """A cheap policy that predicts each blank from bigram counts with its two neighbours."""
 
     def __init__(self, codes: Tensor, letters: int) -> None:
         indices = to_indices(pad(codes, (1, 1), value=PAD), letters)
         size = letters + 2
         pairs = (indices[:, :-1] * size + indices[:, 1:]).flatten().bincount(minlength=size**2)
         pairs = pairs.view(size, size) + 0.1
-        self.usual = pairs[:, :letters].sum(0)
-        # By the neighbour's index. A blank neighbour says nothing.
+        self.unigram = pairs[:, :letters].sum(0)
+        # Rows are indexed by the neighbour. A blank neighbour falls back to the unigram counts.
         self.after, self.before = pairs[:, :letters].clone(), pairs[:letters].T.clone()
-        self.after[letters] = self.before[letters] = self.usual
+        self.after[letters] = self.before[letters] = self.unigram
 
     def __call__(self, board: Board) -> Tensor:
-        indices = to_indices(pad(board.slots, (1, 1), value=PAD), len(self.usual))
+        """Return each letter's log probability of a hit [B, A], by noisy-OR over the blanks."""
+        indices = to_indices(pad(board.slots, (1, 1), value=PAD), len(self.unigram))
         row, slot = board.hidden().nonzero().T
-        odds = self.after[indices[row, slot]] * self.before[indices[row, slot + 2]] / self.usual
-        odds = odds * ~board.guessed[row]
-        log_misses = (-0.999 * odds / odds.sum(1, keepdim=True)).log1p()
+        scores = self.after[indices[row, slot]] * self.before[indices[row, slot + 2]] / self.unigram
+        scores = scores * ~board.guessed[row]
+        log_misses = (-0.999 * scores / scores.sum(1, keepdim=True)).log1p()
         return (-torch.zeros(board.guessed.shape).index_add(0, row, log_misses).expm1()).log()

@@ -1,4 +1,4 @@
-"""How games are dealt and played, for both of the simulator's dealers."""
+"""The options for sampling and playing games, shared by `LiveDealer` and `BankDealer`."""
 
 from dataclasses import dataclass
 from numbers import Real
@@ -8,15 +8,15 @@ import numpy as np
 from hangman.runtime import limits
 from hangman.runtime.errors import HangmanError, require_range, whole_number
 
-VARIED_LIVES = 10  # a varied game has from one life to this many
-SHORT = 7  # words of up to this many letters make most of the losses
+VARIED_LIVES = 10  # A varied game starts with a random number of lives, from 1 to this.
+SHORT = 7  # Words of up to this many letters account for most lost games.
 
 
 @dataclass
 class SimulatorConfig:
     """The `simulator.*` keys, which configs/train.yaml explains."""
 
-    games: int | None  # None until a run knows its device
+    games: int | None  # the batch size; None until a run has chosen its device
     lives: int
     greed: float
     varied: float
@@ -40,6 +40,6 @@ class SimulatorConfig:
                 raise HangmanError(f"simulator.{name} must be a number, not {value!r:.40}.")
             require_range(f"simulator.{name}", float(value), 0, most)
 
-    def odds(self, lengths: np.ndarray) -> np.ndarray:
-        """How likely a word of each of these lengths is to be dealt, beside a short one."""
+    def length_weights(self, lengths: np.ndarray) -> np.ndarray:
+        """Return the sampling weight of a word of each length, where a short word's is 1."""
         return np.exp(-self.short * (lengths - SHORT).clip(0))

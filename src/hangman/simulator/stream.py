@@ -1,4 +1,4 @@
-"""The simulator: an endless stream of training batches, from one of two dealers."""
+"""The simulator: an endless stream of training batches, from a `LiveDealer` or a `BankDealer`."""
 
 import os
 import warnings
@@ -17,7 +17,7 @@ from hangman.runtime.errors import HangmanError, HangmanWarning, flag, require_c
 from hangman.simulator.bank import BankDealer
 from hangman.simulator.batch import Batch
 from hangman.simulator.inventor import Inventor, require_teacher
-from hangman.simulator.live import LiveDealer, Player
+from hangman.simulator.live import LiveDealer, PolicyFn
 from hangman.simulator.options import SimulatorConfig
 from hangman.simulator.teacher import ListTeacher
 from hangman.words.alphabet import Alphabet
@@ -26,19 +26,40 @@ from hangman.words.wordlist import SPLIT, Part
 
 
 class Simulator(IterableDataset[Batch]):
-    """An endless stream of batches, on `device`.
+    """An endless `IterableDataset` of partly played Hangman games, which yields `Batch` objects.
 
-    `words` is a file, the words themselves, or None for the teacher's list or else the English
-    one. Only its `split` is used. `teacher` chooses the boards and their targets:
+    Each batch is the same pool of games a turn later, and a finished game is replaced by a new
+    one. With a model as `teacher`, the boards come from words that the model samples instead.
 
-    - None: each batch is the same `batch_size` games a turn later, with their secrets' letters.
-      A game that ends is replaced. The guesses are those of `policy`, or else plausible ones.
-    - True: the same games, with the probabilities among the listed words and a search.
-    - A model's name or path: its speller invents a `bank` of words, and each board's target is
-      tallied over the bank.
+    Args:
+        words: A file, the words themselves, or None for the teacher's list or else the English one.
+        batch_size: The number of boards in a batch, B.
+        lives: The lives that a game starts with.
+        seed: The random seed. Each rank, DataLoader worker and pass derives its own stream.
+        policy: A network or function from `(slots, guessed, lives)` to logits, from which the
+            guesses are sampled. None samples them from a bigram model.
+        teacher: The source of the targets. None uses the secret's own letters. True uses the
+            posterior over the listed words that fit, smoothed by an n-gram search. A model's name
+            or path distils that model: its speller samples a bank of words, and a board's target
+            is the letter distribution of the bank's words that fit.
+        device: The device of the batches, and of the bank.
+        alphabet: The letters in code order; by default the list's. Give a trained network's own.
+        encoding: The text encoding of the `words` file.
+        split: The part of the list to play: "train", "validation" or "test".
+        greed: An inverse temperature: guesses are sampled in proportion to probability ** greed.
+        varied: The share of games with random lives and less greedy guesses, as people play.
+        turns: The most guesses per game between batches. Each extra one has probability 0.5.
+        short: A bias to short words: each letter past 7 scales a word's weight by exp(-short).
+        folds: The number of cross-validation folds. The search holds out the secret's fold.
+        beam: The beam width of the search, with `teacher=True`.
+        bank: The words that a model teacher samples; by default 200,000, or 100 million on a GPU.
+        trust_code: Whether the teacher's model file may import the outside classes that it names.
 
-    `alphabet` has the letters in the order of their codes. For a trained network, give its own.
-    configs/train.yaml explains the other options, under `simulator`.
+    Example:
+        >>> simulator = Simulator(batch_size=32)
+        >>> network = BiLSTM(simulator.alphabet)
+        >>> batch = next(iter(simulator))
+        >>> batch.loss(network(batch.slots, batch.guessed, batch.lives)).backward()
     """
 
     def __init__(
@@ -47,7 +68,7 @@ class Simulator(IterableDataset[Batch]):
         batch_size: int = 256,
         lives: int = 6,
         seed: int = 0,
-        policy: Player | None = None,
+        policy: PolicyFn | None = None,
         *,
         teacher: bool | str | os.PathLike[str] | ModelFile | ListTeacher | None = None,
         device: torch.device | str | int = "cpu",
@@ -105,14 +126,14 @@ class Simulator(IterableDataset[Batch]):
                 )
                 teacher = ListTeacher(tables, SearchConfig.order, config.beam) if wanted else None
             self.dealer = LiveDealer(self.words, letters, config, seed, policy, teacher)
-        # Shared, because a DataLoader's workers iterate over copies, which are then thrown away.
+        # Count each worker's passes in shared memory, since a worker's copy of `self` is discarded.
         self._passes = torch.zeros(limits.WORKERS, dtype=torch.long).share_memory_()
         self._saved: list[Tensor] = []
 
     def __iter__(self) -> Iterator[Batch]:
-        """Each process, each worker and each new pass deals other games."""
+        """Yield batches forever. Each rank, DataLoader worker and new pass gets different games."""
         worker = info.id if (info := get_worker_info()) else 0
-        if info and not _is_same_in_workers(getattr(self.dealer, "policy", None)):
+        if info and not _stays_in_sync(getattr(self.dealer, "policy", None)):
             raise HangmanError(
                 "A DataLoader's worker has a copy of the policy, which would not follow its "
                 "training. Use num_workers=0, or a module on the CPU after its share_memory(), "
@@ -130,25 +151,38 @@ class Simulator(IterableDataset[Batch]):
                 self.dealer.advance()
 
     def advance(self, logits: Tensor) -> None:
-        """Make the last batch's guesses by the letters' `logits` [B, A], in place of the policy.
+        """Sample the latest batch's guesses from `logits`, instead of calling the policy.
 
-        A loop that has just run its network on the batch so saves a second forward pass.
+        This saves a second forward pass in a loop that has just run its network on the batch.
+
+        Args:
+            logits: [B, A] each letter's logit of being in the word. A model teacher ignores them.
         """
         self.dealer.advance(logits)
         self._advanced = True
 
     def resume(self, state: list[Tensor]) -> None:
-        """Have the next pass go on from a `dealer.state()`."""
+        """Make the next iteration continue from `state`, which `dealer.state()` returned."""
         self._saved = state
 
     def show(self, slots: Tensor) -> list[str]:
-        """A batch's `slots` or `secrets` as text, such as `_a__e`."""
+        """Decode boards or secrets as text.
+
+        Args:
+            slots: A batch's `slots` or `secrets` [B, L], or one row [L].
+
+        Returns:
+            One string per row, such as `_a__e`.
+        """
         symbols = [*self.alphabet, "_", ""]
         return ["".join(symbols[code] for code in row) for row in torch.atleast_2d(slots).tolist()]
 
 
-def _is_same_in_workers(policy: Player | None) -> bool:
-    """A function may close over any weights, so only a module can tell."""
+def _stays_in_sync(policy: PolicyFn | None) -> bool:
+    """Return whether a DataLoader worker's copy of `policy` keeps the same weights as the original.
+
+    Only a module can be checked, since a function may close over any weights.
+    """
     if not isinstance(policy, nn.Module):
         return policy is None
     return all(w.is_cpu and (w.is_shared() or not w.requires_grad) for w in policy.parameters())

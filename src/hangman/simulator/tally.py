@@ -1,7 +1,7 @@
-"""Boards with their exact targets among a bank of words, found by playing the whole bank at once.
+"""Computes boards and their exact posteriors over a bank of words, by playing the bank at once.
 
 Words that show the same board get the same guess, so they form a tree. Only the branches of a few
-tracked secrets are followed. A board's target is the tally of the words that still share it.
+tracked secrets are followed. A board's target is the letter distribution of the words that show it.
 """
 
 from collections.abc import Iterator
@@ -13,12 +13,12 @@ from torch import Tensor
 from hangman.game import Games
 from hangman.words.keys import salts_on
 
-TALLIED = 384  # words of a board that are counted; more would change its target little
-UNSEEN = 1e-4  # added to each letter's probability, so that a careless player may try any
+MAX_TALLIED = 384  # A board's words are subsampled to about this; more barely change its target.
+SMOOTHING = 1e-4  # Added to each letter's probability, so that low greed can sample any letter.
 
 
 class Tallied(NamedTuple):
-    """Boards of one length."""
+    """Boards of one word length, with their targets."""
 
     secrets: Tensor  # [B, L] a tracked secret that shows the board
     slots: Tensor
@@ -31,27 +31,31 @@ class Tallied(NamedTuple):
 
 
 class Tree:
-    """The bank's words of one length, ready to be played."""
+    """The game tree of the bank's words of one length."""
 
     def __init__(self, words: Tensor, letters: int, random: torch.Generator) -> None:
         self.letters, self.random = letters, random
-        # Twice the letter, plus one if it stands earlier too: a hit counts once in a word.
+        # Encode a slot as 2 * letter, plus 1 if the letter occurs earlier in the word. The low bit
+        # lets `_tally` count each letter once per word.
         self.codes = words.short() * 2
         for slot in range(1, words.shape[1]):
             self.codes[:, slot] += (words[:, :slot] == words[:, slot, None]).any(1)
 
     def play(self, tracked: int, lives: int, greed: float) -> Iterator[Tallied]:
-        """Each turn's distinct boards. A guess is drawn by its probability to the power `greed`."""
+        """Play `tracked` random secrets to the end, and yield each turn's distinct boards.
+
+        Each board's guess is sampled in proportion to its probability to the power `greed`.
+        """
         codes, device = self.codes, self.codes.device
         rows = torch.randint(len(codes), (tracked,), generator=self.random, device=device)
         games = Games.deal(codes[rows] >> 1, self.letters, lives)
-        # The number of the board that each game shows, and that each word of the bank shows.
+        # For each tracked game and each word of the bank, the index of the board that it shows.
         game_board, word_board = torch.zeros_like(rows), rows.new_zeros(len(codes))
         counts = rows.new_full((1,), tracked)
         while True:
-            numbers = torch.arange(len(rows), device=device)
+            indices = torch.arange(len(rows), device=device)
             first = torch.full_like(counts, len(rows)).scatter_reduce_(
-                0, game_board, numbers, "amin"
+                0, game_board, indices, "amin"
             )
             shown = games.take(first)
             slot_probs, letter_probs = self._tally(codes, word_board, len(counts))
@@ -59,24 +63,25 @@ class Tree:
             yield Tallied(shown.secrets, *shown.board.fields(), rows[first], *probs, counts)  # type: ignore[call-arg]
 
             noise = torch.empty_like(letter_probs).exponential_(generator=self.random)
-            guess = shown.board.best(greed * (letter_probs + UNSEEN).log() - noise.log())
+            guess = shown.board.best(greed * (letter_probs + SMOOTHING).log() - noise.log())
             games = games.step(guess[game_board])
-            going = (~games.over()).nonzero()[:, 0]
-            if not len(going):
+            active = (~games.over()).nonzero()[:, 0]
+            if not len(active):
                 return
-            games, rows = games.take(going), rows[going]
-            children = _child(games.secrets, game_board[going], guess)
+            games, rows = games.take(active), rows[active]
+            children = _child_key(games.secrets, game_board[active], guess)
             children, game_board, counts = children.unique(return_inverse=True, return_counts=True)
-            child = _child(codes >> 1, word_board, guess)
+            # Move each bank word to its next board, and drop it if no tracked game is there.
+            child = _child_key(codes >> 1, word_board, guess)
             word_board = torch.searchsorted(children, child).clamp_(max=len(children) - 1)
             followed = (children[word_board] == child).nonzero()[:, 0]
             codes, word_board = codes[followed], word_board[followed]
 
     def _tally(self, codes: Tensor, word_board: Tensor, boards: int) -> tuple[Tensor, Tensor]:
-        """Each slot's letter distribution [B, L, A], and the share of words with each letter."""
+        """Return the slots' letter distributions [B, L, A] and the hit probabilities [B, A]."""
         (count, length), device = codes.shape, codes.device
         draws = torch.rand(count, generator=self.random, device=device)
-        counted = (draws * word_board.bincount()[word_board] < TALLIED).nonzero()[:, 0]
+        counted = (draws * word_board.bincount()[word_board] < MAX_TALLIED).nonzero()[:, 0]
         slots = word_board[counted, None] * length + torch.arange(length, device=device)
         cells = slots.mul_(2 * self.letters).add_(codes[counted]).flatten()
         counts = draws.new_zeros(boards * length * self.letters * 2)
@@ -86,7 +91,7 @@ class Tree:
         return counts.sum(3), counts[..., 0].sum(1)
 
 
-def _child(words: Tensor, board: Tensor, guess: Tensor) -> Tensor:
-    """A hash of each word's board, and of the slots in which that board's guess stands."""
+def _child_key(words: Tensor, board: Tensor, guess: Tensor) -> Tensor:
+    """Hash each word's next board, from its current board and the slots that the guess reveals."""
     found = words == guess.short()[board, None]
     return (found * salts_on(words.device)[: words.shape[1]]).sum(1) + board

@@ -1,4 +1,4 @@
-"""The list as its own teacher: `teacher=True`."""
+"""Soft targets computed from the word list itself: `teacher=True`."""
 
 from torch import Tensor
 
@@ -9,14 +9,14 @@ from hangman.ngram.tables import Tables
 from hangman.simulator.batch import Probs
 from hangman.words.wordlist import WordList
 
-SEARCH_WORDS = 4  # the search counts as this many listed words
+SEARCH_WORDS = 4  # a pseudo-count: the search weighs as much as this many listed words that fit
 
 
 class ListTeacher:
-    """The probabilities among all the training words that fit a board, moved toward the search's.
+    """The posterior over the training words that fit a board, smoothed toward the n-gram search.
 
-    They are exact while many words fit. When few do, they are mostly those of a search that has
-    not seen the secret, so a network cannot learn the list by heart.
+    The targets are nearly exact while many words fit. When few do, they come mostly from a search
+    that has not seen the secret, so a network cannot memorise the list.
     """
 
     def __init__(self, tables: Tables, order: int, beam: int) -> None:
@@ -24,8 +24,8 @@ class ListTeacher:
         self.search, self.beam, self.words = tables.search(order), beam, len(tables.words)
 
     def __call__(self, board: Board, folds: Tensor) -> Probs:
-        """`folds` [B] are the secrets', which the search leaves out."""
-        distinct, rows = board.distinct()  # the opening boards are few, and slow to count
+        """Return the targets. The search holds out each secret's fold, given in `folds` [B]."""
+        distinct, rows = board.distinct()  # Opening boards repeat often, and are slow to count.
         listed = self.lexicon(distinct).take(rows)
         search = mix(self.search(board, self.beam, folds))
         share = SEARCH_WORDS / (SEARCH_WORDS + self.words * listed.log_mass.exp())
