@@ -1,1 +1,1 @@
-"""Teaching the network from its own games. The only part that imports Lightning."""
+"""Training the networks on simulated games. This is the only package that imports Lightning."""

@@ -1,4 +1,4 @@
-"""The callbacks of every run: its budget, its two files, and the ways in which it may end early."""
+"""Lightning callbacks for the training budget, checkpoints, signals, divergence and CPU threads."""
 
 import io
 import logging
@@ -28,34 +28,43 @@ from hangman.training.validation import MEASURE
 
 log = logging.getLogger(__name__)
 
-LEAST_STEPS = 1000  # that `speller.epochs` leaves a run: the BiLSTM needs them on any list
-# The gradient scaler drops a gradient that is not finite, so the weights alone do not tell.
-MOST_BAD_BATCHES = 5  # in a row
-LEAST_SCALE = 2.0**-14  # 30 more halvings than doublings: no step is being taken
-TRIAL_BATCHES = 8
+# `speller.epochs` never ends a run before this step: the BiLSTM needs that many steps on any list.
+MIN_STEPS = 1000
+# The gradient scaler discards non-finite gradients, so a diverged run can keep finite weights.
+# These two limits detect such a run.
+MAX_BAD_BATCHES = 5  # consecutive batches with a non-finite loss
+MIN_LOSS_SCALE = 2.0**-14  # 30 net halvings from the initial scale: nearly every step overflows
+TRIAL_BATCHES = 8  # batches that `QuickerThreadCount` times in each trial
 BATCHES_BETWEEN_TRIALS = 100
 
 
 class Budget(Timer):
-    """Sets each step's learning rate, asks for the validations, and ends the run.
+    """A callback that tracks how much of the step or time budget is spent, as `progress`.
 
-    The timer's own `duration` would stop a run wherever its schedule stood, and its
-    `val_check_interval` in seconds would part the ranks, since each reads its own clock.
+    From the progress it sets each step's learning rate, schedules the validations, and ends the
+    run. Lightning's own options do not suffice: the `duration` of `Timer` would stop the run before
+    the learning rate had decayed, and a `val_check_interval` in seconds would put the ranks out of
+    step, since each reads its own clock.
     """
 
-    def __init__(self, config: TrainConfig, words: int | None, batches_a_step: int) -> None:
-        """`words` is the size of the speller's list, and `batches_a_step` counts every rank's."""
+    def __init__(self, config: TrainConfig, words: int | None, batches_per_step: int) -> None:
+        """Set the step limit from `trainer.max_steps`, or else from `speller.epochs`.
+
+        `words` is the size of the training set, or None if the run trains no speller.
+        `batches_per_step` counts the batches in one optimizer step, over all ranks.
+        """
         super().__init__()
         self.config, self.boards, self.seconds, self.progress = config, 0, 0.0, 0.0
         self.max_steps: float = config.trainer.max_steps or math.inf
         if words and config.speller.epochs and not config.trainer.max_steps:
-            steps = config.speller.epochs * words / ((config.speller.words or 1) * batches_a_step)
-            self.max_steps = max(LEAST_STEPS, math.ceil(steps))
+            steps = config.speller.epochs * words / ((config.speller.words or 1) * batches_per_step)
+            self.max_steps = max(MIN_STEPS, math.ceil(steps))
         self.validates = config.trainer.extra.get("limit_val_batches") != 0
         self.stepped = False  # whether this batch ended with an optimizer step
         self.validating = False  # whether a validation follows this batch
 
     def share_spent(self, step: int) -> float:
+        """Return the spent fraction of the step budget or the time budget, whichever is larger."""
         by_time = self.seconds / (self.config.trainer.max_seconds() or math.inf)
         return min(1, max(step / self.max_steps, by_time))
 
@@ -69,23 +78,22 @@ class Budget(Timer):
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
         super().on_train_start(trainer, module)
         self.progress = self.share_spent(trainer.global_step)
-        self.logged = (self.seconds, self.boards)
+        self.last_logged = (self.seconds, self.boards)
         self.val_batches = trainer.limit_val_batches
         self._allow_validation(trainer, False)
 
     def on_train_batch_start(self, trainer: Trainer, *_: Any) -> None:
         self.step = trainer.global_step
-        self.rate = learning_rate(self.config.optimizer, self.step, self.progress)
+        self.lr = learning_rate(self.config.optimizer, self.step, self.progress)
         for group in trainer.optimizers[0].param_groups:
-            group["lr"] = self.rate
+            group["lr"] = self.lr
 
     def on_train_batch_end(self, trainer: Trainer, *_: Any, **__: Any) -> None:
         self.boards += (self.config.simulator.games or 0) * trainer.world_size
         self.stepped, before = trainer.global_step > self.step, self.progress
         if self.stepped:
-            (self.seconds,) = all_reduce_max(
-                self.time_elapsed()
-            )  # every rank must take the same turns
+            # Use the slowest rank's clock, so that all ranks validate and stop at the same step.
+            (self.seconds,) = all_reduce_max(self.time_elapsed())
             self.progress = self.share_spent(trainer.global_step)
             self._log(trainer, trainer.lightning_module)
         trainer.should_stop |= self.progress >= 1
@@ -96,33 +104,40 @@ class Budget(Timer):
     def on_validation_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
         module.log("step", float(trainer.global_step))
 
-    def _allow_validation(self, trainer: Trainer, now: bool) -> None:
-        """The trainer offers one after every batch, unless its user has set an interval."""
+    def _allow_validation(self, trainer: Trainer, allowed: bool) -> None:
+        """Enable or skip the validation that the Trainer is set to run after every batch.
+
+        If the user has set `val_check_interval`, that schedule applies unchanged.
+        """
         if "val_check_interval" not in self.config.trainer.extra:
-            trainer.limit_val_batches = self.val_batches if now else 0
+            trainer.limit_val_batches = self.val_batches if allowed else 0
 
     def _log(self, trainer: Trainer, module: LightningModule) -> None:
-        then, boards = self.logged
+        """Log the learning rate, and the throughput since the last step that was logged."""
+        seconds, boards = self.last_logged
         if trainer.global_step % self.config.trainer.log_every_n_steps == 0:
-            self.logged = (self.seconds, self.boards)
-        figures = {
-            "step": trainer.global_step,  # the loggers' axis, which would otherwise start at 0
-            "train/learning_rate": self.rate,
-            "train/boards_per_second": (self.boards - boards) / max(self.seconds - then, 1e-9),
+            self.last_logged = (self.seconds, self.boards)
+        metrics = {
+            "step": trainer.global_step,  # the loggers' x-axis; Lightning's own starts at 0
+            "train/learning_rate": self.lr,
+            "train/boards_per_second": (self.boards - boards) / max(self.seconds - seconds, 1e-9),
         }
-        # As tensors on the CPU: Lightning would copy plain numbers to the GPU, and wait for it.
-        module.log_dict({name: torch.tensor(float(value)) for name, value in figures.items()})
+        # Log CPU tensors: Lightning would copy plain numbers to the GPU, which synchronizes.
+        module.log_dict({name: torch.tensor(float(value)) for name, value in metrics.items()})
 
 
 class BestModel(Callback):
-    """Keeps the model with the lowest `val/loss`. The win rate is too noisy to choose by."""
+    """A callback that saves the model with the lowest `val/loss` as model.safetensors.
+
+    The win rate is too noisy for model selection.
+    """
 
     def __init__(self, folder: Path, budget: Budget, record: dict[str, Any]) -> None:
         self.path, self.budget = folder / BEST, budget
-        self.record = record  # of the model in the folder, which may be ahead of `last.ckpt`
+        self.record = record  # the saved model's metadata; it may be newer than `last.ckpt`
 
     def on_train_start(self, trainer: Trainer, module: Any) -> None:
-        """Fine-tuning may only do harm, so the weights that it starts from are a candidate."""
+        """Validate and save a fine-tuning run's initial weights, in case no step improves them."""
         if module.origin and not trainer.global_step and self.budget.validates:
             module.validate()
             log.info("The starting weights have the loss %.4f.", module.scores.metrics["val/loss"])
@@ -138,7 +153,7 @@ class BestModel(Callback):
         module.is_ending = True  # so that the last save refits the blend
         if self.budget.progress >= 1 and "validation_win_rate" not in self.record:
             module.refit_blend()
-            self._save(trainer, module)  # validation is turned off
+            self._save(trainer, module)  # with validation off, keep the final weights
 
     def _save(self, trainer: Trainer, module: Any) -> None:
         model = module.model_file(boards=self.budget.boards, seconds=round(self.budget.seconds, 3))
@@ -148,7 +163,7 @@ class BestModel(Callback):
 
 
 class LastCheckpoint(ModelCheckpoint):
-    """Lightning's timed checkpoint, at the moments from which a run resumes exactly."""
+    """A callback that writes last.ckpt periodically, at points from which a resume is exact."""
 
     def __init__(self, folder: Path, budget: Budget, every_seconds: float) -> None:
         every = timedelta(seconds=every_seconds)
@@ -158,9 +173,11 @@ class LastCheckpoint(ModelCheckpoint):
         self.path, self.budget = folder / LAST, budget
 
     def on_train_batch_end(self, trainer: Trainer, *arguments: Any) -> None:
-        # Not within a step, nor just before a validation, which a resumed run would skip.
+        # Never save during gradient accumulation, or just before a validation: a resumed run
+        # would skip that validation.
         if self.budget.stepped and not self.budget.validating:
-            if trainer.global_step == 1:  # so that a best model never stands alone
+            # Save at step 1, so that any run with a model can resume.
+            if trainer.global_step == 1:
                 trainer.save_checkpoint(self.path, weights_only=False)
             super().on_train_batch_end(trainer, *arguments)
 
@@ -168,74 +185,83 @@ class LastCheckpoint(ModelCheckpoint):
         trainer.save_checkpoint(self.path, weights_only=False)
 
     def state_dict(self) -> dict[str, Any]:
-        return {}  # Lightning's holds the folder's path, and a run may move or be passed on
+        return {}  # the parent's state holds absolute paths, and a run may be moved or shared
 
 
 class AtomicCheckpoints(TorchCheckpointIO):
-    """Writes a checkpoint whole or not at all.
+    """A checkpoint plugin that writes the file atomically.
 
-    Lightning's own moves it across file systems, and hides a PermissionError.
+    Lightning's default moves a temporary file across file systems, and swallows a PermissionError.
     """
 
     def save_checkpoint(self, checkpoint: Any, path: Any, storage_options: Any = None) -> None:
-        content = io.BytesIO()  # torch.save would turn a full disk into an obscure error
+        content = io.BytesIO()  # torch.save to a file gives an obscure error on a full disk
         torch.save(checkpoint, content)
         Path(path).parent.mkdir(parents=True, exist_ok=True)
         write_atomically(Path(path), content.getvalue())
 
 
 class Interrupts(Callback):
-    """Ctrl-C, SIGTERM and SLURM's warning stop every rank at the end of the same step.
+    """A callback that stops all ranks after the same step on SIGINT, SIGTERM or SLURM's SIGUSR1.
 
-    Lightning's own handlers save nothing, or save in the middle of a step.
+    Lightning's own handlers either save no checkpoint, or save one in the middle of a step.
     """
 
     def __init__(self, budget: Budget) -> None:
         self.budget = budget
-        self.heard = 0  # by this rank
-        self.signal = 0  # what stopped the run early
-        self.preparing = True  # inventing a bank may take hours, and leaves nothing to save
+        self.received = 0  # the last signal that this rank received, or 0
+        self.signal = 0  # the signal that stopped the run, agreed among the ranks, or 0
+        # Before the first step, a signal stops the run at once: generating a distillation bank
+        # may take hours, and there is nothing to save yet.
+        self.preparing = True
 
     @contextmanager
     def listening(self) -> Iterator[None]:
-        handlers = self._listen()
+        """Install the signal handlers for the block, and restore the previous ones after it."""
+        handlers = self._install_handlers()
         try:
             yield
         except SIGTERMException:
-            self.signal = self.heard
+            self.signal = self.received
         finally:
             for number, handler in handlers.items():
                 signal.signal(number, handler)
 
     def on_train_start(self, *_: Any) -> None:
         self.preparing = False
-        self._listen()  # again, because Lightning has put its own handler in front
+        self._install_handlers()  # again, because Lightning has installed its own
 
     def on_exception(self, trainer: Trainer, *_: Any) -> None:
-        if self.preparing and self.heard and trainer.strategy.launcher:
-            trainer.strategy.launcher.kill(self.heard)  # the ranks that this one has started
+        if self.preparing and self.received and trainer.strategy.launcher:
+            trainer.strategy.launcher.kill(self.received)  # forward the signal to the child ranks
 
     def on_train_batch_start(self, *_: Any) -> None:
-        if self.signal:  # `trainer.min_steps` outranks `should_stop`
+        if self.signal:  # Lightning ignores `should_stop` until `trainer.min_steps` is reached
             raise SIGTERMException
 
     def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
         if self.budget.stepped and self.budget.progress < 1:
-            self.signal = int(all_reduce_max(self.heard)[0])
+            self.signal = int(all_reduce_max(self.received)[0])
             trainer.should_stop |= bool(self.signal)
 
-    def _listen(self) -> dict[int, Any]:
+    def _install_handlers(self) -> dict[int, Any]:
+        """Install this callback's signal handlers, and return the previous ones by signal."""
         numbers = signal.SIGINT, signal.SIGTERM, *requeue_signals()
-        return {number: signal.signal(number, self._hear) for number in numbers}
+        return {number: signal.signal(number, self._on_signal) for number in numbers}
 
-    def _hear(self, number: int, _: Any) -> None:
-        is_first, self.heard = not self.heard, number
+    def _on_signal(self, number: int, _: Any) -> None:
+        is_first, self.received = not self.received, number
         if self.preparing and is_first:
             raise SIGTERMException
 
 
 class StopOnDivergence(Callback):
-    """Ends a run whose loss is not finite. It looks now and then: that waits for a GPU."""
+    """A callback that raises an error once training has diverged.
+
+    That means non-finite weights, several non-finite losses in a row, or a collapsed loss scale. A
+    check synchronizes with the GPU, so it runs only every `every_n_steps` steps, and before each
+    validation and checkpoint.
+    """
 
     def __init__(self, every_n_steps: int) -> None:
         self.every_n_steps = every_n_steps
@@ -259,8 +285,8 @@ class StopOnDivergence(Callback):
         scaler = getattr(trainer.precision_plugin, "scaler", None)
         diverged = (
             not norms.isfinite().all()
-            or self.bad_batches >= MOST_BAD_BATCHES
-            or (scaler is not None and scaler.get_scale() < LEAST_SCALE)
+            or self.bad_batches >= MAX_BAD_BATCHES
+            or (scaler is not None and scaler.get_scale() < MIN_LOSS_SCALE)
         )
         if all_reduce_max(float(diverged))[0]:
             raise HangmanError(
@@ -270,38 +296,40 @@ class StopOnDivergence(Callback):
 
 
 class QuickerThreadCount(Callback):
-    """Now and then times batches on all of torch's threads and on half, and keeps the quicker.
+    """A callback that periodically times batches on all threads and on half, and uses the faster.
 
-    An operation ends when its slowest thread does, so a thread on a busy core holds up the rest.
+    A parallel operation waits for its slowest thread, so one thread on a busy core delays the rest.
     """
 
     def __init__(self) -> None:
-        self.most = torch.get_num_threads()
+        self.max_threads = torch.get_num_threads()
         self.batches = 0
-        self.seconds: dict[int, list[float]] = {}  # the last trial's batches, by thread count
+        self.seconds: dict[int, list[float]] = {}  # the last trial's batch times, by thread count
 
     def on_train_start(self, *_: Any) -> None:
-        self.most = torch.get_num_threads()  # Lightning has by now shared the cores among the ranks
+        # Read the count again: Lightning has now divided the cores among the ranks.
+        self.max_threads = torch.get_num_threads()
 
     def on_train_batch_start(self, *_: Any) -> None:
-        place = self.batches % BATCHES_BETWEEN_TRIALS
-        if place == 0:
-            self.seconds = {self.most: [], (self.most + 1) // 2: []}
-        if place < TRIAL_BATCHES:
-            # In pairs, since every other batch may end with an optimizer step.
-            self.tried = min(self.seconds) if place % 4 < 2 else self.most
-            torch.set_num_threads(self.tried)
-        elif place == TRIAL_BATCHES:
+        position = self.batches % BATCHES_BETWEEN_TRIALS
+        if position == 0:
+            self.seconds = {self.max_threads: [], (self.max_threads + 1) // 2: []}
+        if position < TRIAL_BATCHES:
+            # Switch every two batches: with gradient accumulation, only every second batch may
+            # include an optimizer step.
+            self.trial_threads = min(self.seconds) if position % 4 < 2 else self.max_threads
+            torch.set_num_threads(self.trial_threads)
+        elif position == TRIAL_BATCHES:
             torch.set_num_threads(min(self.seconds, key=lambda n: median(self.seconds[n])))
-        self.began = time.monotonic()
+        self.batch_start = time.monotonic()
 
     def on_train_batch_end(self, *_: Any) -> None:
         if self.batches % BATCHES_BETWEEN_TRIALS < TRIAL_BATCHES:
-            self.seconds[self.tried].append(time.monotonic() - self.began)
+            self.seconds[self.trial_threads].append(time.monotonic() - self.batch_start)
         self.batches += 1
 
     def on_train_end(self, *_: Any) -> None:
-        torch.set_num_threads(self.most)
+        torch.set_num_threads(self.max_threads)
 
     def on_exception(self, *_: Any) -> None:
-        torch.set_num_threads(self.most)
+        torch.set_num_threads(self.max_threads)

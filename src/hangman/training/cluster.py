@@ -1,6 +1,7 @@
-"""Runs of several processes: what the ranks tell each other, and SLURM's requeued jobs.
+"""Distributed training: collective operations between ranks, and requeueing under SLURM.
 
-Lightning's own requeueing saves in the middle of a step, and takes any checkpoint that it finds.
+Lightning's own requeueing is not used, because it saves in the middle of a step and resumes from
+any checkpoint that it finds.
 """
 
 import glob
@@ -23,46 +24,56 @@ from torch import distributed
 from hangman.runtime.errors import HangmanError
 from hangman.runtime.files import expand, write_atomically
 
-OWNER = "slurm_job.txt"  # in a run's folder: the job and the command that it belongs to
-REQUEUED = " requeued"
+OWNER_FILE = "slurm_job.txt"  # in a run's folder; names the SLURM job and the command that own it
+REQUEUED = " requeued"  # appended to that file's text when the job requeues itself
 
 
 Value = TypeVar("Value")
 
 
 def writes() -> bool:
-    """Whether this process will be rank 0. Its launcher says so, before the ranks have met."""
+    """Return whether this process is rank 0, which writes the run's files.
+
+    This reads the launcher's environment variables, so it works before the process group exists.
+    """
     names = ("RANK", "LOCAL_RANK", "NODE_RANK", "SLURM_PROCID")
     return all(os.environ.get(name, "0") in ("", "0") for name in names)
 
 
 @contextmanager
 def ranks_started_with(arguments: Sequence[str]) -> Iterator[None]:
-    """Lightning starts the other ranks from `sys.argv`. A sweep's next job starts afresh."""
-    typed, environment = sys.argv, os.environ.copy()
-    sys.argv = [typed[0], *([] if Path(typed[0]).name == "train.py" else ["train"]), *arguments]
+    """Put `arguments` in `sys.argv` for the block: Lightning launches the other ranks from it.
+
+    On exit, remove the new environment variables and the process group, so that the next job of a
+    sweep starts clean.
+    """
+    before, environment = sys.argv, os.environ.copy()
+    sys.argv = [before[0], *([] if Path(before[0]).name == "train.py" else ["train"]), *arguments]
     try:
         yield
     finally:
-        sys.argv = typed
+        sys.argv = before
         for name in os.environ.keys() - environment.keys():
             del os.environ[name]
         if distributed.is_initialized():
-            _hosts.cache_clear()
+            _cpu_group.cache_clear()
             distributed.destroy_process_group()
 
 
 def gather(value: Value) -> list[Value]:
-    """Every rank's value, in rank order."""
+    """Return every rank's `value`, in rank order (an all-gather)."""
     if not distributed.is_initialized():
         return [value]
     values = [value] * distributed.get_world_size()
-    distributed.all_gather_object(values, value, group=_hosts())
+    distributed.all_gather_object(values, value, group=_cpu_group())
     return values
 
 
 def shard(values: list[Value]) -> list[Value]:
-    """This rank's stretch of `values`. Lightning's sampler would repeat some, to even them out."""
+    """Return this rank's contiguous slice of `values`.
+
+    Lightning's distributed sampler would repeat some values to make the shards equal in size.
+    """
     if not distributed.is_initialized():
         return values
     rank, ranks = distributed.get_rank(), distributed.get_world_size()
@@ -70,33 +81,37 @@ def shard(values: list[Value]) -> list[Value]:
 
 
 def all_reduce_max(*numbers: float) -> list[float]:
-    """Each number's maximum over the ranks."""
+    """Return the maximum of each number over all ranks."""
     if not distributed.is_initialized():
         return list(numbers)
     shared = torch.tensor(numbers, dtype=torch.float64)
-    distributed.all_reduce(shared, distributed.ReduceOp.MAX, group=_hosts())
+    distributed.all_reduce(shared, distributed.ReduceOp.MAX, group=_cpu_group())
     return shared.tolist()
 
 
 @cache
-def _hosts() -> Any:
-    """A channel between the CPUs, so that talking never waits for a GPU."""
+def _cpu_group() -> Any:
+    """Return a Gloo process group, whose collectives run on the CPU and never wait for a GPU."""
     return distributed.new_group(backend="gloo")
 
 
 def job() -> str | None:
-    """The job's id, as scontrol takes it."""
+    """Return the SLURM job's id in the form that scontrol takes, or None outside SLURM."""
     if array := os.environ.get("SLURM_ARRAY_JOB_ID"):
         return f"{array}_{os.environ.get('SLURM_ARRAY_TASK_ID')}"
     return os.environ.get("SLURM_JOB_ID")
 
 
 def requeue_signals() -> list[int]:
+    """Return the signals that ask a SLURM job to save and requeue. Outside SLURM there are none."""
     return [signal.SIGUSR1] if job() and hasattr(signal, "SIGUSR1") else []
 
 
 def require_tasks(devices: int, nodes: int) -> None:
-    """Lightning starts no ranks of its own under SLURM, and trusts the number of tasks."""
+    """Raise an error unless SLURM has started one task for each device.
+
+    Under SLURM, Lightning launches no ranks itself and trusts the number of tasks.
+    """
     if TorchElasticEnvironment.detect() or not SLURMEnvironment.detect():
         return
     if (tasks := os.environ["SLURM_NTASKS"]) != str(devices * nodes):
@@ -109,15 +124,15 @@ def require_tasks(devices: int, nodes: int) -> None:
 
 
 def own_folder(out: str | None, parent: str, command: Sequence[str]) -> Path | None:
-    """The folder in which this command began, if its job has been requeued since."""
+    """Return the run folder that this command used before its SLURM job was requeued, or None."""
     if job() is None:
         return None
-    owners = {_owner(command) + REQUEUED}
-    if os.environ.get("SLURM_RESTART_COUNT", "0") != "0":  # preempted, perhaps with no warning
-        owners.add(_owner(command))
-    # A name that holds the time has other digits by now.
-    name = f"{parent}/*" if out is None else re.sub(r"\d+", "*", glob.escape(str(expand(out))))
-    for marker in sorted(glob.glob(f"{name}/{OWNER}")):  # noqa: PTH207 (Path's takes no root)
+    owners = {_owner_id(command) + REQUEUED}
+    if os.environ.get("SLURM_RESTART_COUNT", "0") != "0":  # preempted, perhaps with no signal
+        owners.add(_owner_id(command))
+    # `out` may contain a timestamp, which differs after a requeue, so match any digits.
+    pattern = f"{parent}/*" if out is None else re.sub(r"\d+", "*", glob.escape(str(expand(out))))
+    for marker in sorted(glob.glob(f"{pattern}/{OWNER_FILE}")):  # noqa: PTH207 (absolute pattern)
         with suppress(OSError, ValueError):
             if Path(marker).read_text("utf-8") in owners:
                 return Path(marker).parent
@@ -125,11 +140,13 @@ def own_folder(out: str | None, parent: str, command: Sequence[str]) -> Path | N
 
 
 def mark(folder: Path, command: Sequence[str], state: str = "") -> None:
+    """Record in `folder` which SLURM job and command own it, for `own_folder` to find."""
     if job() is not None:
-        write_atomically(folder / OWNER, _owner(command) + state)
+        write_atomically(folder / OWNER_FILE, _owner_id(command) + state)
 
 
 def requeue(folder: Path, command: Sequence[str]) -> bool:
+    """Ask SLURM to requeue this job, and return whether it did."""
     mark(folder, command, REQUEUED)
     try:
         return subprocess.call(["scontrol", "requeue", str(job())]) == 0
@@ -137,6 +154,6 @@ def requeue(folder: Path, command: Sequence[str]) -> bool:
         return False
 
 
-def _owner(command: Sequence[str]) -> str:
-    # One job may train several runs, one after another.
+def _owner_id(command: Sequence[str]) -> str:
+    # Include the command's hash, because one job may train several runs in sequence.
     return f"{job()} {hashlib.sha256(ascii(list(command)).encode()).hexdigest()[:16]}"

@@ -1,4 +1,7 @@
-"""The type and range of train's keys. The defaults, and the reasons for them, are in configs/."""
+"""The schema of the training config: each key's type and valid range.
+
+The defaults, and the reasons for them, are in configs/.
+"""
 
 import re
 from dataclasses import asdict, dataclass, field, fields
@@ -14,17 +17,18 @@ from hangman.runtime.limits import MANY, SEEDS
 from hangman.simulator.options import SimulatorConfig
 from hangman.words.wordlist import Data
 
-AUTO = "auto"  # as data.teacher: the list's shipped model
-SWITCHES = dict.fromkeys(["true", "yes", "on", "1"], True) | dict.fromkeys(
+AUTO = "auto"  # data.teacher=auto selects the shipped model that was trained on the word list
+BOOLEANS = dict.fromkeys(["true", "yes", "on", "1"], True) | dict.fromkeys(
     ["false", "no", "off", "0"], False
 )
-# The default simulator.games and speller.words. A GPU's step is bound by launches, so a larger
-# batch is nearly free there.
-BATCHES = {"cpu": (192, 256), "cuda": (512, 1024)}
+# The defaults of (simulator.games, speller.words), by device. On a GPU, kernel launches dominate
+# the step time, so a larger batch is nearly free.
+DEFAULT_BATCH_SIZES = {"cpu": (192, 256), "cuda": (512, 1024)}
 PRECISIONS = ("32", "32-true", "16-mixed", "bf16-mixed")
 UNITS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
-# The arguments of Lightning's Trainer that a run's one endless epoch makes void, with what to do.
-VOID_TRAINER_KEYS = {
+# Arguments of Lightning's Trainer that have no effect, because a run is a single endless epoch.
+# Each maps to the advice in its error message.
+IGNORED_TRAINER_KEYS = {
     **dict.fromkeys(
         ["max_epochs", "min_epochs", "limit_train_batches"],
         "Set trainer.max_steps or trainer.max_time.",
@@ -39,12 +43,16 @@ VOID_TRAINER_KEYS = {
     "check_val_every_n_epoch": "Set validation.checks.",
     "fast_dev_run": "Use experiment=smoke.",
 }
-# Never saved: a run's folder may move, and must not vouch for its own code.
+# Keys that a saved config resets to these values: a run's folder may be moved, and it must not be
+# able to set trust_code for itself.
 UNSAVED: dict[str, Any] = {"out": None, "resume": None, "trust_code": False}
 
 
 def seconds(name: str, duration: str) -> float:
-    """Read 600, 10m, 1h30m, 00:10:00, or Lightning's 00:00:10:00."""
+    """Parse a duration such as 600, 10m, 1h30m, 00:10:00 or Lightning's 00:00:10:00 into seconds.
+
+    `name` is the config key, for the error message.
+    """
     number, total = r"\d+(?:\.\d+)?", 0.0
     if re.fullmatch(rf"(\d+:){{0,3}}{number}", duration):
         parts = zip(reversed(duration.split(":")), reversed(UNITS.values()), strict=False)
@@ -58,6 +66,8 @@ def seconds(name: str, duration: str) -> float:
 
 @dataclass
 class TrainData(Data):
+    """The `data.*` keys: the word list, and the source of the training targets."""
+
     teacher: Any = None  # true, false, null, auto, or a model's name or path
 
     def __post_init__(self) -> None:
@@ -66,13 +76,15 @@ class TrainData(Data):
                 f"data.teacher must be true, false or one model, not {self.teacher}."
             )
         if self.teacher is not None:
-            self.teacher = SWITCHES.get(str(self.teacher).lower(), str(self.teacher))
+            self.teacher = BOOLEANS.get(str(self.teacher).lower(), str(self.teacher))
 
 
 @dataclass
 class SpellerTraining(SpellerConfig):
+    """The `speller.*` keys: the speller's architecture, and how it is trained."""
+
     enabled: bool
-    words: int | None  # None until a run knows its device
+    words: int | None  # the batch size; None until the device is known
     epochs: float | None
 
     def __post_init__(self) -> None:
@@ -81,6 +93,7 @@ class SpellerTraining(SpellerConfig):
         require_range("speller.words", self.words, 1, 2**17)
 
     def network(self) -> SpellerConfig:
+        """Return only the architecture's keys, which the model file stores."""
         return SpellerConfig(**{key.name: getattr(self, key.name) for key in fields(SpellerConfig)})
 
 
@@ -89,7 +102,7 @@ class LossConfig:
     slots: float
     letters: float
     speller: float
-    extra: dict[str, Any] = field(default_factory=dict)  # `_target_`, and the class's other keys
+    extra: dict[str, Any] = field(default_factory=dict)  # `_target_`, and its class's arguments
 
     def __post_init__(self) -> None:
         if self.extra.get(TARGET) is None and (unknown := self.extra.keys() - {TARGET}):
@@ -110,7 +123,7 @@ class OptimizerConfig:
     warmup_steps: int
     decay_share: float
     table_rate: float
-    extra: dict[str, Any] = field(default_factory=dict)  # `_target_`, and the class's other keys
+    extra: dict[str, Any] = field(default_factory=dict)  # `_target_`, and its class's arguments
 
     def __post_init__(self) -> None:
         if not self.extra.get(TARGET):
@@ -132,14 +145,16 @@ class ValidationConfig:
         require_range("validation.checks", self.checks, 1, 10_000)
 
 
-def void_trainer_keys(keys: dict[str, Any]) -> dict[str, str]:
-    """Those of `keys` that would be ignored, each with what to do in its place."""
-    void = {key: advice for key, advice in VOID_TRAINER_KEYS.items() if keys.get(key) is not None}
+def ignored_trainer_keys(keys: dict[str, Any]) -> dict[str, str]:
+    """Return the Trainer arguments in `keys` that would have no effect, each with advice."""
+    ignored = {
+        key: advice for key, advice in IGNORED_TRAINER_KEYS.items() if keys.get(key) is not None
+    }
     if keys.get("limit_val_batches") not in (None, 0, 1):
-        void["limit_val_batches"] = "Set validation.games; only 0 works, for no validation."
+        ignored["limit_val_batches"] = "Set validation.games; only 0 works, for no validation."
     if type(keys.get("val_check_interval", 1)) is not int:
-        void["val_check_interval"] = "Give a whole number of batches, or set validation.checks."
-    return void
+        ignored["val_check_interval"] = "Give a whole number of batches, or set validation.checks."
+    return ignored
 
 
 @dataclass
@@ -165,7 +180,7 @@ class TrainerConfig:
         require_range("trainer.log_every_n_steps", self.log_every_n_steps, 1, MANY)
         if type(batches := self.extra.get("accumulate_grad_batches", 1)) is not int or batches < 1:
             raise HangmanError(f"trainer.accumulate_grad_batches must be 1 or more, not {batches}.")
-        for key, advice in void_trainer_keys(self.extra).items():
+        for key, advice in ignored_trainer_keys(self.extra).items():
             raise HangmanError(
                 f"trainer.{key} has no effect on a run's one endless epoch. {advice}"
             )
@@ -177,7 +192,7 @@ class TrainerConfig:
         return None if self.max_time is None else seconds("trainer.max_time", self.max_time)
 
 
-# Sections that take keys of the user's, which their dataclass holds in `extra`.
+# Config sections that accept user-defined keys. Their dataclasses collect those keys in `extra`.
 OPEN_SECTIONS = {
     "model": NetworkConfig,
     "trainer": TrainerConfig,
@@ -188,6 +203,8 @@ OPEN_SECTIONS = {
 
 @dataclass
 class TrainConfig:
+    """The whole validated config of a training run. configs/train.yaml explains each key."""
+
     seed: int
     out: str | None
     resume: str | None
@@ -198,13 +215,13 @@ class TrainConfig:
     model: NetworkConfig
     speller: SpellerTraining
     simulator: SimulatorConfig
-    search: dict[str, Any]  # changes to SearchConfig
+    search: dict[str, Any]  # overrides of SearchConfig's defaults
     loss: LossConfig
     optimizer: OptimizerConfig
     validation: ValidationConfig
     trainer: TrainerConfig
-    logger: dict[str, Any]  # a `_target_` with its keys, or nothing
-    callbacks: dict[str, Any]  # by name, each a `_target_` with its keys
+    logger: dict[str, Any]  # a `_target_` with its arguments, or empty
+    callbacks: dict[str, Any]  # by name, each a `_target_` with its arguments
 
     def __post_init__(self) -> None:
         require_range("seed", self.seed, *SEEDS)
@@ -217,32 +234,38 @@ class TrainConfig:
 
     @classmethod
     def of(cls, values: dict[str, Any]) -> "TrainConfig":
-        """From the keys as they are typed."""
+        """Validate a nested dict laid out as the YAML is, moving user-defined keys to `extra`."""
         tree: dict[str, Any] = {"logger": {}, "callbacks": {}} | values
         for section, schema in OPEN_SECTIONS.items():
             if isinstance(keys := tree.get(section), dict):
-                own = {each.name for each in fields(schema)} - {"extra"}
-                extra = {key: value for key, value in keys.items() if key not in own}
-                tree[section] = {key: keys[key] for key in own & keys.keys()} | {"extra": extra}
+                declared = {each.name for each in fields(schema)} - {"extra"}
+                extra = {key: value for key, value in keys.items() if key not in declared}
+                tree[section] = {key: keys[key] for key in declared & keys.keys()} | {
+                    "extra": extra
+                }
         return typed(cls, tree)
 
     def tree(self) -> dict[str, Any]:
-        """The keys as they are typed."""
+        """Return the config as a nested dict laid out as the YAML is. This inverts `of`."""
         tree = asdict(self)
         for section in OPEN_SECTIONS:
             tree[section] |= tree[section].pop("extra")
         return tree
 
     def size_batches(self, device: str) -> None:
-        """Give the batches that are null their default for the device."""
-        games, words = BATCHES[device]
+        """Set each batch size that is null to the default for `device`, "cpu" or "cuda"."""
+        games, words = DEFAULT_BATCH_SIZES[device]
         self.simulator.games = self.simulator.games or games
         self.speller.words = self.speller.words or words
 
     def distils(self) -> bool:
-        """Whether the teacher is a model."""
+        """Return whether the run distils a teacher model."""
         return isinstance(self.data.teacher, str)
 
     def list_teaches(self) -> bool:
-        """A table of windows would learn the secrets by heart, so by default it gets a teacher."""
+        """Return whether the targets are probabilities from the word list and the search.
+
+        That is the default for a network with a window embedding table, which would memorize the
+        training words if the targets were the secrets' own letters.
+        """
         return bool(self.model.windows) if self.data.teacher is None else self.data.teacher is True

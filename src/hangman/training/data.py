@@ -1,4 +1,4 @@
-"""The data module: the list and its split, the tables, the simulator and the speller's words."""
+"""The Lightning data module: word splits, n-gram tables, the simulator and speller batches."""
 
 import sys
 from collections.abc import Iterator
@@ -25,6 +25,12 @@ from hangman.words.wordlist import WordList
 
 
 class HangmanData(LightningDataModule):
+    """A data module whose training batches come from the simulator.
+
+    It also holds the training words (`known`), their n-gram `tables`, the validation words, and the
+    speller's batches of whole words (`epochs`). `teacher` is the model to distil, if any.
+    """
+
     def __init__(
         self, config: TrainConfig, words: WordList, teacher: Teacher | None = None
     ) -> None:
@@ -36,13 +42,19 @@ class HangmanData(LightningDataModule):
             words.alphabet,
             teacher,
         )
-        self.known = words.part("train").spelt_with(self.alphabet)  # all that may be learnt from
+        self.known = words.part("train").spelt_with(self.alphabet)  # the only words trained on
         self.validation_words = words.part("validation").sample(config.validation.games, 0).words
-        searches = config.model.evidence or config.list_teaches()
-        self.tables = Tables(self.known, self.alphabet, config.simulator.folds if searches else 0)
+        uses_search = config.model.evidence or config.list_teaches()
+        self.tables = Tables(
+            self.known, self.alphabet, config.simulator.folds if uses_search else 0
+        )
 
     def setup(self, stage: str) -> None:
-        """A bank is dealt on the run's device. Live games stay on the CPU, with the search."""
+        """Build the simulator and the speller's batches.
+
+        Distillation generates its batches on the training device. Live games stay on the CPU, where
+        the search runs.
+        """
         config, keys = self.config, asdict(self.config.simulator)
         if self.teacher:
             device = self.trainer.strategy.root_device if self.trainer else CPU
@@ -53,27 +65,33 @@ class HangmanData(LightningDataModule):
         self.simulator = Simulator(self.words, keys.pop("games"), seed=config.seed, **keys)
         self.epochs = Epochs(self.known, self.alphabet, config.simulator.folds, config.seed)
 
-    def train_dataloader(self) -> "Endless":
-        return Endless(self.simulator)
+    def train_dataloader(self) -> "EndlessLoader":
+        return EndlessLoader(self.simulator)
 
     def val_dataloader(self) -> range:
-        return range(1)  # one step plays all the games
+        return range(1)  # a single dummy batch: one validation step plays all the games
 
     def transfer_batch_to_device(
         self, batch: Any, device: torch.device, dataloader_idx: int
     ) -> Any:
-        return batch  # the step first reads its lengths and searches, which it does on the CPU
+        # The training step moves the batch itself, after it has read the word lengths and run the
+        # search on the CPU.
+        return batch
 
     def state_dict(self) -> dict[str, Any]:
         return {"games": gather(self.simulator.dealer.state())}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        for state in state_dict["games"][rank() : rank() + 1]:  # a new rank has none
+        for state in state_dict["games"][rank() : rank() + 1]:  # empty for a newly added rank
             self.simulator.resume(state)
 
 
-class Endless:
-    """The simulator with a length, or Lightning would fetch a batch before the last is played."""
+class EndlessLoader:
+    """An iterable over the simulator that reports a huge length, to turn off prefetching.
+
+    Lightning prefetches from an iterable with no length. It would then fetch the next batch before
+    the network had made its guesses on the current one.
+    """
 
     def __init__(self, simulator: Simulator) -> None:
         self.simulator = simulator
@@ -86,7 +104,10 @@ class Endless:
 
 
 class Epochs:
-    """Whole words for the speller, each once in an epoch. A batch follows from its number."""
+    """Shuffled batches of whole words for the speller, with each word once per epoch.
+
+    A batch depends only on the seed and its index, so resuming needs no saved state.
+    """
 
     def __init__(self, words: WordList, alphabet: Alphabet, folds: int, seed: int) -> None:
         self.codes = torch.from_numpy(alphabet.encode(words.words))
@@ -96,7 +117,7 @@ class Epochs:
         )
 
     def batch(self, number: int, size: int) -> tuple[Tensor, Tensor]:
-        """The words [N, L], and their folds."""
+        """Return the encoded words [N, L] of batch `number`, and their folds [N]."""
         size = min(size, len(self.codes))
         epoch, start = divmod(number * size, len(self.codes))
         rows = self.order(epoch)[start : start + size]

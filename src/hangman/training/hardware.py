@@ -1,4 +1,4 @@
-"""Choosing the devices and the precision, and refusing those that are not there."""
+"""Choosing the devices, the DDP strategy and the precision, and rejecting unavailable ones."""
 
 import os
 import warnings
@@ -15,7 +15,7 @@ from hangman.training.config import TrainConfig, TrainerConfig
 
 
 def hardware(run: TrainConfig) -> dict[str, Any]:
-    """The arguments of Lightning's Trainer that say where it runs."""
+    """Return the Trainer's accelerator, devices, num_nodes, strategy and precision arguments."""
     config = run.trainer
     on_gpu = _has_gpu(config)
     devices = _devices(config, on_gpu)
@@ -23,7 +23,8 @@ def hardware(run: TrainConfig) -> dict[str, Any]:
         raise HangmanError("trainer.num_nodes above 1 needs a launcher, such as torchrun or srun.")
     count = len(devices) if isinstance(devices, list) else devices
     require_tasks(count, config.num_nodes)
-    # The run goes on where it has moved to another machine, or where its GPU has failed.
+    # An unsupported precision is only a warning if the run is resumed, perhaps on another machine,
+    # or if it has fallen back to the CPU from an unusable GPU.
     lenient = bool(run.resume) or (config.accelerator == "auto" and torch.cuda.device_count() > 0)
     precision = _precision(config.precision, on_gpu, lenient)
     if precision == "16-mixed" and run.optimizer.extra.get("fused"):
@@ -41,12 +42,13 @@ def hardware(run: TrainConfig) -> dict[str, Any]:
 
 
 def process_count(devices: dict[str, Any]) -> int:
+    """Return the world size for `devices`, which is the result of `hardware`."""
     chosen = devices["devices"]
     return (len(chosen) if isinstance(chosen, list) else chosen) * devices["num_nodes"]
 
 
 def describe(devices: dict[str, Any]) -> str:
-    """Such as "the CPU in 32-true precision"."""
+    """Describe the result of `hardware` in words, such as "the CPU in 32-true precision"."""
     chosen, name = devices["devices"], "the CPU"
     if devices["accelerator"] == "cuda":
         name = f"cuda ({torch.cuda.get_device_name(chosen[0] if isinstance(chosen, list) else 0)})"
@@ -56,17 +58,18 @@ def describe(devices: dict[str, Any]) -> str:
 
 
 def _has_gpu(config: TrainerConfig) -> bool:
-    asked, gpus, devices = config.accelerator, torch.cuda.device_count(), config.devices
+    """Return whether this process will train on a GPU."""
+    requested, gpus, devices = config.accelerator, torch.cuda.device_count(), config.devices
     count = (
         len(devices) if isinstance(devices, list) else gpus if devices in ("auto", -1) else devices
     )
-    if asked == "auto" and gpus and (count != 1 or config.num_nodes > 1):
-        asked = "gpu"  # a rank that fell back to the CPU would leave the others waiting for it
-    return choose_device(asked, "trainer.accelerator", _own_gpu(config)).type != "cpu"
+    if requested == "auto" and gpus and (count != 1 or config.num_nodes > 1):
+        requested = "gpu"  # no fallback: a rank on the CPU would leave the other ranks waiting
+    return choose_device(requested, "trainer.accelerator", _local_gpu_index(config)).type != "cpu"
 
 
-def _own_gpu(config: TrainerConfig) -> int:
-    """The GPU that this process would train on. Trying another would hold memory there."""
+def _local_gpu_index(config: TrainerConfig) -> int:
+    """Return the index of this rank's GPU. Probing any other would allocate memory on it."""
     gpus = range(torch.cuda.device_count()) if config.accelerator != "cpu" else range(0)
     chosen = [n for n in config.devices if n in gpus] if isinstance(config.devices, list) else gpus
     rank = int(os.environ.get("LOCAL_RANK") or os.environ.get("SLURM_LOCALID") or 0)
@@ -74,6 +77,7 @@ def _own_gpu(config: TrainerConfig) -> int:
 
 
 def _devices(config: TrainerConfig, on_gpu: bool) -> int | list[int]:
+    """Validate `trainer.devices`, and return it as a count or a list of GPU indices."""
     devices, gpus = config.devices, torch.cuda.device_count()
     available, kind = (gpus, "GPUs") if on_gpu else (os.cpu_count() or 1, "CPU cores")
     if devices in ("auto", -1):
@@ -89,35 +93,43 @@ def _devices(config: TrainerConfig, on_gpu: bool) -> int | list[int]:
 def _ddp(on_gpu: bool) -> DDPStrategy:
     if not (distributed.is_available() and distributed.is_gloo_available()):
         raise HangmanError("This build of torch cannot join processes. Use trainer.devices=1.")
-    has_nccl = on_gpu and distributed.is_nccl_available()  # Windows has none
+    has_nccl = on_gpu and distributed.is_nccl_available()  # Windows has no NCCL
     return DDPStrategy(process_group_backend="nccl" if has_nccl else "gloo")
 
 
-def _precision(asked: str | None, on_gpu: bool, lenient: bool) -> str:
-    usual = "16-mixed" if on_gpu else "32-true"
-    if asked is None:
-        return usual
-    if asked.startswith("32"):
+def _precision(requested: str | None, on_gpu: bool, lenient: bool) -> str:
+    """Return the precision to train in.
+
+    An unsupported request falls back to the device's default with a warning, on a GPU or if
+    `lenient`. Otherwise it is an error.
+    """
+    default = "16-mixed" if on_gpu else "32-true"
+    if requested is None:
+        return default
+    if requested.startswith("32"):
         return "32-true"
-    if on_gpu and asked.startswith("16"):
-        return usual
+    if on_gpu and requested.startswith("16"):
+        return default
     if on_gpu:
         reason = "has no loss scaling, and under autocast cuDNN runs an LSTM in fp16"
-    elif asked.startswith("16"):
+    elif requested.startswith("16"):
         reason = "needs a GPU"
     elif _cpu_has_bf16():
         return "bf16-mixed"
     else:
         reason = "needs a CPU with AVX-512"
     if not (on_gpu or lenient):
-        raise HangmanError(f"trainer.precision={asked} {reason}.")
-    message = f"trainer.precision={asked} {reason}. This run uses {usual}."
+        raise HangmanError(f"trainer.precision={requested} {reason}.")
+    message = f"trainer.precision={requested} {reason}. This run uses {default}."
     warnings.warn(message, HangmanWarning, stacklevel=2)
-    return usual
+    return default
 
 
 def _cpu_has_bf16() -> bool:
-    """Without it, the LSTM crashes in the first step. Torch has no public way to ask."""
+    """Return whether oneDNN supports bfloat16 on this CPU.
+
+    Without that support, a bf16 LSTM crashes in its first step. Torch has no public API for this.
+    """
     try:
         return bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
     except (AttributeError, RuntimeError):  # a build without oneDNN, as for Apple silicon

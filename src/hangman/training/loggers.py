@@ -1,4 +1,4 @@
-"""What a run shows: TensorBoard or a CSV file across its resumes, and its lines in the terminal."""
+"""Training output: TensorBoard and CSV loggers that survive a resume, and terminal progress."""
 
 import csv
 import inspect
@@ -22,18 +22,21 @@ from hangman.training.config import UNSAVED, TrainConfig
 from hangman.training.validation import BANDS
 from hangman.words.textgame import replay
 
-GAMES_SHOWN = 5
-HEADLINE = "1_win_rate"  # a copy of val/win_rate: TensorBoard's first page sorts its charts by name
-MODEL_RUN = "neural"  # TensorBoard names a line by its subfolder, and the folder's own as "."
-# TensorBoard gives a colour to each run, not to each line. So a chart has one tag, and a
-# baseline is drawn as a run of its own: each metric here goes to a run, under a tag.
+GAMES_SHOWN = 5  # the most validation games that are logged to TensorBoard as text
+HEADLINE = "1_win_rate"  # a copy of val/win_rate, named to sort first among TensorBoard's charts
+# The subfolder for the model's events. TensorBoard names each run after its subfolder, and would
+# name events in the top folder ".".
+MODEL_RUN = "neural"
+# TensorBoard colours lines by run, not by tag. So each baseline is logged as a separate run, under
+# the tag of the model's metric that it is compared with. This maps a metric to its (run, tag).
 BASELINES = {
     "baseline/ngram": ("ngram", "val/win_rate"),
     "baseline/search": ("search", "val/win_rate"),
     "baseline/ngram_nats": ("ngram", "val/speller_nats"),
 }
-# Each chart's tags, as a pattern. TensorBoard takes both points of a lone line of two for outliers,
-# and then shows the range from 0 to 1. So a chart of anything but a share needs a second line.
+# The layout of the Custom Scalars tab: each section maps its charts' titles to a regex of tags.
+# If a chart's only line has two points, TensorBoard treats both as outliers and shows the range
+# from 0 to 1. So a chart needs a second line unless its values lie in that range.
 CHARTS = {
     "1. Validation": {
         "Win rate, against ngram and search": "val/win_rate",
@@ -53,17 +56,27 @@ CHARTS = {
 
 
 def build_logger(keys: dict[str, Any], folder: Path, step: int) -> Logger | None:
-    """`step` is where the run starts. What a killed run logged past it is dropped."""
+    """Instantiate the logger that the `logger.*` keys name, or return None if they name none.
+
+    `step` is the step that the run starts or resumes from. The built-in loggers drop anything that
+    a killed run logged after it.
+    """
     if keys.get(TARGET) is None:
         return None
     return instantiate(keys, folder, step) if is_built_in(keys) else instantiate(keys)
 
 
 class Dashboard(TensorBoardLogger):
-    """Writes a TensorBoard run for the model, and one for each baseline."""
+    """The TensorBoard logger (`logger=tensorboard`): Lightning's TensorBoardLogger, extended.
+
+    It writes one TensorBoard run for the model and one for each baseline, in subfolders of
+    `folder`, so that they share charts. On a resume, it purges the events logged after `step`.
+    `keys` are passed to torch's SummaryWriter.
+    """
 
     def __init__(self, folder: Path, step: int, **keys: Any) -> None:
-        inspect.signature(SummaryWriter).bind(**keys)  # which is built only once the run is on
+        # Check the arguments now, because the writers are not created until training starts.
+        inspect.signature(SummaryWriter).bind(**keys)
         super().__init__(folder, name="", version="", default_hp_metric=False)
         self.folder, self.keys = folder, keys | {"purge_step": step + 1 if step else 0}
         self.writers: dict[str, SummaryWriter] = {}
@@ -75,12 +88,13 @@ class Dashboard(TensorBoardLogger):
 
     @property
     def log_dir(self) -> str:
-        return str(self.folder)  # Lightning would expand a $NAME in it
+        return str(self.folder)  # the parent class would expand any $VARIABLE in the path
 
     def open(self) -> None:
-        """Start this run's event file, with the charts."""
+        """Create the model's event file, and write the layout of the custom charts to it."""
         if any(self.folder.glob(f"{MODEL_RUN}/events.out.tfevents.{int(time.time())}.*")):
-            time.sleep(1)  # the files are read in the order of their names, which count seconds
+            # TensorBoard reads event files in name order, and their timestamps are whole seconds.
+            time.sleep(1)
         self.experiment.add_custom_scalars(
             {
                 section: {title: ["Multiline", [f"{tag}$"]] for title, tag in charts.items()}
@@ -91,7 +105,7 @@ class Dashboard(TensorBoardLogger):
     @rank_zero_only
     def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
         runs: dict[str, dict[str, float]] = {}
-        for name in metrics.keys() - {"epoch"}:  # there is only one
+        for name in metrics.keys() - {"epoch"}:  # a run has a single epoch
             run, tag = BASELINES.get(name, (MODEL_RUN, name))
             tags = [tag, HEADLINE] if tag == "val/win_rate" else [tag]
             runs.setdefault(run, {}).update(dict.fromkeys(tags, metrics[name]))
@@ -114,14 +128,18 @@ class Dashboard(TensorBoardLogger):
 
 
 class Table(CSVLogger):
-    """Writes metrics.csv."""
+    """The CSV logger (`logger=csv`): Lightning's CSVLogger, extended to survive a resume.
+
+    It writes metrics.csv in `folder`. On a resume, it keeps the rows up to `step` and drops the
+    later ones. `keys` are passed to CSVLogger.
+    """
 
     def __init__(self, folder: Path, step: int, **keys: Any) -> None:
         super().__init__(folder, name="", version="", **keys)
         self.path, self.step = folder / "metrics.csv", step
 
     def open(self) -> None:
-        """Carry the rows so far over: Lightning's logger deletes the file that it finds."""
+        """Log the existing rows again, because CSVLogger deletes any metrics.csv that it finds."""
         if self.path.exists():
             rows = csv.DictReader(self.path.read_text("utf-8").splitlines())
             for row in list(rows):
@@ -135,11 +153,14 @@ class Table(CSVLogger):
 
 
 class Report(Callback):
-    """Prints a line for each validation, and gives the loggers the settings and the best score."""
+    """A callback that prints a line after each validation.
+
+    It also logs the hyperparameters and, to TensorBoard, the best scores and a few sample games.
+    """
 
     def __init__(self, config: TrainConfig, best: BestModel) -> None:
         self.best = best
-        self.lowest: dict[str, float] = {}  # by tag
+        self.lowest: dict[str, float] = {}  # the lowest value so far of each val/best_* tag
         self.settings = {
             key: value if isinstance(value, int | float) else str(value)
             for key, value in flatten(config.tree()).items()
@@ -171,8 +192,8 @@ class Report(Callback):
                 self.lowest[tag] = min(value, self.lowest.get(tag, value))
             trainer.logger.log_metrics(self.lowest, step)
             shown = range(0, len(results.words), 1 + len(results.words) // GAMES_SHOWN)
-            stories = "\n\n".join(_story(results, game) for game in shown)
-            trainer.logger.experiment.add_text("val/played", stories, step)
+            transcripts = "\n\n".join(_game_as_markdown(results, game) for game in shown)
+            trainer.logger.experiment.add_text("val/played", transcripts, step)
 
     def on_train_end(self, trainer: Trainer, module: Any) -> None:
         record = self.best.record
@@ -184,7 +205,7 @@ class Report(Callback):
 
 
 class BudgetBar(Callback):
-    """The run's one epoch is endless, so this counts the share of its budget that is spent."""
+    """A progress bar over the training budget, since a run's single epoch has no end."""
 
     def __init__(self, budget: Budget) -> None:
         self.budget, self.bar = budget, progress_bar()
@@ -204,7 +225,8 @@ class BudgetBar(Callback):
         self.bar.stop()
 
 
-def _story(results: Results, game: int) -> str:
+def _game_as_markdown(results: Results, game: int) -> str:
+    """Format one game as Markdown: the word, the outcome, and the board after each guess."""
     word = results.words[game]
     moves = " ".join(
         f"{move.letter}:`{move.board}`" for move in replay(word, results.guesses(game))

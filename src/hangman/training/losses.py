@@ -1,4 +1,7 @@
-"""What the networks should predict, and their losses."""
+"""The training losses of the board network and the speller, and the inputs of a custom loss.
+
+Shapes: T is the total number of slots in the B boards, without padding.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -17,8 +20,10 @@ from hangman.words.alphabet import PAD
 
 @dataclass(frozen=True)
 class Prediction:
-    slots: Tensor  # [T, A] the log probability of each letter, for hidden slots
-    letters: Tensor  # [B, A] the logit of each unguessed letter's being in the word
+    """The board network's output: the first argument of a custom loss (`loss._target_`)."""
+
+    slots: Tensor  # [T, A] each letter's log probability; meaningful only at blanks
+    letters: Tensor  # [B, A] the logit that each unguessed letter is in the word
 
     @classmethod
     def of(cls, logits: Logits, layout: Layout) -> "Prediction":
@@ -27,10 +32,12 @@ class Prediction:
 
 @dataclass(frozen=True)
 class Target:
-    slots: Tensor  # [T, A] each blank's letter distribution; zeros where the slot is shown
+    """The training targets: the second argument of a custom loss (`loss._target_`)."""
+
+    slots: Tensor  # [T, A] each blank's letter distribution; zeros at revealed slots
     letters: Tensor  # [B, A] each unguessed letter's probability of being in the word
-    unguessed: Tensor  # [B, A] bool: the letters that are still to be predicted
-    lives: Tensor  # [B]
+    unguessed: Tensor  # [B, A] bool mask of the letters that have not been guessed
+    lives: Tensor  # [B] the lives left
 
     @classmethod
     def of(cls, batch: Batch, layout: Layout) -> "Target":
@@ -40,7 +47,11 @@ class Target:
 
 
 class BoardLoss(nn.Module):
-    """The board network's loss under the key "loss", and its terms under their own names."""
+    """The board network's loss.
+
+    By default it is a weighted sum of the blanks' cross-entropy and the letters' binary
+    cross-entropy. `loss._target_` replaces it with a custom callable of `(Prediction, Target)`.
+    """
 
     def __init__(self, config: LossConfig) -> None:
         super().__init__()
@@ -50,15 +61,20 @@ class BoardLoss(nn.Module):
             raise HangmanError(f"The loss {self.name} must be callable, as a torch.nn.Module is.")
 
     def forward(self, logits: Logits, batch: Batch, layout: Layout) -> dict[str, Tensor]:
-        """`logits` are as `complete` gives them. A user's loss gets the slots in one flat row."""
+        """Return the total under the key "loss", and each term under its own name for logging.
+
+        `logits` must come from `models.network.complete`. `layout` flattens the slots from [B, L,
+        A] to [T, A] for a custom loss.
+        """
         if self.own is not None:
             return self._checked(self.own(Prediction.of(logits, layout), Target.of(batch, layout)))
         slots, letters = cross_entropies(logits, (batch.slot_probs, batch.letter_probs))
         loss = self.config.slots * slots + self.config.letters * letters
         return {"loss": loss, "slots": slots, "letters": letters}
 
-    def _checked(self, answer: Any) -> dict[str, Tensor]:
-        terms = dict(answer) if isinstance(answer, Mapping) else {"loss": answer}
+    def _checked(self, output: Any) -> dict[str, Tensor]:
+        """Return a custom loss's output as a dict of scalar tensors, or raise an error."""
+        terms = dict(output) if isinstance(output, Mapping) else {"loss": output}
         if "loss" in terms and all(isinstance(t, Tensor) and t.ndim == 0 for t in terms.values()):
             return terms
         raise HangmanError(
@@ -68,5 +84,10 @@ class BoardLoss(nn.Module):
 
 
 def spelling_loss(log_probs: Tensor, words: Tensor) -> Tensor:
-    """The speller's nats for each letter or end of `words` [N, L], from its [N, 2, 1 + K]."""
+    """Return the speller's cross-entropy in nats per symbol, averaged over both directions.
+
+    The symbols are the letters of `words` [N, L], and each word's end. `log_probs` [N, 2, 1 + K] is
+    the speller's output: each word's log probability in each direction, under the speller and then
+    under each of its K n-gram models.
+    """
     return -log_probs[..., 0].mean(1).sum() / int((words != PAD).sum() + len(words))

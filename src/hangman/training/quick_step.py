@@ -1,7 +1,7 @@
-"""The quick step: a BiLSTM's forward and backward passes, replayed from a CUDA graph.
+"""The quick step: the BiLSTM's forward and backward passes, replayed from CUDA graphs.
 
-Launching its thousand kernels one by one would take the CPU longer than the GPU needs to run them.
-The loss and the optimizer stay outside, so a user's own work as in any run.
+In eager mode, the CPU takes longer to launch a step's thousand kernels than the GPU takes to run
+them. The loss and the optimizer stay outside the graphs, so custom ones work as in any run.
 """
 
 import warnings
@@ -17,15 +17,17 @@ from hangman.models.layers import TABLE, Layout
 from hangman.models.network import Logits, config_of, is_built_in
 from hangman.simulator.batch import Batch
 
-TOLERANCE = 0.05  # relative. Rounding to float16 parts the two ways by about a hundredth.
-CHECK_SCALE = 2.0**12  # of the loss, so that float16 holds the gradients
+# The largest relative error allowed between the graph and eager mode. Rounding to float16 alone
+# causes about 0.01.
+TOLERANCE = 0.05
+CHECK_SCALE = 2.0**12  # the loss scale in that comparison, so float16 gradients do not underflow
 
 
 class Passes:
-    """The two passes of a copy of the network, on tensors that never move.
+    """The forward and backward passes of a copy of the network, on static tensors.
 
-    The copy is in `dtype`, so no pass casts. The network's own weights move when cuDNN packs
-    them, so a graph could not read those.
+    A CUDA graph needs fixed memory addresses, and cuDNN moves the original network's weights when
+    it flattens them. The copy is stored in `dtype`, so the passes need no casts.
     """
 
     def __init__(
@@ -33,7 +35,8 @@ class Passes:
     ) -> None:
         self.copy, self.layout = deepcopy(network).to(dtype).requires_grad_(), layout
         for name, weights in self.copy.named_parameters():
-            if name.endswith(TABLE):  # a row's gradient is a sum over thousands of slots
+            # Keep the window table in float32: a row's gradient sums over thousands of slots.
+            if name.endswith(TABLE):
                 weights.data = weights.data.float()
         self.weights = list(self.copy.parameters())
         self.inputs = [field.clone() for field in batch[:3]]
@@ -49,36 +52,41 @@ class Passes:
 
 
 def capture(passes: Passes) -> list[Callable[[], None]]:
-    """Functions that replay the forward and the backward pass."""
+    """Capture the forward and backward passes as CUDA graphs. Return their replay functions."""
     graphs, side = (torch.cuda.CUDAGraph(), torch.cuda.CUDAGraph()), torch.cuda.Stream()
     steps, pool = (passes.forward, passes.backward), torch.cuda.graph_pool_handle()
     torch.cuda.synchronize()
     with torch.cuda.stream(side):
-        for work in steps:  # this compiles the kernels, and lets cuBLAS allocate
+        for work in steps:  # warm up: compile the kernels, and let cuBLAS allocate its workspace
             work()
-        with _refusing_waits():  # a wait inside a capture would leave CUDA unusable
+        # Check for synchronization first: one during the capture would leave CUDA unusable.
+        with _forbidding_syncs():
             for work in steps:
                 work()
         for graph, work in zip(graphs, steps, strict=True):
-            # Only this thread is held to the capture's rules: NCCL's watchdog goes on polling.
+            # Restrict only this thread's CUDA calls, since NCCL's watchdog thread keeps polling.
             with torch.cuda.graph(graph, pool, side, capture_error_mode="thread_local"):
                 work()
     return [graph.replay for graph in graphs]
 
 
 @contextmanager
-def _refusing_waits() -> Iterator[None]:
-    usual = torch.cuda.get_sync_debug_mode()
-    with warnings.catch_warnings(action="ignore"):  # that this mode may miss some waits
+def _forbidding_syncs() -> Iterator[None]:
+    """Raise an error on any operation in the block that synchronizes the CPU with the GPU."""
+    previous_mode = torch.cuda.get_sync_debug_mode()
+    with warnings.catch_warnings(action="ignore"):  # torch warns that it may miss some syncs
         torch.cuda.set_sync_debug_mode("error")
     try:
         yield
     finally:
-        torch.cuda.set_sync_debug_mode(usual)
+        torch.cuda.set_sync_debug_mode(previous_mode)
 
 
 class QuickStep:
-    """Computes `network(slots, guessed, lives)` for batches with the first one's lengths."""
+    """A replacement for `network(slots, guessed, lives)` that replays CUDA graphs.
+
+    Every batch must have the same word length in each row as the `batch` that was captured.
+    """
 
     def __init__(self, network: nn.Module, batch: Batch, dtype: torch.dtype) -> None:
         from hangman.models.fused_lstm import FusedLayout
@@ -93,38 +101,45 @@ class QuickStep:
 
 
 class _Replay(torch.autograd.Function):
-    """One node of autograd, so that DDP, accumulation and the loss's scaling work as ever."""
+    """Both graph replays as one autograd node.
+
+    Gradients reach the original network's parameters through autograd, so DDP, gradient
+    accumulation and loss scaling work unchanged.
+    """
 
     @staticmethod
     def forward(ctx: Any, step: QuickStep, *inputs_and_weights: Tensor) -> tuple[Tensor, ...]:
         ctx.step, passes = step, step.passes
-        for own, given in zip(passes.inputs + passes.weights, inputs_and_weights, strict=True):
-            own.copy_(given)
+        for static, given in zip(passes.inputs + passes.weights, inputs_and_weights, strict=True):
+            static.copy_(given)
         step.forward()
         return tuple(each.detach().clone() for each in passes.logits)
 
     @staticmethod
     def backward(ctx: Any, *d_logits: Tensor) -> tuple[Tensor | None, ...]:
         passes = ctx.step.passes
-        for own, given in zip(passes.d_logits, d_logits, strict=True):
-            own.copy_(given)
+        for static, given in zip(passes.d_logits, d_logits, strict=True):
+            static.copy_(given)
         ctx.step.backward()
-        # Copies, since the next replay overwrites these, and autograd may keep what it is given.
+        # Copy the gradients: the next replay overwrites them, and autograd may keep a reference.
         return None, None, None, None, *(g.to(torch.float, copy=True) for g in passes.gradients)
 
 
 def checked_quick_step(network: nn.Module, batch: Batch, dtype: torch.dtype) -> QuickStep:
-    """A quick step that gives the plain one's values and gradients on `batch`, or else an error."""
+    """Return a `QuickStep` whose outputs and gradients on `batch` match those of eager mode.
+
+    Raise ArithmeticError if they differ, and NotImplementedError for a custom network.
+    """
     if not is_built_in(network):
         raise NotImplementedError("a graph would not repeat the Python code of an outside class")
-    trial = deepcopy(network).eval().requires_grad_()
-    for weights in trial.parameters():
-        if not weights.any():  # a layer that starts at zero would hide the gradients before it
+    probe = deepcopy(network).eval().requires_grad_()
+    for weights in probe.parameters():
+        if not weights.any():  # a zero-initialized layer would zero all earlier layers' gradients
             nn.init.normal_(weights, std=0.02)
     layout = Layout(batch.board().lengths(), batch.slots.device)
 
-    def outcome(logits: Logits) -> dict[str, Tensor]:
-        names, weights = zip(*trial.named_parameters(), strict=True)
+    def outputs_and_gradients(logits: Logits) -> dict[str, Tensor]:
+        names, weights = zip(*probe.named_parameters(), strict=True)
         gradients = torch.autograd.grad(CHECK_SCALE * batch.loss(logits), weights)
         return {
             "the slots' probabilities": layout.flatten(logits[0].detach()).exp(),
@@ -139,12 +154,12 @@ def checked_quick_step(network: nn.Module, batch: Batch, dtype: torch.dtype) -> 
         layout.in_use(batch.slots),
         torch.autocast(batch.slots.device.type, enabled=dtype != torch.float),
     ):
-        plain = outcome(trial(*batch[:3]))
-    step = QuickStep(trial, batch, dtype)
-    for name, quick in outcome(step(trial, batch)).items():
-        if not (error := (quick - plain[name]).norm()) <= TOLERANCE * plain[name].norm():
-            raise ArithmeticError(f"{name} would be off by {error / plain[name].norm():.0%}")
-    if config_of(network).dropout:  # which the check has to do without
+        eager = outputs_and_gradients(probe(*batch[:3]))
+    step = QuickStep(probe, batch, dtype)
+    for name, quick in outputs_and_gradients(step(probe, batch)).items():
+        if not (error := (quick - eager[name]).norm()) <= TOLERANCE * eager[name].norm():
+            raise ArithmeticError(f"{name} would be off by {error / eager[name].norm():.0%}")
+    if config_of(network).dropout:  # the check ran without dropout, so capture again with it
         del step
-        return QuickStep(trial.train(), batch, dtype)
+        return QuickStep(probe.train(), batch, dtype)
     return step
