@@ -2,41 +2,51 @@ defaults:
   - _self_
   - hydra: default
 
-# A shipped model, a file, a run's folder, [A,B] or sweep/* to compare, or null for none.
-ckpt: auto # challenge if data.path is the challenge's list, whose rules forbid english; else english
-trust_code: false # true lets a model file import the outside classes that it names
-guessers: null # null is [neural,search,ngram]; yours are file.py:function or 'class/*.py:function'
-baseline: null # what the others are compared with; null is ngram, or else the last outside a class
-secrets: unseen # listed leaves them in the list; people plays data.test as Guesser.load() would
-language: null # with secrets=people, a code such as de, in place of a model and a list
+# The model to evaluate: a shipped model's name, a model file, a run's folder, [A,B] or sweep/* to
+# compare several, or null for none. auto is the shipped `english`, or `challenge` if data.path is
+# the challenge's word list, since the challenge's rules forbid `english`.
+ckpt: auto
+trust_code: false # true lets a model file import the custom classes that it names
+# Who plays; null is [neural,search,ngram]. Name your own as file.py:function, or a whole class of
+# students as 'class/*.py:function'.
+guessers: null
+# The guesser that the others are compared with. null is ngram if it plays, or else the last guesser
+# that is not in a class of students.
+baseline: null
+# What the guessers know about the secret words:
+#   unseen  the secrets are held out of the guessers' word list
+#   listed  the secrets stay in the list
+#   people  the words and phrases of data.test are played with all that Guesser.load() knows
+secrets: unseen
+language: null # with secrets=people, a language code such as de, in place of a model and a list
 lives: 6
-measure: null # win_rate or mean_misses; null is mean_misses if the lives cannot run out
-ablate: false # true also plays neural without its speller, its board network and its lookahead
-games: null # a seeded sample; null plays every test word
+measure: null # rank by win_rate or mean_misses; null is win_rate, unless no game can be lost
+ablate: false # true also plays neural without each of its speller, board network and lookahead
+games: null # the size of a seeded sample of the test words; null plays them all
 seed: 0
-device: auto # of the networks: cpu or cuda; auto takes a GPU only for a network that plays alone
-out: null # a new or empty folder; null makes a dated one under reports/
+device: auto # cpu or cuda, for the networks; auto uses a GPU only for a model that needs no search
+out: null # the report's folder, new or empty; null makes a dated one under reports/
 
-# Your own guessers, each in a process of its own (docs/grading.md).
-isolate: true # false runs them in their own folders, with the network and your environment
-timeout: 30 # seconds for one guess
-load_timeout: null # seconds to load; null is ten times timeout, and at least 60
-workers: null # processes that play at once; null is one for each core, from 2 to 8
+# Your own guessers each run in a separate process (docs/grading.md).
+isolate: true # false runs them in their own folders, with network access and your environment
+timeout: 30 # seconds allowed for one guess
+load_timeout: null # seconds allowed for loading; null is ten times timeout, and at least 60
+workers: null # processes that play at once; null is one per core, but from 2 to 8
 
 data:
-  path: null # null is the model's own list, or else the English one
-  split: test # train or validation plays those words of the list, to show overfitting
+  path: null # the word list; null uses the model's own list, or else the English one
+  split: test # the split to play; train or validation shows overfitting
   test: null # a file of words to play, in place of the list's test split
   clues: null # with secrets=people, the column of data.test that holds each secret's clue
-  encoding: utf-8 # this and column apply to data.test too (docs/word-lists.md)
-  column: null
-  weights: null # the list's column that says how common each word is, or none; null finds it
+  encoding: utf-8 # of both data.path and data.test
+  column: null # the heading or number of the words' column, in both files (docs/word-lists.md)
+  weights: null # the list's column of word frequencies; none ignores them, and null detects it
 
-# Null takes the model's own setting.
+# Null takes the model's own setting. With no model, search has order 7, beam 48 and no lookahead.
 search:
-  order: null # the length of the letter models' n-grams
-  beam: null # spellings kept in each direction
-  lookahead: null # letters whose games are played out; 0 plays the likeliest
-  least_weight: null # the speller weighs the spellings with this chance or more
-  speller: null # false plays without the speller, which is quicker
-  network: null # false plays without the board network, to show what that adds
+  order: null # the order of the search's n-gram models
+  beam: null # the beam width: spellings kept in each direction
+  lookahead: null # how many top letters are compared by rollouts; 0 guesses the likeliest
+  least_weight: null # the speller rescores only spellings with at least this probability
+  speller: null # false plays without the speller, which is faster
+  network: null # false plays without the board network, as an ablation

@@ -10,70 +10,84 @@ defaults:
   - experiment: none
 
 seed: 0
-out: null # a new or empty folder; null makes a dated one under checkpoints/
-resume: null # a run's folder
-init: null # a shipped model, a file or a run to fine-tune: it gives the weights and the shape
-trust_code: false # true lets init= and resume= import the outside classes that their files name
-store_words: null # null keeps the list in the run's words.txt; true in the model; false nowhere
+out: null # the run's folder, new or empty; null makes a dated one under checkpoints/
+resume: null # the folder of a run to continue
+init: null # a shipped model, model file or run to fine-tune; sets the weights and the architecture
+trust_code: false # true lets the files of init=, resume= and data.teacher= import custom classes
+# Where the word list is saved. null: the run's words.txt. true: the model file. false: nowhere.
+store_words: null
 
 data:
-  path: null # null is the list of a model in data.teacher, or else the English one
+  path: null # the word list; null uses the teacher model's list, or else the English one
   encoding: utf-8
-  column: null # a heading or a number, for a table with words in several columns
-  weights: null # the column that says how common each word is, or none; null finds it
-  # What the targets are. false: the secret's letters. true: probabilities from the list and the
-  # search. A model, or auto for the list's shipped one: probabilities over words that it invents.
-  teacher: null # null is true with model.windows, and else false
+  column: null # the heading or number of the words' column, if a table has several candidates
+  weights: null # the column of word frequencies; none ignores them, and null detects the column
+  # The source of the training targets:
+  #   false    the secret word's own letters
+  #   true     letter probabilities from the word list and the n-gram search
+  #   a model  distillation: letter probabilities over a bank of words that the model generates
+  #   auto     distillation from the shipped model that was trained on this list
+  #   null     true if model.windows is above 0, and otherwise false
+  teacher: null
 
+# The board network, which predicts letters from a board. configs/model/ holds its other keys.
 model:
-  _target_: null # a network of your own, in place of the BiLSTM (docs/training.md)
+  _target_: null # your own network class, in place of the BiLSTM (docs/training.md)
 
-# The network that weighs whole spellings late in a game. model=plain has none.
+# A character-level LSTM that rescores the search's spellings late in a game. model=plain has none.
 speller:
   enabled: true
-  width: 128
-  blocks: 1 # two narrower ones learn no more in the same time
-  dropout: 0.05 # without it, it overfits after three passes over the list
-  epochs: 4.5 # a time budget ends after this many passes, so a quicker machine cannot overfit
-  orders: [4, 7, 9] # of the n-gram models that it reads; the highest remembers whole stems
-  words: null # on each device: one batch; null is 256 on a CPU, and 1,024 on a GPU
+  width: 128 # the hidden size
+  blocks: 1 # two narrower blocks learn no more in the same time
+  dropout: 0.05 # without dropout, the speller overfits after three epochs
+  # Without trainer.max_steps, the run also ends after this many epochs over the word list (but not
+  # before step 1,000), so that a faster machine does not overfit.
+  epochs: 4.5
+  orders: [4, 7, 9] # the orders of the n-gram models that it reads; order 9 memorizes whole stems
+  words: null # the batch size per device, in words; null is 256 on a CPU, and 1,024 on a GPU
 
+# The simulated games that the board network trains on.
 simulator:
-  games: null # boards on each device: one batch; null is 192 on a CPU, and 512 on a GPU
+  games: null # the batch size per device, in boards; null is 192 on a CPU, and 512 on a GPU
   lives: 6
-  greed: 8 # a guess is drawn in proportion to its chance to this power
-  varied: 0.1 # the share of games with other lives and careless guesses, as people play
-  turns: 1 # the most guesses that a game makes in a step; each after the first has even odds
-  short: 0.0 # each letter past seven makes a word about this much rarer: short ones are the hard ones
-  beam: 48 # narrower than in play: the network gains little from a wider one here
-  folds: 8 # a word's evidence comes from tables without its fold; each fold costs memory
-  bank: null # words that a model in data.teacher invents; null is 200,000, or 100 million on a GPU
+  greed: 8 # inverse temperature: a guess is sampled in proportion to probability ** greed
+  varied: 0.1 # the fraction of games with random lives and noisier guesses, as people play
+  turns: 1 # the most guesses per game between batches; each extra one is made with probability 0.5
+  # Favours short words, which are the hardest: each letter past the seventh multiplies a word's
+  # sampling weight by exp(-short).
+  short: 0.0
+  beam: 48 # the search's beam width in training; narrower than in play, as a wider one adds little
+  # Cross-validation folds. Each secret is searched with n-gram tables that exclude its fold, so it
+  # is unseen. More folds cost more memory.
+  folds: 8
+  bank: null # words that a teacher model generates; null is 200,000 on a CPU, 100 million on a GPU
 
-# How the saved model plays. Null takes the package's default (docs/evaluating.md).
+# How the saved model plays. Null takes the default in brackets or, with init=, that model's value.
 search:
-  order: null
-  beam: null
-  lookahead: null
-  speller: null # false plays without the speller, which is quicker
-  network: null # false plays without the board network, to show what that adds
-  least_weight: null # the speller weighs the spellings with this chance or more
+  order: null # the order of the search's n-gram models [7]
+  beam: null # the beam width: spellings kept in each direction [256]
+  lookahead: null # how many top letters are compared by rollouts; 0 guesses the likeliest [5]
+  speller: null # false plays without the speller, which is faster [true]
+  network: null # false plays without the board network, as an ablation [true]
+  least_weight: null # the speller rescores only spellings with at least this probability [0.01]
 
+# The weights of the loss's terms.
 loss:
-  slots: 1.0 # the cross-entropy of each hidden slot's letter
-  letters: 0.25 # that of each letter's being in the word, which is summed over the alphabet
-  speller: 1.0 # the speller's, for each letter of a word
-  _target_: null # a class of your own, in place of the first two (docs/training.md)
+  slots: 1.0 # the cross-entropy of each blank's letter
+  letters: 0.25 # the binary cross-entropy of "this letter is in the word", summed over the alphabet
+  speller: 1.0 # the speller's cross-entropy per letter
+  _target_: null # your own loss class, in place of slots and letters (docs/training.md)
 
 optimizer:
-  lr: 0.008 # with init=, 0.03 divided by the width, unless you give another
-  weight_decay: 0.05
-  table_rate: 8 # the table of windows learns at this many times lr, since Adagrad's steps shrink
+  lr: 0.008 # the peak learning rate; init= caps it at 0.03 / model.width, unless you set it
+  weight_decay: 0.05 # applies only to the weight matrices of the networks' blocks
+  table_rate: 8 # multiplies lr for the window embedding table, since its Adagrad steps shrink
   warmup_steps: 100
-  decay_share: 0.7 # the rate falls to zero over this last share of the budget
+  decay_share: 0.7 # the learning rate falls linearly to zero over this final fraction of the budget
 
 validation:
-  games: 2000 # null plays the whole validation split
-  checks: 4 # evenly spread over the budget, the last at its end
+  games: 2000 # held-out words to play; null plays the whole validation split
+  checks: 4 # validations per run, evenly spaced over the budget, with the last at its end
 
 hydra:
   sweep:

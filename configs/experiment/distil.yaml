@@ -1,18 +1,19 @@
 # @package _global_
-# The recipe of the shipped `plain` model, for a GPU: the BiLSTM alone learns from a bank of words
-# that a teacher invents (docs/training.md). trainer.max_time=5m makes a shorter run.
+# The recipe of the shipped `plain` model, for a GPU: a BiLSTM that plays without the search is
+# distilled from words that a teacher model generates (docs/training.md). For a shorter run, add
+# trainer.max_time=5m.
 defaults:
   - override /model: plain
 
 data:
-  teacher: auto
+  teacher: auto # the shipped model that was trained on the word list
 model:
   width: 512
   blocks: 4
-  windows: 1700000 # as many rows as keep the model's file under 40 MB
+  windows: 1700000 # the most embedding rows that keep the model file under 40 MB
 simulator:
   games: 8192
-  bank: 100000000 # a small bank leaves late boards with one word each
+  bank: 100000000 # in a small bank, only one word fits a late board, so its target is one-hot
   varied: 0.15
 optimizer:
   lr: 0.0015
@@ -25,5 +26,5 @@ validation:
 trainer:
   max_time: null
   max_steps: 56000
-  log_every_n_steps: 100 # logging waits for the GPU
+  log_every_n_steps: 100 # seldom, because logging synchronizes with the GPU
   save_every: 5m

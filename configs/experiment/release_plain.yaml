@@ -1,11 +1,12 @@
 # @package _global_
-# The best recipe for a BiLSTM alone on a CPU. On a GPU, experiment=distil wins more.
+# The best CPU recipe for a BiLSTM that plays without the search. On a GPU, experiment=distil
+# reaches a higher win rate.
 defaults:
   - override /model: plain
 
 store_words: false
 model:
-  windows: 1430000 # as many rows as keep the model's file under 16 MB
+  windows: 1430000 # the most embedding rows that keep the model file under 16 MB
 simulator:
   games: 768
 validation:

@@ -1,5 +1,5 @@
 # @package _global_
-# Every part of a run, in seconds. The model is not meant to be good.
+# A smoke test that exercises every part of a run in seconds. The model is not meant to be good.
 model:
   width: 32
   blocks: 1

@@ -1,2 +1,2 @@
-# metrics.csv, in the run's folder.
+# Logs to metrics.csv in the run's folder.
 _target_: hangman.training.loggers.Table
