@@ -23,13 +23,25 @@ Arrays = dict[str, np.ndarray]
 
 
 class HangmanEnv(VectorEnv):
-    """`num_envs` games on the `split` of `words`, which is a file, some words, or None for English.
+    """A Gymnasium vector environment that plays B = `num_envs` games of Hangman at once.
 
-    An observation has `slots` [B, L], `guessed` [B, A] and `lives` [B], coded as a `Simulator`'s
-    batch is, so `evaluate` plays an agent's policy as it does any network. An action is a letter's
-    place in `alphabet`, and a repeated one is a miss. `info["action_mask"]` [B, A] marks the
-    letters not yet guessed. A win is rewarded with 1. The step after a game's end ignores its
-    action and deals a new word, which is Gymnasium's default rule.
+    An observation is a dict of `slots` [B, L], `guessed` [B, A] and `lives` [B]. A slot holds a
+    letter's index, A for a blank, or A + 1 for padding. A `Simulator` batch has the same encoding,
+    so `evaluate` can play an agent's policy like any other network. An action is a letter's index
+    in the string `env.alphabet`. Repeating a guess is a miss. The reward is 1 for a win, else 0.
+
+    Args:
+        words: A word list's path, a collection of words, or None for the English list.
+        num_envs: The number of parallel games.
+        lives: The number of misses that loses a game.
+        split: The split that secrets are drawn from, uniformly: "train", "validation" or "test".
+        alphabet: The letters in action order; by default the list's. Other words are left out.
+        encoding: The text encoding of the word list's file.
+
+    Example:
+        >>> env = HangmanEnv(num_envs=4)
+        >>> obs, info = env.reset(seed=0)
+        >>> obs, rewards, terminated, truncated, info = env.step(info["action_mask"].argmax(1))
     """
 
     metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}
@@ -66,6 +78,15 @@ class HangmanEnv(VectorEnv):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Arrays, Arrays]:
+        """Start a new game in every environment.
+
+        Args:
+            seed: Seeds the sampling of secrets.
+            options: Must be None or empty.
+
+        Returns:
+            The observation and `info`, whose "action_mask" [B, A] marks the unguessed letters.
+        """
         if options:
             raise HangmanError(f"reset takes no options, such as {min(options)!r}.")
         super().reset(seed=seed)
@@ -73,18 +94,29 @@ class HangmanEnv(VectorEnv):
         return self._observe(self._games.board)
 
     def step(self, actions: Any) -> tuple[Arrays, np.ndarray, np.ndarray, np.ndarray, Arrays]:
+        """Guess one letter in every game.
+
+        A game that ended on the previous step ignores its action and restarts with a new word,
+        which is Gymnasium's default (next-step) autoreset.
+
+        Args:
+            actions: [B] integer letter indices.
+
+        Returns:
+            The observation, rewards [B], terminated [B], truncated [B] (always False) and `info`.
+        """
         if self._games is None:
             raise HangmanError("Call reset() before step().")
         ended = self._games.over().nonzero()[:, 0]
-        games = self._games.step(self._read(actions)).put(ended, self._deal(len(ended)))
+        games = self._games.step(self._checked_actions(actions)).put(ended, self._deal(len(ended)))
         self._games, (observation, info) = games, self._observe(games.board)
         rewards, truncated = games.won().float().numpy(), np.zeros(self.num_envs, bool)
         return observation, rewards, games.over().numpy(), truncated, info
 
-    def _read(self, actions: Any) -> torch.Tensor:
+    def _checked_actions(self, actions: Any) -> torch.Tensor:
         letters, count = torch.as_tensor(actions).cpu(), len(self.alphabet)
-        fits = letters.shape == (self.num_envs,) and not letters.is_floating_point()
-        if not fits or letters.min() < 0 or letters.max() >= count:
+        well_formed = letters.shape == (self.num_envs,) and not letters.is_floating_point()
+        if not well_formed or letters.min() < 0 or letters.max() >= count:
             raise HangmanError(
                 f"Give {self.num_envs:,} actions: whole numbers from 0 to {count - 1}."
             )
@@ -96,10 +128,10 @@ class HangmanEnv(VectorEnv):
 
     def _observe(self, board: Board) -> tuple[Arrays, Arrays]:
         slots, guessed = to_indices(board.slots, len(self.alphabet)), board.guessed.numpy()
-        # Copies, since an agent may write to what it is given.
-        seen = {
+        # Copy the game's state, since an agent may modify its observation in place.
+        observation = {
             "guessed": guessed.copy(),
             "lives": board.lives.numpy().copy(),
             "slots": slots.numpy(),
         }
-        return seen, {"action_mask": ~guessed, "_action_mask": np.ones(self.num_envs, bool)}
+        return observation, {"action_mask": ~guessed, "_action_mask": np.ones(self.num_envs, bool)}

@@ -23,7 +23,7 @@ class Board:
     slots: Tensor  # [B, L] int16: a letter, HIDDEN, GAP or PAD
     guessed: Tensor  # [B, A] bool
     lives: Tensor  # [B] int64
-    clues: Tensor | None = None  # [B, D] float32: each clue's meaning; zeros where there is none
+    clues: Tensor | None = None  # [B, embedding size] float32; zeros for a board with no clue
 
     def __len__(self) -> int:
         return self.slots.shape[0]
@@ -41,34 +41,34 @@ class Board:
         return (self.slots != PAD).sum(1)
 
     def shown(self) -> Tensor:
-        """The letter in each slot, one-hot, as [B, L, A]."""
+        """Return the revealed letter in each slot, one-hot, as [B, L, A]."""
         return self.slots[..., None] == _letters(self)
 
     def hidden(self) -> Tensor:
         return self.slots == HIDDEN
 
     def allowed(self) -> Tensor:
-        """The letters that each slot could hold, as [B, L, A]."""
+        """Return the mask [B, L, A] of the letters that each slot could hold."""
         # A hit reveals every occurrence, so a hidden slot holds no guessed letter.
         return self.shown() | (self.hidden()[..., None] & ~self.guessed[:, None])
 
     def best(self, scores: Tensor) -> Tensor:
-        """Each board's unguessed letter with the highest score, the first on a tie."""
+        """Return each board's unguessed letter with the highest score, the first on a tie."""
         return scores.masked_fill(self.guessed, -torch.inf).argmax(1)
 
     def distinct(self) -> tuple["Board", Tensor]:
-        """Each different board once, shortest first, and every board's row among those."""
+        """Return the unique boards, shortest first, and each board's index [B] among them."""
         hashes = keys_of(torch.cat([self.slots, self.guessed, self.lives[:, None]], 1))
         if self.clues is not None:
             hashes ^= keys_of(self.clues.view(torch.int32))
         # Sorting 54-bit hashes is many times quicker than sorting rows.
         keys = (self.lengths() << 54) | (hashes & (2**54 - 1))
-        kinds, rows = keys.unique(return_inverse=True)
+        unique, rows = keys.unique(return_inverse=True)
         order = torch.arange(len(self), device=rows.device)
-        return self.take(torch.empty_like(kinds).scatter_(0, rows, order)), rows
+        return self.take(torch.empty_like(unique).scatter_(0, rows, order)), rows
 
     def chunks(self, size: int) -> Iterator["Board"]:
-        """Consecutive batches, each without the padding that it does not need."""
+        """Yield consecutive batches of `size` boards, each trimmed to its longest board."""
         for slots, *rest in zip(*(f.split(size) for f in self.fields()), strict=True):
             longest = int((slots != PAD).any(0).sum())
             yield Board(slots[:, :longest].contiguous(), *rest)
@@ -76,11 +76,11 @@ class Board:
 
 class Policy(Protocol):
     def __call__(self, board: Board) -> Tensor:
-        """One letter for each board, as [B] int64.
+        """Return one letter for each board, as [B] int64.
 
-        A policy that can reuse one turn's work in the next also has `with_memory()`. That gives a
-        copy for one batch of games, which guesses the same, but sooner. One that is quicker with
-        its games on a GPU names that as `games_device`.
+        A policy may also define `with_memory()`, which returns a copy for one batch of games that
+        caches work between turns and makes the same guesses. A policy that runs faster with its
+        games on a GPU names that device in the attribute `games_device`.
         """
 
 
@@ -95,7 +95,8 @@ class Games:
     def deal(
         cls, secrets: Tensor, letters: int, lives: Tensor | int, clues: Tensor | None = None
     ) -> "Games":
-        # The codes from GAP down are shown from the start.
+        """Start a game on each of `secrets` [B, L], over an alphabet of `letters` letters."""
+        # GAP and APOSTROPHE, the codes at or below GAP, are shown from the start.
         slots = secrets.masked_fill((secrets != PAD) & (secrets > GAP), HIDDEN)
         guessed = secrets.new_zeros((len(secrets), letters), dtype=torch.bool)
         lives = guessed.new_zeros(len(secrets)).long() + lives
@@ -108,13 +109,13 @@ class Games:
         return Games(self.secrets.to(device), self.board.to(device))
 
     def put(self, rows: Tensor, others: "Games") -> "Games":
-        """With `others` in place of the games at `rows`."""
+        """Return a copy in which `others` replace the games at `rows`."""
         pairs = zip(*([each.secrets, *each.board.fields()] for each in (self, others)), strict=True)
         secrets, *board = (old.index_copy(0, rows, new) for old, new in pairs)
         return Games(secrets, Board(*board))
 
     def trimmed(self) -> "Games":
-        """Without the padding that no game needs."""
+        """Return a copy without the columns that are padding in every game."""
         longest = int(self.board.lengths().max())
         board = replace(self.board, slots=self.board.slots[:, :longest].contiguous())
         return Games(self.secrets[:, :longest], board)
@@ -123,13 +124,14 @@ class Games:
         return ~_any(self.board.hidden())
 
     def over(self) -> Tensor:
+        """Return [B]: whether each game is won, out of lives or out of letters to guess."""
         return self.won() | (self.board.lives <= 0) | ~_any(~self.board.guessed)
 
     def step(self, guess: Tensor) -> "Games":
-        """Play one letter in every game, none of them over. A guess that reveals nothing misses."""
+        """Play `guess` [B] in games that are not over. A guess that reveals nothing is a miss."""
         board, letter = self.board, guess[:, None]
         found = (self.secrets == letter.short()) & board.hidden()
-        # Arithmetic, because torch.where is several times slower on a CPU.
+        # Reveal by arithmetic, because torch.where is several times slower on a CPU.
         slots = board.slots + found * (self.secrets - HIDDEN)
         guessed = board.guessed | (_letters(board) == letter.short())
         lives = board.lives - (~_any(found)).long()
@@ -137,11 +139,12 @@ class Games:
 
 
 def to_indices(codes: Tensor, letters: int) -> Tensor:
-    """The game's codes, where a blank and padding are negative, as an embedding's indices."""
+    """Map slot codes to embedding indices: a letter keeps its code, HIDDEN is A and PAD A + 1."""
     return torch.where(codes < 0, letters - 1 - codes.long(), codes.long())
 
 
 def from_indices(indices: Tensor, letters: int) -> Tensor:
+    """Invert `to_indices`."""
     return torch.where(indices < letters, indices, letters - 1 - indices).short()
 
 
@@ -150,21 +153,23 @@ def _letters(board: Board) -> Tensor:
 
 
 def _any(mask: Tensor) -> Tensor:
-    """`mask.any(1)`, by way of a reduction that the CPU vectorises."""
+    """Return `mask.any(1)`, computed as a uint8 maximum, which the CPU vectorises."""
     return mask.view(torch.uint8).amax(1).view(torch.bool)
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """What `rollout` records of a batch of games."""
+
     won: Tensor  # [B] bool
     misses: Tensor  # [B]
-    guesses: Tensor  # [B, A] int16: the letters in order, then negative numbers
+    guesses: Tensor  # [B, A] int16: the guessed letters in order, then PAD
 
 
 def rollout(
     policy: Policy, games: Games, watch: Callable[[Games], None] = lambda games: None
 ) -> Outcome:
-    """Play every game to its end. `watch` sees the unfinished games before each turn."""
+    """Play every game to its end. `watch` is called with the unfinished games before each turn."""
     policy = policy.with_memory() if hasattr(policy, "with_memory") else policy
     start = games.board
     won, lives = games.won(), start.lives.clone()
@@ -187,13 +192,15 @@ def rollout(
 
 @dataclass(frozen=True)
 class Results:
+    """The outcome of one player's games on N secret words."""
+
     words: Sequence[str]
     alphabet: Alphabet
     won: np.ndarray  # [N] bool
     misses: np.ndarray  # [N]
     letters: np.ndarray  # [N, A] each game's guesses in order, then negative numbers
     seconds: float
-    facts: dict[str, Any] = field(default_factory=dict)  # what the player says of itself
+    facts: dict[str, Any] = field(default_factory=dict)  # metadata that the player reports
 
     def guesses(self, game: int) -> str:
         return self.alphabet.decode(self.letters[game].tolist())
@@ -202,14 +209,14 @@ class Results:
         return np.fromiter(map(len, self.words), int, len(self.words))
 
     def hits(self) -> np.ndarray:
-        """[N, A]: whether each game's guess of each turn was in its word."""
+        """Return [N, A]: whether the guess at each turn of each game was in the secret."""
         found = np.zeros(self.letters.shape, bool)
         for slot in self.alphabet.encode(self.words).T:
             found |= self.letters == slot[:, None]
         return found & (self.letters >= 0)
 
     def accuracy(self) -> float:
-        """The share of guesses that hit."""
+        """Return the fraction of all guesses that hit."""
         return float(self.hits().sum() / max(1, (self.letters >= 0).sum()))
 
 
@@ -221,14 +228,15 @@ def play(
     advance: Callable[[int], None] = lambda games: None,
     clues: Tensor | None = None,
 ) -> Results:
-    """Play a policy against a list of secrets. Validation, evaluation and rating all come here.
+    """Play `policy` against each of `words`. Validation, evaluation and rating all use this loop.
 
-    `clues` has a row for each secret, as `Board.clues` does.
+    `advance` is called with the number of games in each finished batch. `clues` has one embedding
+    for each secret, as in `Board.clues`.
     """
     won, misses = np.zeros(len(words), bool), np.zeros(len(words), np.int16)
     letters = np.zeros((len(words), len(alphabet)), np.int16)
     started = time.perf_counter()
-    # Words of one length share their early boards, and need no padding.
+    # Sort by length: words of one length share their early boards, and need no padding.
     order = np.fromiter(map(len, words), np.int16, len(words)).argsort(stable=True)
     device = getattr(policy, "games_device", CPU)
     for start in range(0, len(words), at_once := GAMES_AT_ONCE[device.type]):

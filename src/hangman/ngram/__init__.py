@@ -1,1 +1,1 @@
-"""The n-gram side: the baselines, Kneser-Ney tables, the beam, listed words and the lookahead."""
+"""N-gram guessing: baselines, Kneser-Ney models, beam search, listed words and the lookahead."""

@@ -1,4 +1,4 @@
-"""The simple guessers to beat: by chance, by counting letters, and the classic n-gram."""
+"""Baseline guessers: random, letter frequencies, pattern matching and the classic n-gram vote."""
 
 from dataclasses import replace
 from functools import partial
@@ -20,12 +20,12 @@ from hangman.words.keys import buckets_of, find, key_of, keys_of
 from hangman.words.wordlist import WordList
 
 WINDOW = 5
-BLOCK = 8192  # fewer boards are done sooner than a thread starts
-ROUND = 64  # boards whose table reads are requested together
+BLOCK = 8192  # boards per thread at least: fewer finish faster than a thread starts
+BOARDS_AT_ONCE = 64  # boards whose table entries are prefetched together
 
 
 def letter_counts(words: WordList, alphabet: Alphabet) -> Tensor:
-    """[L + 1, A] float64: each letter's occurrences among the words of each length."""
+    """Return [L + 1, A] float64: each letter's occurrences among the words of each length."""
     codes, letters = alphabet.encode(words.words), len(alphabet)
     cells = ((codes != PAD).sum(1, dtype=np.int32)[:, None] * letters + codes)[codes >= 0]
     counts = np.bincount(cells, minlength=(codes.shape[1] + 1) * letters)
@@ -33,11 +33,13 @@ def letter_counts(words: WordList, alphabet: Alphabet) -> Tensor:
 
 
 def _tie_break(counts: Tensor) -> Tensor:
-    """[A]: orders letters as `unigram` does, and is always less than one occurrence."""
+    """Return [A] scores below 1 that break ties between counts by overall letter frequency."""
     return counts.sum(0) / (counts.sum() + 1)
 
 
 class Random:
+    """Guesses an unguessed letter uniformly at random."""
+
     def __init__(self, seed: int) -> None:
         self.generator = torch.Generator().manual_seed(seed)
 
@@ -46,6 +48,8 @@ class Random:
 
 
 class Unigram:
+    """Guesses letters in order of their frequency in the whole list."""
+
     def __init__(self, words: WordList, alphabet: Alphabet) -> None:
         self.counts = letter_counts(words, alphabet).sum(0)
 
@@ -54,7 +58,7 @@ class Unigram:
 
 
 class Length:
-    """Letters by frequency among words of the board's length, or else of the nearest."""
+    """Guesses by letter frequency among words of the board's length, or of the nearest length."""
 
     def __init__(self, words: WordList, alphabet: Alphabet) -> None:
         counts = letter_counts(words, alphabet)
@@ -67,7 +71,7 @@ class Length:
 
 
 class Pattern:
-    """The challenge's own: the commonest letter in listed words with the revealed letters."""
+    """The challenge's baseline: the commonest letter in listed words that match the shown slots."""
 
     def __init__(self, words: WordList, alphabet: Alphabet) -> None:
         self.words = WordList.of(words.spelt_with(alphabet).words)
@@ -75,16 +79,23 @@ class Pattern:
         self.tie_break = _tie_break(letter_counts(words, alphabet))
 
     def __call__(self, board: Board) -> Tensor:
-        # It ignores misses, and lets a hidden slot hold a letter that is shown elsewhere.
-        lax = replace(board, guessed=torch.zeros_like(board.guessed), lives=board.lives * 0)
-        distinct, rows = lax.distinct()
+        # This baseline ignores misses, and lets a blank hold a letter that is shown elsewhere.
+        relaxed = replace(board, guessed=torch.zeros_like(board.guessed), lives=board.lives * 0)
+        distinct, rows = relaxed.distinct()
         fits = self.lexicon(distinct)
+        # All words weigh the same, so the posterior converts back to exact counts.
         matches = (fits.log_mass.double().exp() * len(self.words)).round()
         counts = (fits.slots.double().sum(1) * matches[:, None]).round()
         return board.best(counts[rows] + self.tie_break)
 
 
 class Ngram:
+    """The classic n-gram guesser, which falls back on `Length` when no window votes.
+
+    Each partly revealed five-slot window votes for its likeliest unguessed letter, weighted by that
+    letter's relative frequency among the list's matching windows.
+    """
+
     def __init__(self, words: WordList, alphabet: Alphabet) -> None:
         build = partial(_count_windows, words, alphabet)
         keys, letters, shares = cached("the 5-gram table", [words.digest, alphabet], build)
@@ -99,7 +110,11 @@ class Ngram:
 
 
 def _count_windows(words: WordList, alphabet: Alphabet) -> Arrays:
-    """One entry for each masked window and letter, by key and then likeliest first."""
+    """Return (key, letter, relative frequency) entries, sorted by key and then likeliest first.
+
+    A key hashes a window with 1 to 4 slots masked. An occurrence counts toward its commonest masked
+    letter.
+    """
     codes = np.pad(alphabet.encode(words.words), ((0, 0), (0, WINDOW)), constant_values=PAD)
     unpadded = sliding_window_view(codes >= 0, WINDOW, axis=1).all(2)
     windows = sliding_window_view(codes, WINDOW, axis=1)[unpadded]
@@ -135,12 +150,13 @@ def _vote(
     fallback: ndarray,
     guesses: ndarray,
 ) -> None:
+    """Fill `guesses`. Each batch of boards hashes its windows and prefetches before it votes."""
     listed, buckets, shift, letters, shares = table
     votes = np.zeros(guessed.shape[1])
-    keys = np.empty(ROUND * slots.shape[1], np.int64)
-    ends, lengths = np.empty(ROUND, np.int64), np.empty(ROUND, np.int64)
-    for first in range(start, stop, ROUND):
-        boards, count = min(ROUND, stop - first), 0
+    keys = np.empty(BOARDS_AT_ONCE * slots.shape[1], np.int64)
+    ends, lengths = np.empty(BOARDS_AT_ONCE, np.int64), np.empty(BOARDS_AT_ONCE, np.int64)
+    for first in range(start, stop, BOARDS_AT_ONCE):
+        boards, count = min(BOARDS_AT_ONCE, stop - first), 0
         for i in range(boards):
             length = 0
             for slot in range(slots.shape[1]):

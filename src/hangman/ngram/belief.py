@@ -1,4 +1,4 @@
-"""What is believed about the secrets behind a batch of boards: weighted spellings."""
+"""Beliefs: posterior distributions over each board's secret, held as weighted spellings."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -18,34 +18,37 @@ from hangman.tuning import TUNING
 from hangman.words.alphabet import PAD
 from hangman.words.keys import KEY_BITS, key_of, keys_of
 
-NO_MASS = -1e4  # the log mass of a source that found nothing: finite, so that no NaN follows
+NO_MASS = -1e4  # the log mass of a source that found nothing; -inf would lead to NaN
 
 SPELLINGS_AT_ONCE = 2**17  # bounds the memory of one chunk of boards
 BOARDS_AT_ONCE = 2048
-CPU_CHUNKS = 4  # of a batch, so that two threads end at about the same time
+CPU_CHUNKS = 4  # chunks per batch, so that two threads finish at about the same time
 SMALLEST_CHUNK = 32
 
 
 @dataclass(frozen=True, eq=False)
 class Belief:
-    """The weights may add up to less than one: the rest belongs to spellings that were not kept."""
+    """A posterior over each board's secret: W weighted spellings, and the letters' marginals.
+
+    The weights may sum to less than one: the rest belongs to spellings that were not kept.
+    """
 
     spellings: Tensor  # [B, W, L] int16: candidate secrets, with 0 in gaps and padding
-    weights: Tensor  # [B, W] their chances; zero marks an empty place
-    listed: Tensor  # [B, W] bool: whether each is in a word list, and not invented
+    weights: Tensor  # [B, W] each spelling's probability; zero marks an unused entry
+    listed: Tensor  # [B, W] bool: whether the spelling comes from a word list, not the search
     slots: Tensor  # [B, L, A] each slot's letter distribution; zeros in gaps and padding
-    letters: Tensor  # [B, A] each letter's chance of being in the word
-    log_mass: Tensor  # [B] the log of the chance that its source gives to the board
+    letters: Tensor  # [B, A] the probability that each letter is in the word
+    log_mass: Tensor  # [B] the board's log marginal likelihood under the belief's source
 
     @classmethod
-    def blank(cls, board: Board, places: int, listed: bool = False) -> "Belief":
-        """Nothing found yet: for a kernel to fill."""
+    def blank(cls, board: Board, width: int, listed: bool = False) -> "Belief":
+        """Return an empty belief with room for `width` spellings a board, for a kernel to fill."""
         (boards, length), letters = board.slots.shape, board.guessed.shape[1]
-        # Not torch.zeros: its threads go on spinning, and would take cores from the kernel's.
+        # Use NumPy: after torch.zeros, torch's threads keep spinning and compete with the kernel.
         fields = (
-            np.zeros((boards, places, length), np.int16),
-            np.zeros((boards, places), np.float32),
-            np.full((boards, places), listed),
+            np.zeros((boards, width, length), np.int16),
+            np.zeros((boards, width), np.float32),
+            np.full((boards, width), listed),
             np.zeros((boards, length, letters), np.float32),
             np.zeros((boards, letters), np.float32),
             np.full(boards, NO_MASS, np.float32),
@@ -53,39 +56,43 @@ class Belief:
         return cls(*map(torch.from_numpy, fields))
 
     def arrays(self) -> tuple[np.ndarray, ...]:
-        """The fields that a kernel fills, sharing their memory."""
+        """Return NumPy views of the fields that a kernel fills."""
         fields = self.spellings, self.weights, self.slots, self.letters, self.log_mass
         return tuple(field.numpy() for field in fields)
 
     def take(self, rows: Tensor) -> "Belief":
-        """About some of the boards."""
+        """Return the belief about the boards at `rows`."""
         return Belief(*(field.index_select(0, rows) for field in vars(self).values()))
 
     def merged(self) -> "Belief":
-        """With the weight of equal spellings gathered in the first. Sources often share some."""
+        """Move duplicate spellings' weight to their first occurrence. Sources often overlap."""
         first = torch.from_numpy(np.zeros(self.weights.shape, np.int64))
-        bits = first.shape[1].bit_length() + 1  # of a hash table that is at most half full
+        bits = first.shape[1].bit_length() + 1  # sizes a hash table to be at most half full
         compiled.run(_find_first, len(first), self.spellings, self.weights > 0, bits, first)
         weights = torch.zeros_like(self.weights).scatter_add_(1, first, self.weights)
         return replace(self, weights=weights)
 
-    def at(self, places: Tensor) -> "Belief":
-        """With only the spellings at `places` [B, C], and the same chances for the letters."""
-        rows = torch.arange(len(places))[:, None]
-        kept = self.spellings[rows, places], self.weights[rows, places], self.listed[rows, places]
+    def at(self, indices: Tensor) -> "Belief":
+        """Keep only the C spellings at `indices` [B, C], and leave the marginals unchanged."""
+        rows = torch.arange(len(indices))[:, None]
+        kept = (
+            self.spellings[rows, indices],
+            self.weights[rows, indices],
+            self.listed[rows, indices],
+        )
         return Belief(*kept, self.slots, self.letters, self.log_mass)
 
     def likeliest(self, count: int | None = None) -> "Belief":
-        """With only its `count` likeliest spellings, in order."""
+        """Keep only each board's `count` likeliest spellings, sorted by descending weight."""
         return self.at(self.weights.argsort(dim=1, descending=True, stable=True)[:, :count])
 
     def listed_weights(self) -> Tensor:
-        """[B, W]: the weights of the listed spellings, or of all where no listed one fits."""
+        """Return [B, W]: the listed spellings' weights, or all weights if no listed word fits."""
         listed = self.weights * self.listed
         return listed.where(listed.any(1, keepdim=True), self.weights)
 
     def reweighed(self, weights: Tensor, share: float = 1) -> "Belief":
-        """With other `weights`. The slots and the letters move by `share` of what that changes."""
+        """Replace the weights, apply `share` of the change to the marginals, and renormalise."""
         change, inside = weights - self.weights, self.slots.any(2)
         slots, letters = tally(self.spellings, share * change, inside, self.letters.shape[1])
         total = 1 + change.sum(1, keepdim=True)
@@ -97,25 +104,26 @@ class Belief:
         )
 
     def moved_toward(self, slots: Tensor, letters: Tensor, share: float | Tensor) -> "Belief":
-        """With `share` of another estimate's chances, and the same spellings."""
+        """Interpolate the marginals toward `slots` and `letters` by `share`. Spellings stay."""
         each = torch.as_tensor(share, dtype=self.letters.dtype).view(-1, 1)
         slots, letters = self.slots.lerp(slots, each[..., None]), self.letters.lerp(letters, each)
         return replace(self, slots=slots, letters=letters)
 
     def information(self, board: Board) -> Tensor:
-        """[B, A]: the nats that each letter's answer would give, if the blanks were independent."""
+        """Return [B, A]: each guess's information gain in nats, treating blanks as independent."""
         probs = (self.slots * board.hidden()[..., None]).clamp(0, 1)
         return (torch.special.entr(probs) + torch.special.entr(1 - probs)).sum(1)
 
     def entropy(self) -> Tensor:
+        """Return [B]: the entropy of the kept spellings' weights, in nats."""
         return torch.special.entr(self.weights).sum(1)
 
 
-Source = Callable[[Board], Belief]  # anything that has a belief about boards, such as a word list
+Source = Callable[[Board], Belief]  # maps boards to a belief, as a `Lexicon` does
 
 
 def mix(beliefs: Sequence[Belief], priors: Sequence[float] = (0.5, 0.5)) -> Belief:
-    """Bayes' rule, for a secret that comes from one of two sources with these prior chances."""
+    """Combine two sources' beliefs by Bayes' rule, weighting each by its prior times its mass."""
     joint = torch.stack([b.log_mass + math.log(p) for b, p in zip(beliefs, priors, strict=True)])
     (first, second), (first_share, second_share) = beliefs, joint.softmax(0)[..., None]
     return Belief(
@@ -129,7 +137,7 @@ def mix(beliefs: Sequence[Belief], priors: Sequence[float] = (0.5, 0.5)) -> Beli
 
 
 def presence(spellings: Tensor, inside: Tensor, letters: int) -> Tensor:
-    """[B, W, A]: whether each spelling has each letter in a slot that `inside` [B, L] marks."""
+    """Return [B, W, A]: whether a spelling has a letter in a slot of the mask `inside` [B, L]."""
     index = spellings.long().masked_fill(~inside[:, None], letters)
     found = spellings.new_zeros((*spellings.shape[:2], letters + 1), dtype=torch.bool)
     return found.scatter_(2, index, True)[..., :letters]
@@ -138,7 +146,7 @@ def presence(spellings: Tensor, inside: Tensor, letters: int) -> Tensor:
 def tally(
     spellings: Tensor, weights: Tensor, inside: Tensor, letters: int
 ) -> tuple[Tensor, Tensor]:
-    """The weight that spellings give to each slot's letters [B, L, A], and each letter [B, A]."""
+    """Sum the spellings' weights into slot marginals [B, L, A] and letter marginals [B, A]."""
     slots = weights.new_zeros((*inside.shape, letters))
     slots.scatter_add_(2, spellings.long().mT, weights[:, None] * inside[..., None])
     return slots, (weights[..., None] * presence(spellings, inside, letters)).sum(1)
@@ -148,7 +156,7 @@ def tally(
 def _find_first(
     start: int, stop: int, spellings: ndarray, filled: ndarray, bits: int, first: ndarray
 ) -> None:
-    """For each place that is `filled`, the first one that holds the same spelling."""
+    """Write to `first` [B, W] the index at which each `filled` spelling first occurs."""
     keys, table = np.empty(first.shape[1], np.int64), np.empty(1 << bits, np.int64)
     for b in range(start, stop):
         for cell in range(len(table)):
@@ -157,6 +165,7 @@ def _find_first(
             if filled[b, w]:
                 keys[w] = key_of(spellings[b, w])
                 cell = keys[w] >> (KEY_BITS - bits)
+                # Probe linearly for an earlier spelling with the same key, or an empty cell.
                 while table[cell] >= 0 and keys[table[cell]] != keys[w]:
                     cell = (cell + 1) & (len(table) - 1)
                 if table[cell] < 0:
@@ -166,6 +175,7 @@ def _find_first(
 
 @jit_no_alloc
 def length_of(slots: ndarray) -> int:
+    """Count the slots of one board that are not padding."""
     length = 0
     for slot in slots:
         length += slot != PAD
@@ -181,16 +191,16 @@ def total_of(weights: ndarray) -> np.float32:
 
 
 @jit
-def places_of(values: ndarray, wanted: int) -> ndarray:
-    places, count = np.empty(len(values), np.uint32), 0
-    for place in range(len(values)):
-        places[count] = place
-        count += values[place] == wanted
-    return places[:count]
+def indices_of(values: ndarray, wanted: int) -> ndarray:
+    indices, count = np.empty(len(values), np.uint32), 0
+    for index in range(len(values)):
+        indices[count] = index
+        count += values[index] == wanted
+    return indices[:count]
 
 
 def in_chunks(answer: Callable[[Board], Tensor], board: Board, beam: int) -> Tensor:
-    """`answer(board)`, for a batch that may be too large to answer at once."""
+    """Return `answer(board)`, computed once per distinct board, in chunks that bound memory."""
     distinct, rows = board.distinct()
     size = min(BOARDS_AT_ONCE, SPELLINGS_AT_ONCE // beam)
     size = min(size, max(SMALLEST_CHUNK, math.ceil(len(distinct) / CPU_CHUNKS)))
@@ -199,26 +209,28 @@ def in_chunks(answer: Callable[[Board], Tensor], board: Board, beam: int) -> Ten
 
 @dataclass(frozen=True)
 class Shortlist:
-    """The C likeliest spellings of the R boards that are late and still open."""
+    """The spellings for the speller to rescore: the top C of each of R late, undecided boards."""
 
-    rows: Tensor  # [R] among all the boards
-    places: Tensor  # [R, C] among all of a board's spellings
-    belief: Belief  # about these boards, with these spellings
+    rows: Tensor  # [R] the boards' indices in the batch
+    places: Tensor  # [R, C] the spellings' indices in the full belief
+    belief: Belief  # the full belief, restricted to these boards and spellings
     padded: Tensor  # [R, C, L] the spellings, with PAD after their ends
 
     @classmethod
     def of(cls, board: Board, belief: Belief, least_weight: float) -> "Shortlist":
-        """`belief` must hold each spelling once."""
-        # Lives count as in a standard game, so that one for the fewest misses has late boards too.
+        """Select the shortlist. `belief` must be merged, so that it holds each spelling once."""
+        # Cap the lives at what a standard game would have left, so that a game with many lives,
+        # played for the fewest misses, also reaches late boards.
         misses = (board.guessed & ~board.shown().any(1)).sum(1)
         lives = board.lives.minimum(USUAL_LIVES - misses).clamp(min=1)
         late = board.hidden().sum(1) + lives <= TUNING.late
+        # Skip a board if some letter, or the win, is already all but certain.
         settled = 1 - TUNING.settled_margin * least_weight
         unsure = belief.letters.masked_fill(board.guessed, 0).amax(1) < settled
         rows = (late & unsure).nonzero()[:, 0]
         weights, places = belief.weights[rows].topk(min(TUNING.shortlist, belief.weights.shape[1]))
         weights = weights * (weights >= least_weight)
-        # Each miss rules a spelling out, so as many of them as there are lives are all won.
+        # Each miss eliminates a spelling, so the top `lives` spellings can all be won.
         won = (weights * (torch.arange(weights.shape[1]) < lives[rows, None])).sum(1)
         is_open = (won < settled) & ((weights > 0).sum(1) > 1)
         rows, places = rows[is_open], places[is_open]
@@ -227,18 +239,21 @@ class Shortlist:
         return cls(rows, places, short, padded)
 
     def filled(self) -> Tensor:
-        """[R, C]: the places that hold a spelling."""
+        """Return the mask [R, C] of the entries that hold a spelling."""
         return self.belief.weights > 0
 
     def scores(self, score: Callable[[Tensor], Tensor]) -> Tensor:
-        """[R, C, 1 + F]: each spelling's log weight, and then what `score` gives it."""
+        """Return [R, C, 1 + F]: each spelling's log weight, then its F features from `score`."""
         filled = self.filled()
         log_weights = self.belief.weights[filled].log()
         rows = torch.cat([log_weights[:, None], score(self.padded[filled])], 1)
         return rows.new_zeros((*filled.shape, rows.shape[1])).index_put((filled,), rows)
 
     def reweigh(self, belief: Belief, logits: Tensor, letters_share: float) -> Belief:
-        """`belief`, once each board's spellings have parted their weight by `logits` [R, C]."""
+        """Redistribute the shortlist's probability in `belief` by softmax(`logits` [R, C]).
+
+        The marginals move by `letters_share` of the change.
+        """
         if not len(self.rows):
             return belief
         before = self.belief.weights
@@ -254,10 +269,10 @@ class Shortlist:
 
 
 class ScoreMemory:
-    """The speller's scores, kept while one batch of games is played.
+    """A cache of the speller's scores, kept while one batch of games is played.
 
-    A score depends on its spelling alone, and a game's shortlist changes little in a turn.
-    A turn reads only what earlier turns left, so the timing of its threads changes no result.
+    A score depends only on its spelling, and a game's shortlist changes little between turns.
+    A turn reads only the entries of earlier turns, so thread timing cannot change a result.
     """
 
     def __init__(self) -> None:
@@ -265,7 +280,7 @@ class ScoreMemory:
         self._new: list[tuple[int, list[float]]] = []
 
     def scores(self, score: Callable[[Tensor], Tensor], spellings: Tensor) -> Tensor:
-        """`score(spellings)`, which is asked only about those that no earlier turn has met."""
+        """Return `score(spellings)`, computing only the rows that no earlier turn has cached."""
         keys = keys_of(spellings).tolist()
         rows = [self._known.get(key) for key in keys]
         if unknown := [place for place, row in enumerate(rows) if row is None]:
@@ -275,6 +290,7 @@ class ScoreMemory:
         return torch.tensor(rows) if rows else score(spellings)
 
     def end_turn(self) -> None:
-        # Sorted, since two threads may have rounded one spelling's scores differently.
+        # Sort for determinism: two threads may have rounded one spelling's scores differently.
+        """Make this turn's new scores visible to later turns."""
         self._known.update(sorted(self._new))
         self._new = []

@@ -1,4 +1,4 @@
-"""The listed words that fit a board, and how they enter a belief and a guess."""
+"""The posterior over the listed words that fit a board, and how it joins the search's belief."""
 
 import math
 from collections.abc import Callable
@@ -18,11 +18,11 @@ from hangman.words.alphabet import HIDDEN, Alphabet
 from hangman.words.keys import keys_of
 from hangman.words.wordlist import WordList
 
-BLOCK = 64  # words to one machine word of a bit set
-# A slot has a bit set for each value of each of a letter's two digits in this base. For English
-# that makes 11 sets, where one for each letter would make 26.
+BLOCK = 64  # words per int64 of a bit set, which has one bit for each word
+# A letter's code is written as two digits in this base, and each slot has one bit set per value of
+# each digit. For English that makes 11 bit sets a slot, where one per letter would make 26.
 BASE = 6
-WORTH_CACHING = 5000  # words
+MIN_CACHED_WORDS = 5000
 
 
 @dataclass(frozen=True)
@@ -34,16 +34,16 @@ class LazyWordList:
 
 
 class Lexicon:
-    """A word list, indexed to give the belief that a board's secret is one of its words.
+    """A word list, indexed to give the posterior over a board's secret, given that it is listed.
 
-    The chances count every word that fits. The spellings are the `beam` most familiar of them.
+    The marginals count every word that fits. The spellings are the `beam` likeliest of those words.
     """
 
     def __init__(self, words: WordList | LazyWordList, alphabet: Alphabet, beam: int) -> None:
         self.beam, what, layout = beam, "the index of the listed words", (alphabet, BASE)
         if isinstance(words, LazyWordList):
             self.index = cached(what, [words.key, *layout], lambda: _index(words.build(), alphabet))
-        elif len(words) < WORTH_CACHING:
+        elif len(words) < MIN_CACHED_WORDS:
             self.index = _index(words, alphabet)
         else:
             inputs = [words.digest, words.weights, *layout]
@@ -54,14 +54,16 @@ class Lexicon:
 
     def __call__(self, board: Board) -> Belief:
         belief = Belief.blank(board, self.beam, listed=True)
-        compiled.run(_fit, len(board), board.slots, board.guessed, self.index, belief.arrays())
+        compiled.run(
+            _fill_belief, len(board), board.slots, board.guessed, self.index, belief.arrays()
+        )
         return belief
 
 
 def _index(words: WordList, alphabet: Alphabet) -> Arrays:
-    """The words' letters, their weights and their bit sets, and where each length starts in each.
+    """Return the words' letter codes, weights and bit sets, and each length's offset in all three.
 
-    Every length fills whole blocks, with words that weigh nothing.
+    Each length is padded to whole blocks with words of zero weight.
     """
     words = words.spelt_with(alphabet)
     lengths = np.fromiter(map(len, words.words), np.int16, len(words))
@@ -76,11 +78,14 @@ def _index(words: WordList, alphabet: Alphabet) -> Arrays:
 
 
 def _group(codes: ndarray, weights: ndarray, letters: int) -> Arrays:
-    """The words of one length, the most familiar first."""
-    # Equally familiar words are shuffled, so that the first few of them are a fair sample.
+    """Return the codes, weights and bit sets of the words of one length, by descending weight.
+
+    The bit sets are one per letter (the word contains it), then per slot one per digit value.
+    """
+    # Break ties by hash, so that the first few words of equal weight are an unbiased sample.
     order = np.lexsort((keys_of(torch.from_numpy(codes)).numpy(), -weights))
-    spare = -len(order) % BLOCK
-    codes = np.pad(codes[order], ((0, spare), (0, 0)))
+    padding = -len(order) % BLOCK
+    codes = np.pad(codes[order], ((0, padding), (0, 0)))
     columns = np.ascontiguousarray(codes.T)
     anywhere = [(columns == letter).any(0) for letter in range(letters)]
     by_slot = [
@@ -91,33 +96,34 @@ def _group(codes: ndarray, weights: ndarray, letters: int) -> Arrays:
     ]
     bits = np.packbits([*anywhere, *by_slot], axis=1, bitorder="little")
     narrow = codes.ravel().astype(np.min_scalar_type(letters - 1))
-    return narrow, np.pad(weights[order], (0, spare)), bits.ravel().view("<i8")
+    return narrow, np.pad(weights[order], (0, padding)), bits.ravel().view("<i8")
 
 
 @kernel
-def _fit(
+def _fill_belief(
     start: int,
     stop: int,
     slots: ndarray,
     guessed: ndarray,
     index: tuple[ndarray, ndarray, ndarray, ndarray],
-    found: tuple[ndarray, ndarray, ndarray, ndarray, ndarray],
+    out: tuple[ndarray, ndarray, ndarray, ndarray, ndarray],
 ) -> None:
-    codes, familiarity, bit_sets, starts = index
-    spellings, weights, slot_probs, letter_probs, log_mass = found
+    """Fill `out`, a `Belief.arrays()`, from the words that fit boards `start` to `stop`."""
+    codes, word_weights, bit_sets, starts = index
+    spellings, weights, slot_probs, letter_probs, log_mass = out
     letters, beam = guessed.shape[1], weights.shape[1]
-    # Each kind of array that a kernel makes adds to its compiling, so these are few and flat.
-    first, last_seen = np.empty(beam), np.empty(letters, np.int64)
+    # Each array type that a kernel allocates adds compile time, so buffers are few and 1-D.
+    top_weights, last_seen = np.empty(beam), np.empty(letters, np.int64)
     for b in range(start, stop):
         length = length_of(slots[b])
-        if length > starts.shape[1] - 2:
+        if length > starts.shape[1] - 2:  # longer than every listed word
             continue
         first_code, first_word, first_set = starts[0, length], starts[1, length], starts[2, length]
         blocks = (starts[1, length + 1] - first_word) // BLOCK
         fits = np.empty(blocks, np.int64)
         _select(slots[b, :length], guessed[b], bit_sets[first_set:], fits)
 
-        sums = np.empty((length + 1) * letters)  # of each letter in each slot, and then anywhere
+        sums = np.empty((length + 1) * letters)  # [L + 1, A] flat: per slot, then for any slot
         sums[:], last_seen[:] = 0, -1
         count, mass = 0, 0.0
         for block in range(blocks):
@@ -125,8 +131,8 @@ def _fit(
             while bits:
                 word = block * BLOCK + count_ones(~bits & (bits - 1))  # the lowest set bit
                 bits &= bits - 1
-                weight = familiarity[first_word + word]
-                if weight == 0:  # the filling of a last block
+                weight = word_weights[first_word + word]
+                if weight == 0:  # padding in the last block
                     continue
                 for slot in range(length):
                     letter = np.uint16(codes[first_code + word * length + slot])
@@ -135,12 +141,12 @@ def _fit(
                     sums[np.uint64(length * letters + letter)] += weight * is_first
                     last_seen[letter] = word
                     if count < beam:
-                        spellings[b, count, slot], first[count] = letter, weight
+                        spellings[b, count, slot], top_weights[count] = letter, weight
                 count, mass = count + 1, mass + weight
         if count:
             log_mass[b] = np.log(mass)
             for w in range(beam):
-                weights[b, w] = first[w] / mass if w < count else 0
+                weights[b, w] = top_weights[w] / mass if w < count else 0
             for a in range(letters):
                 letter_probs[b, a] = sums[length * letters + a] / mass
                 for slot in range(length):
@@ -149,9 +155,9 @@ def _fit(
 
 @jit_no_alloc
 def _select(board: ndarray, guessed: ndarray, sets: ndarray, fits: ndarray) -> None:
-    """Write the bit set of the words that fit to `fits`. `sets` is laid out as `_group` does it."""
+    """Write to `fits` the bit set of the words that fit `board`. See `_group` for the layout."""
     letters, blocks = len(guessed), len(fits)
-    sets_a_slot = BASE - (-letters // BASE)
+    sets_per_slot = BASE - (-letters // BASE)
     fits[:] = -1
     for letter in range(letters):
         shown = False
@@ -164,27 +170,32 @@ def _select(board: ndarray, guessed: ndarray, sets: ndarray, fits: ndarray) -> N
         for slot in range(len(board) if shown else 0):
             # A hit reveals every occurrence, so no blank holds it.
             if board[slot] == letter or (board[slot] == HIDDEN and guessed[letter]):
-                own, invert = letters + slot * sets_a_slot, 0 if board[slot] == letter else -1
-                low = sets[(own + letter % BASE) * blocks :]
-                high = sets[(own + BASE + letter // BASE) * blocks :]
+                # Require the letter in a slot that shows it; for a blank, invert that mask.
+                slot_sets, invert = (
+                    letters + slot * sets_per_slot,
+                    0 if board[slot] == letter else -1,
+                )
+                low = sets[(slot_sets + letter % BASE) * blocks :]
+                high = sets[(slot_sets + BASE + letter // BASE) * blocks :]
                 for block in range(blocks):
                     fits[block] &= (low[block] & high[block]) ^ invert
 
 
 def bayes_rule(listed: Belief, unlisted: Belief, prior: float) -> Belief:
-    """The belief about a secret that is a listed word with the chance `prior`."""
+    """Mix the listed and unlisted beliefs. `prior` is the probability that the secret is listed."""
     log_mass = unlisted.log_mass
     if prior > 0.5:
-        most = listed.log_mass + _log_odds(prior) - _log_odds(TUNING.least_listed_share)
-        log_mass = log_mass.minimum(most).where(listed.log_mass > NO_MASS / 2, log_mass)
-    # The unlisted side always keeps some mass, so that it answers when nothing at all fits.
+        # Cap the unlisted mass, so that listed words that fit keep at least `least_listed_share`.
+        cap = listed.log_mass + _log_odds(prior) - _log_odds(TUNING.least_listed_share)
+        log_mass = log_mass.minimum(cap).where(listed.log_mass > NO_MASS / 2, log_mass)
+    # Floor the unlisted mass above NO_MASS, so that the unlisted belief wins when nothing fits.
     unlisted = replace(unlisted, log_mass=log_mass.clamp(min=NO_MASS / 2))
     return mix([listed, unlisted], [prior, 1 - prior]).merged()
 
 
 @dataclass(frozen=True)
 class WeightedUnion:
-    """Two lists as one. The secret comes from the first with the chance `first_share`."""
+    """A mixture of two sources, in which the first has the prior probability `first_share`."""
 
     first: Source
     second: Source
@@ -197,13 +208,16 @@ class WeightedUnion:
 
 
 def restrict_to_favourite(board: Board, belief: Belief) -> Board:
-    """Allow only the favourite word's letters, so that a hint's guess fits its top word."""
+    """Mark as guessed each letter outside the likeliest word, if that word has most of the weight.
+
+    A hint's guess then agrees with the top word that the hint shows.
+    """
     weights = belief.listed_weights()
-    most, place = weights.max(1)
-    leads = most > TUNING.favourite_share * weights.sum(1)
-    favourite = torch.take_along_dim(belief.spellings, place[:, None, None], 1)
-    own = presence(favourite, board.hidden(), board.guessed.shape[1])[:, 0]
-    return replace(board, guessed=board.guessed | (~own & leads[:, None]))
+    top_weight, index = weights.max(1)
+    leads = top_weight > TUNING.favourite_share * weights.sum(1)
+    favourite = torch.take_along_dim(belief.spellings, index[:, None, None], 1)
+    in_favourite = presence(favourite, board.hidden(), board.guessed.shape[1])[:, 0]
+    return replace(board, guessed=board.guessed | (~in_favourite & leads[:, None]))
 
 
 def _log_odds(prob: float) -> float:

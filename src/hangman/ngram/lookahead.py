@@ -1,7 +1,7 @@
-"""The lookahead: how often each first guess goes on to win.
+"""The lookahead: estimate each candidate guess's win probability by greedy playouts.
 
-Every weighted spelling is played out as the secret. After the first guess, the player takes the
-letter with the most weight among the spellings that still fit.
+Every weighted spelling is played out as the secret. After the candidate guess, the player always
+guesses the letter with the most weight among the spellings that still fit the board.
 """
 
 import numpy as np
@@ -10,32 +10,33 @@ from numpy import ndarray
 from torch import Tensor
 
 from hangman.game import Board
-from hangman.ngram.belief import Belief, places_of
+from hangman.ngram.belief import Belief, indices_of
 from hangman.runtime import compiled
 from hangman.runtime.compiled import jit, kernel
 from hangman.words.alphabet import HIDDEN
 from hangman.words.keys import SALTS
 
-ROUNDING = 1e-5  # more than float32 can move a sum of chances
+ROUNDING = 1e-5  # exceeds the float32 rounding error in a sum of probabilities
 
 
 def win_probs(
     board: Board, belief: Belief, guesses: Tensor, bonuses: Tensor, best_only: bool
 ) -> Tensor:
-    """[B, K]: the weight of the spellings that are won after each of `guesses` [B, K].
+    """Return [B, K]: the total weight of the spellings won after each of K candidate `guesses`.
 
-    A row's guesses end at the first negative one. With `best_only`, a guess is given up as soon
-    as its wins and its bonus cannot come first, so it may read low.
+    `guesses` and `bonuses` are [B, K], and a row's candidates end at its first negative entry. With
+    `best_only`, only the argmax of wins + bonuses is exact: a playout stops once it cannot beat an
+    earlier candidate, so its value may be too low, and a lone candidate is not played at all.
     """
     won = torch.zeros(guesses.shape, dtype=torch.float32)
     secrets = belief.spellings, belief.weights.float(), board.guessed.shape[1]
     options = guesses, bonuses.float(), best_only
-    compiled.run(_play, len(board), board.slots, board.lives, *secrets, *options, won)
+    compiled.run(_fill_win_probs, len(board), board.slots, board.lives, *secrets, *options, won)
     return won
 
 
 @kernel
-def _play(
+def _fill_win_probs(
     start: int,
     stop: int,
     slots: ndarray,
@@ -48,51 +49,61 @@ def _play(
     best_only: bool,
     won: ndarray,
 ) -> None:
+    """Fill `won` for boards `start` to `stop`, as `win_probs` describes."""
     for b in range(start, stop):
         if best_only and (guesses.shape[1] < 2 or guesses[b, 1] < 0):
-            continue  # a single guess needs no comparing
-        hidden, count, total = places_of(slots[b], HIDDEN), 0, 0.0
+            continue  # a lone candidate has nothing to be compared with
+        hidden, count, total = indices_of(slots[b], HIDDEN), 0, 0.0
         for weight in weights[b]:
             count += weight > 0
-        # For each secret: its weight, a hash of where each letter stands in it, and its hidden
-        # letters, each once. The number `letters` fills the place of a repeat.
-        probs, places = np.empty(count), np.zeros((letters, count), np.int64)
+        # Each spelling with weight is a possible secret. `answers[letter, secret]` hashes the
+        # blanks that guessing the letter would reveal, and is 0 for a miss. `unknown[secret]`
+        # lists the secret's hidden letters once each, with the dummy letter A for a repeat.
+        probs, answers = np.empty(count), np.zeros((letters, count), np.int64)
         unknown, secret = np.empty((count, len(hidden)), np.uint16), 0
         for w in range(weights.shape[1]):
             if weights[b, w] > 0:
                 for blank in range(len(hidden)):
                     letter = spellings[b, w, hidden[blank]]
-                    unknown[secret, blank] = letters if places[letter, secret] else letter
-                    places[letter, secret] += SALTS[blank]
+                    unknown[secret, blank] = letters if answers[letter, secret] else letter
+                    answers[letter, secret] += SALTS[blank]
                 probs[secret], total, secret = weights[b, w], total + weights[b, w], secret + 1
         best = -np.inf
         for option in range(guesses.shape[1]):
             guess, bonus = guesses[b, option], bonuses[b, option]
             if guess < 0:
                 break
-            spare = total + bonus - best + ROUNDING if best_only else np.inf
-            won[b, option] = _play_out(guess, lives[b], places, unknown, probs, spare)
+            # `slack` is the weight that this guess can lose and still beat the best so far.
+            slack = total + bonus - best + ROUNDING if best_only else np.inf
+            won[b, option] = _play_out(guess, lives[b], answers, unknown, probs, slack)
             best = max(best, won[b, option] + bonus)
 
 
 @jit
 def _play_out(
-    first: int, lives: int, places: ndarray, own: ndarray, weights: ndarray, spare: float
+    first: int,
+    lives: int,
+    answers: ndarray,
+    initial_unknown: ndarray,
+    weights: ndarray,
+    slack: float,
 ) -> float:
-    """Walk the tree of answers, until more than `spare` of the weight is lost.
+    """Return the weight won by guessing `first` and then playing greedily.
 
-    A node is a range of `order`: the secrets that answer alike.
+    All secrets are played together, in a depth-first walk of the game tree. A node is a range of
+    `order`: the secrets that have given the same answers so far. The walk stops early once more
+    than `slack` of the weight is lost.
     """
-    letters, count = places.shape
-    order, unknown = np.arange(count).astype(np.uint32), own.copy()
-    votes = np.zeros(letters + 1)  # the last place takes the votes of letters already guessed
-    nodes = np.empty((count + 1, 3), np.int64)
+    letters, count = answers.shape
+    order, unknown = np.arange(count).astype(np.uint32), initial_unknown.copy()
+    votes = np.zeros(letters + 1)  # the last entry absorbs repeated and already guessed letters
+    nodes = np.empty((count + 1, 3), np.int64)  # a stack of (low, high, lives left)
     nodes[0, 0], nodes[0, 1], nodes[0, 2] = 0, count, lives
     pending, guess, won = 1, first, 0.0
-    while pending and spare >= 0:
+    while pending and slack >= 0:
         pending -= 1
-        low, high, left = nodes[pending, 0], nodes[pending, 1], nodes[pending, 2]
-        if guess < 0:
+        low, high, node_lives = nodes[pending, 0], nodes[pending, 1], nodes[pending, 2]
+        if guess < 0:  # below the root, guess the letter with the most weight in this node
             votes[:] = 0
             for i in range(low, high):
                 for blank in range(unknown.shape[1]):
@@ -100,27 +111,28 @@ def _play_out(
             guess = 0
             for letter in range(1, letters):
                 guess = letter if votes[letter] > votes[guess] else guess
+        # Partition the node by answer. Each pass moves one child's secrets to order[low:split].
         while low < high:
-            answer, split = places[guess, order[low]], low
+            answer, split = answers[guess, order[low]], low
             for i in range(low, high):
                 w = order[i]
                 order[i], order[split] = order[split], w
-                split += places[guess, w] == answer
-            remaining = left - (answer == 0)
-            # Each miss rules a secret out, so as many lives as secrets is a certain win.
+                split += answers[guess, w] == answer
+            remaining = node_lives - (answer == 0)
+            # Each miss eliminates a secret, so with no more secrets than lives, all are won.
             if split - low <= remaining:
                 for i in range(low, split):
                     won += weights[order[i]]
-            elif remaining > 0:
+            elif remaining > 0:  # play on: after a hit, drop the letter from `unknown`
                 for i in range(low, split if answer else low):
                     for blank in range(unknown.shape[1]):
                         letter = unknown[order[i], blank]
                         unknown[order[i], blank] = letters if letter == guess else letter
                 nodes[pending, 0], nodes[pending, 1], nodes[pending, 2] = low, split, remaining
                 pending += 1
-            else:
+            else:  # no lives remain, so these secrets are lost
                 for i in range(low, split):
-                    spare -= weights[order[i]]
+                    slack -= weights[order[i]]
             low = split
         guess = -1
     return won

@@ -1,4 +1,4 @@
-"""What the engine derives from a word list: the search, the lexicon, and what the speller reads."""
+"""What the engine derives from a word list: the search, the lexicon and the speller's inputs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -19,8 +19,8 @@ from hangman.ngram.kneser_ney import (
     LetterModel,
     letter_models,
     next_state,
+    prefetch_record,
     prob_of,
-    request_record,
     reverse,
     with_ends,
 )
@@ -35,14 +35,14 @@ from hangman.words.wordlist import WordList
 
 @dataclass(frozen=True)
 class SearchConfig:
-    """How hard the search works. A model file records it, and `search.*` keys change it."""
+    """Search settings. A model file records them, and the `search.*` config keys override them."""
 
-    order: int = 7  # of the letter models
+    order: int = 7  # n-gram order of the letter models
     beam: int = 256  # spellings kept in each direction
-    lookahead: int = 5  # letters whose games are played out; 0 plays the likeliest
+    lookahead: int = 5  # candidate letters to play out; 0 guesses the likeliest letter
     speller: bool = True  # whether a model that has a speller uses it
-    network: bool = True  # whether it uses its board network
-    least_weight: float = 0.01  # the speller weighs the spellings with this chance or more
+    network: bool = True  # whether a model uses its board network
+    least_weight: float = 0.01  # the speller rescores spellings with at least this probability
 
     def __post_init__(self) -> None:
         checked = {
@@ -58,7 +58,7 @@ class SearchConfig:
         require_range("search.least_weight", self.least_weight, 0, 0.25)
 
     def changed(self, **changes: Any) -> "SearchConfig":
-        """With the changes that are not None."""
+        """Return a copy with `changes` applied, ignoring those that are None."""
         if unknown := changes.keys() - vars(self).keys():
             raise HangmanError(f"There is no config key 'search.{min(unknown)}'.")
         return replace(self, **{key: value for key, value in changes.items() if value is not None})
@@ -68,16 +68,16 @@ QUICK = SearchConfig(beam=48, lookahead=0)
 
 
 class Tables:
-    """Builds each table when it is first asked for, and shares it from then on.
+    """A word list's letter models, searches and lexicons, each built on first use and then shared.
 
-    Training asks for `folds`: further letter models, each of which leaves a part of the words out.
+    Training passes `folds`, which adds a table per cross-validation fold with that fold held out.
     """
 
     def __init__(self, words: WordList, alphabet: Alphabet, folds: int = 0) -> None:
         self.words, self.alphabet, self.folds = words, alphabet, folds
         self._models = models = cache(partial(letter_models, words, alphabet, folds=folds))
         self.search = cache(lambda order: Search(words, alphabet, models(order), folds))
-        self.lexicon = cache(partial(Lexicon, words, alphabet))  # by its beam
+        self.lexicon = cache(partial(Lexicon, words, alphabet))  # called with the beam width
 
     def ngrams(self, orders: Sequence[int]) -> "Ngrams":
         return Ngrams([self._models(order) for order in orders], self.folds)
@@ -85,19 +85,19 @@ class Tables:
 
 @dataclass(frozen=True)
 class Prefixes:
-    """The P distinct prefixes of N spellings, shortest first. K counts the letter models.
+    """A trie of the P distinct prefixes of N spellings, shortest first, under K letter models.
 
-    The tree is built on the CPU, where the spellings are known, so that a GPU never waits for it.
+    The trie is built on the CPU, where the spellings are, so that it needs no GPU synchronisation.
     """
 
-    sizes: list[int]  # how many there are of each length, from 0
+    sizes: list[int]  # the number of prefixes of each length, from 0
     previous: Tensor  # [P] the prefix one letter shorter; for an empty prefix, itself
-    parents: Tensor  # [P] the same, counted from the first prefix of that length
+    parents: Tensor  # [P] `previous`, as an index among the prefixes of its own length
     last: Tensor  # [P] the last letter, or A for an empty prefix
     lengths: Tensor  # [P]
-    probs: Tensor  # [P, K, A + 1] of the next symbol: a letter, or the end
-    path: Tensor  # [N, L + 1] each spelling's prefixes
-    symbols: Tensor  # [N, L + 1] what follows each of them there, and PAD past the end
+    probs: Tensor  # [P, K, A + 1] each model's distribution of the next letter, or the word's end
+    path: Tensor  # [N, L + 1] the index of each prefix of each spelling
+    symbols: Tensor  # [N, L + 1] the symbol after each prefix in `path`, and PAD past the end
 
     @classmethod
     def of(
@@ -107,17 +107,21 @@ class Prefixes:
         models: Sequence[LetterModel],
         device: torch.device = CPU,
     ) -> "Prefixes":
-        """`spellings` [N, L] are read in the models' direction, each by its table in `tables`."""
+        """Build the trie of `spellings` [N, L], read in the models' direction.
+
+        `tables` [N] picks each spelling's table. Spellings of different tables share no prefix.
+        """
         end = models[0].automaton.probs.shape[2] - 1
         spellings = spellings[:, : (spellings != PAD).sum(1).max()].astype(np.int64)
         symbols = with_ends(reverse(spellings) if models[0].backward else spellings, end)
-        # Column n holds what a spelling's prefix of n letters adds to the one before it.
+        # Column 0 holds a spelling's table, and column n its nth letter.
         steps = np.column_stack([tables, symbols[:, :-1]])
-        # Once sorted, the spellings that share a prefix stand together, and the first one owns it.
+        # Sorting makes spellings with a common prefix adjacent. The first of them owns that node.
         order = np.lexsort(steps.T[::-1])
         steps, inside = steps[order], symbols[order] != PAD
         differs = np.diff(steps, axis=0, prepend=PAD - 1) != 0
         owns = np.logical_or.accumulate(differs, 1) & inside
+        # Number the nodes by length. A spelling that shares a node inherits its owner's number.
         numbers = (owns.T.cumsum() - 1).reshape(owns.T.shape).T
         lengths, owners = owns.T.nonzero()
         path = np.empty(steps.shape, np.int64)
@@ -127,22 +131,22 @@ class Prefixes:
         previous, last = numbers[owners, shorter], np.where(lengths, steps[owners, lengths], end)
         parents = previous - (sizes.cumsum() - sizes)[shorter]
         probs = np.empty((len(last), len(models), end + 1), np.float32)
-        for number, model in enumerate(models):
+        for model_index, model in enumerate(models):
             tree = steps[owners, 0], previous, last
-            compiled.run(_expect, 1, model.automaton, *tree, number, probs)
+            compiled.run(_fill_probs, 1, model.automaton, *tree, model_index, probs)
         fields = previous, parents, last, lengths, probs, path, symbols
         tensors = (torch.from_numpy(field).to(device, non_blocking=True) for field in fields)
         return cls(sizes.tolist(), *tensors)
 
     def log_probs(self, probs: Tensor) -> Tensor:
-        """[N, K]: each whole spelling's, by `chances` [P, K, A + 1]."""
+        """Return each spelling's log probability [N, K] under next-symbol `probs` [P, K, A + 1]."""
         cells = (self.path * probs.shape[2] + self.symbols.clamp(min=0)).flatten()
         steps = probs.mT.flatten(0, 1).index_select(0, cells).unflatten(0, self.path.shape)
         return (steps.log() * (self.symbols != PAD)[..., None]).sum(1)
 
 
 class Ngrams:
-    """A list's letter models of several orders, from the left and from the right."""
+    """A word list's letter models of several orders, in both reading directions."""
 
     def __init__(self, models: Sequence[tuple[LetterModel, LetterModel]], full_table: int) -> None:
         self.directions, self.full_table = list(zip(*models, strict=True)), full_table
@@ -150,27 +154,27 @@ class Ngrams:
     def read(
         self, spellings: Tensor, folds: Tensor | None = None, device: torch.device = CPU
     ) -> list[Prefixes]:
-        """A tree for each direction. `folds` [N] names the fold that each spelling leaves out."""
+        """Return a trie per direction. `folds` [N] is the fold to hold out for each spelling."""
         tables = np.full(len(spellings), self.full_table) if folds is None else folds.numpy()
         return [Prefixes.of(spellings.numpy(), tables, each, device) for each in self.directions]
 
 
 @kernel
-def _expect(
+def _fill_probs(
     start: int,
     stop: int,
     model: Automaton,
     tables: ndarray,
     previous: ndarray,
     last: ndarray,
-    number: int,
+    model_index: int,
     probs: ndarray,
 ) -> None:
-    """Fill `chances[:, number]`. A prefix needs its parent's state, so the tree is one job."""
+    """Fill `probs[:, model_index]`. Runs as one job, since a prefix needs its parent's state."""
     states = np.empty(len(last) * (stop - start), np.int64)
     for p in range(len(states)):
         states[p] = START if previous[p] == p else next_state(model, states[previous[p]], last[p])
-        request_record(model, states[p])
+        prefetch_record(model, states[p])
     for p in range(len(states)):
         for symbol in range(probs.shape[2]):
-            probs[p, number, symbol] = prob_of(model, tables[p], states[p], symbol)
+            probs[p, model_index, symbol] = prob_of(model, tables[p], states[p], symbol)

@@ -1,1 +1,1 @@
-"""What every part stands on: errors, limits, files, the cache, devices and compiled kernels."""
+"""Shared infrastructure: errors, limits, files, the cache, devices and compiled kernels."""

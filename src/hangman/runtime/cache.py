@@ -24,12 +24,13 @@ Arrays = tuple[np.ndarray, ...]
 
 PACKAGE = Path(__file__).parents[1]
 OUR_IMPORTS = re.compile(rb"^ *from hangman\.([\w.]+) import ([\w, ]*)", re.MULTILINE)
-KERNEL = "kernel-"  # starts the key of an entry that holds no words, which an entrant may read
+KERNEL = "kernel-"  # key prefix of kernels, which hold no words, so graded code may read them
 BUDGET_BYTES = 4_000_000_000
-ALIGNMENT = 64  # of each array in an entry: a line of the CPU's cache
-# Linux keeps a file in pages as large as its writes, and one lookup then maps a whole page.
+ALIGNMENT = 64  # each array in an entry starts on a CPU cache line
+# Write in small pieces: Linux caches a file in pages as large as its writes, and a single lookup
+# then maps a whole page into memory.
 WRITE_BYTES = 2**15
-ABANDONED_SECONDS = 600  # a half-written entry this old has lost its writer
+ABANDONED_SECONDS = 600  # a partial file this old is taken to be left by a dead process
 
 
 def cache_folder() -> Path:
@@ -38,7 +39,7 @@ def cache_folder() -> Path:
 
 
 def is_new() -> bool:
-    """Whether the cache is empty and can be filled."""
+    """Return whether the cache is empty and writable."""
     with suppress(OSError):
         cache_folder().mkdir(parents=True, exist_ok=True)
         return os.access(cache_folder(), os.W_OK) and not any(cache_folder().glob("*.arrays"))
@@ -57,9 +58,9 @@ def fingerprint(parts: Iterable[object]) -> str:
 
 
 def cached(what: str, inputs: Iterable[object], build: Callable[[], Arrays]) -> Arrays:
-    """The arrays that `build` makes from `inputs`, mapped from disk if a sound copy is there.
+    """Return the arrays that `build` makes from `inputs`, memory-mapped from the cache if valid.
 
-    The key holds the source of `build`, so an edit to that builds them again.
+    The key includes the source code of `build`, so editing that code rebuilds the arrays.
     """
     key = fingerprint(
         [what, _source_digest(inspect.getfile(getattr(build, "func", build))), *inputs]
@@ -68,13 +69,13 @@ def cached(what: str, inputs: Iterable[object], build: Callable[[], Arrays]) -> 
         with working_on(what):
             arrays = build()
             store(key, arrays)
-        return load(key) or arrays  # mapped, so that the built copy's memory is freed
+        return load(key) or arrays  # prefer the mapped copy, to free the built one's memory
     return arrays
 
 
 @cache
 def _source_digest(file: str) -> str:
-    """Of a file, and of every module of ours that it imports, directly or not."""
+    """Hash a source file and every module of this package that it imports, directly or not."""
     sources, waiting = {}, [Path(file)]
     while waiting:
         if (path := waiting.pop()) not in sources and path.is_file():
@@ -89,8 +90,8 @@ def _source_digest(file: str) -> str:
 
 
 def load(key: str) -> Arrays | None:
-    """The entry, unless it is missing or damaged."""
-    # Damage can surface as any error of the parser's, and every one has the same remedy.
+    """Return the entry's arrays, or None if it is missing or damaged."""
+    # A damaged entry can raise any exception while it is parsed. Each counts as a cache miss.
     with suppress(Exception):
         _clear_abandoned(cache_folder())
         return _read(cache_folder() / f"{key}.arrays", key)
@@ -98,7 +99,7 @@ def load(key: str) -> Arrays | None:
 
 
 def store(key: str, arrays: Arrays) -> None:
-    """Keep the arrays, if they fit the budget and the folder can be written."""
+    """Write the arrays to the cache, if they fit the size budget and the folder is writable."""
     if sum(array.nbytes for array in arrays) <= BUDGET_BYTES:
         with suppress(OSError, HangmanError):
             _write(cache_folder() / f"{key}.arrays", key, arrays)
@@ -108,7 +109,7 @@ def _read(path: Path, key: str) -> Arrays:
     with path.open("rb") as file:
         checksum = file.readline(ALIGNMENT).strip()
         # Kernels index with these arrays unchecked, so one flipped bit could crash the process.
-        # Read in pieces: going through the map would make all of it resident.
+        # Checksum by buffered reads: reading through the mmap would make the whole file resident.
         digest = hashlib.file_digest(file, lambda: xxhash.xxh3_128(key.encode()))
         if digest.hexdigest().encode() != checksum:
             raise ValueError(f"{path} is damaged")
@@ -117,16 +118,16 @@ def _read(path: Path, key: str) -> Arrays:
         os.utime(path)
     content.seek(ALIGNMENT)
     arrays, shapes = [], json.loads(content.readline())
-    place = content.tell()
-    for kind, shape in shapes:
-        place += -place % ALIGNMENT
-        arrays.append(np.ndarray(shape, kind, content, place))
-        place += arrays[-1].nbytes
+    offset = content.tell()
+    for dtype, shape in shapes:
+        offset += -offset % ALIGNMENT
+        arrays.append(np.ndarray(shape, dtype, content, offset))
+        offset += arrays[-1].nbytes
     return tuple(arrays)
 
 
 def _write(path: Path, key: str, arrays: Arrays) -> None:
-    """A line with the checksum of the rest, a line of types and shapes, and the arrays."""
+    """Write an entry: a line with the rest's checksum, a line of dtypes and shapes, the arrays."""
     path.parent.mkdir(parents=True, exist_ok=True)
     shapes = json.dumps([(array.dtype.str, array.shape) for array in arrays]).encode() + b"\n"
     digest = xxhash.xxh3_128(key.encode())
@@ -156,5 +157,5 @@ def _evict_least_recent(folder: Path) -> None:
         if total + entries[path].st_size <= BUDGET_BYTES:
             total += entries[path].st_size
         else:
-            with suppress(OSError):  # Windows keeps a file that a process has mapped
+            with suppress(OSError):  # Windows cannot delete a memory-mapped file
                 path.unlink()

@@ -1,12 +1,12 @@
 """Compiling the CPU kernels with numba, caching them, and running them on several threads.
 
 This is the only file that uses numba's internals, and pyproject.toml bounds its version for it.
-The public `cache=True` will not do:
+It replaces numba's public `cache=True`, which has four problems:
 
-- It ignores a folder that it cannot write to, however full.
+- It ignores a read-only cache folder, even one that holds the entries.
 - Its entries have no checksum, so a damaged one crashes the process.
 - It notices changes to the kernel's own file, but not to the functions that the kernel calls.
-- Reading an entry imports the whole compiler and scipy, which adds half to a warm hint's time.
+- Reading an entry imports the whole compiler and scipy, which slows a warm hint by 50%.
 """
 
 import inspect
@@ -40,10 +40,10 @@ SMALLEST_BLOCK = 8
 
 Job = TypeVar("Job")
 
-# For the functions that kernels call. They are compiled into the kernel and cached with it. They
-# get no entry point for Python, which would take as long to compile as they do.
+# Decorates a function that kernels call, which is compiled into the kernel and cached with it. It
+# gets no Python entry point, since that would double its compile time.
 jit = register_jitable(error_model="numpy", no_cfunc_wrapper=True)
-# The same for inner loops that allocate nothing: counting references to arrays doubles their time.
+# Like `jit`, for inner loops that allocate nothing: array reference counting doubles their time.
 jit_no_alloc = register_jitable(error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
 
 # A forked child inherits OpenMP's pool without its workers, and would wait for them for ever.
@@ -81,9 +81,9 @@ def run(compiled: Any, boards: int, *arguments: object, block: int = SMALLEST_BL
 
 
 def map_on_two_threads(work: Callable[[Job], Tensor], jobs: Sequence[Job]) -> list[Tensor]:
-    """`map`, two jobs at a time, each with half of torch's threads.
+    """Map `work` over `jobs`, two at a time, each with half of torch's threads.
 
-    One job's kernels then fill the cores while the other takes its small steps in Python.
+    One job's kernels then keep the cores busy while the other job runs Python code.
     """
     threads = torch.get_num_threads()
     if threads == 1 or len(jobs) == 1:
@@ -102,26 +102,26 @@ def map_on_two_threads(work: Callable[[Job], Tensor], jobs: Sequence[Job]) -> li
 
 @intrinsic
 def prefetch(_: Any, address: Any) -> Any:
-    """Ask the CPU for memory that is about to be read. The tables far outgrow its caches."""
+    """Prefetch the memory at `address` into the CPU cache. The tables are far larger than it."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
-        shape = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
-        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], shape)
-        read, keep_near, data = number(0), number(3), number(1)
-        builder.call(function, [builder.inttoptr(arguments[0], pointer), read, keep_near, data])
+        pointer, int32 = ir.IntType(8).as_pointer(), ir.IntType(32)
+        function_type = ir.FunctionType(ir.VoidType(), [pointer, int32, int32, int32])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], function_type)
+        read, locality, data = int32(0), int32(3), int32(1)
+        builder.call(function, [builder.inttoptr(arguments[0], pointer), read, locality, data])
 
     return numba.void(numba.int64), emit
 
 
 @intrinsic
 def count_ones(_: Any, bits: Any) -> Any:
-    """The number of set bits, as one instruction."""
+    """Count the set bits with a single popcount instruction."""
     return numba.int64(numba.int64), lambda _, builder, __, values: builder.ctpop(values[0])
 
 
 class KernelCache(NullCache):
-    """What a numba function asks before it compiles for new argument types, and tells after."""
+    """A numba cache backed by `runtime.cache`, with one entry per kernel and argument types."""
 
     def __init__(self, function: Callable[..., None]) -> None:
         self.function = function
@@ -134,7 +134,7 @@ class KernelCache(NullCache):
         return CompileResult._rebuild(context, *pickle.loads(entry[0].tobytes()))
 
     def save_overload(self, signature: Any, result: Any) -> None:
-        if not result.library.has_dynamic_globals:  # addresses hold in this process alone
+        if not result.library.has_dynamic_globals:  # such addresses are valid only in this process
             content = np.frombuffer(dumps(result._reduce()), np.uint8)
             cache.store(self._key(signature, result.target_context), (content,))
 
@@ -146,7 +146,7 @@ class KernelCache(NullCache):
 
 
 class _ShowCompiling(event.Listener):
-    """Tells the progress display while a kernel compiles."""
+    """A numba event listener that shows a task in the progress display while a kernel compiles."""
 
     def __init__(self) -> None:
         self.task = ExitStack()
@@ -168,7 +168,7 @@ event.register("numba:compile", _ShowCompiling())
 
 
 def _sources(function: Callable[..., Any], seen: set[object]) -> Iterator[object]:
-    """The function's name and file, the constants that it reads, and the same for its callees."""
+    """Yield a kernel's cache key parts: its name, source file and constants, and its callees'."""
     seen.add(function)
     yield from (function.__qualname__, Path(inspect.getfile(function)).read_bytes())
     for name in function.__code__.co_names:

@@ -1,4 +1,4 @@
-"""Between Hydra and our typed configs: arguments as people type them, and errors in one line."""
+"""Turn command-line overrides into typed configs through Hydra, with one-line errors."""
 
 import re
 import warnings
@@ -37,14 +37,14 @@ SWEPT_PATHS = {"data.path", "data.teacher", "init"}  # split at commas, unless t
 LIST_ITEM = re.compile(r"""\s*('[^']*'|"[^"]*"|[^,]*[^,\s])\s*(?:,|$)""")
 BUDGETS = {"trainer.max_time", "trainer.max_steps"}
 GROUPS = {"model", "model/encoder", "optimizer", "trainer", "logger", "callbacks", "experiment"}
-# After `${`, a resolver or one of our keys. Any other `${` in a path is a part of its name.
+# What follows `${` in an interpolation: a resolver or a config key. Any other `${` is literal text.
 INTERPOLATED = r"[\w.]+:|\w+\.[\w.]+\}|(?:seed|out|init|lives|games|secrets)\}"
 
 # Hydra 1.4, which Python 3.14 needs, deprecates three things that Hydra 1.3 requires.
 warnings.filterwarnings(
     "ignore", "The version_base parameter|register_new_resolver|.*_target_='hangman.training.sweep"
 )
-# For a sweep's folder in configs/train.yaml: `out`, unless that is null.
+# configs/train.yaml picks a sweep's folder with this resolver: `out`, or a default if that is null.
 OmegaConf.register_new_resolver(
     "folder", lambda out, usual: str(expand(out or usual)), replace=True
 )
@@ -55,7 +55,7 @@ def key_of(argument: str) -> str:
 
 
 def for_hydra(arguments: Sequence[str], sweep: bool = False) -> list[str]:
-    """Quote text, and let one budget clear the other's default."""
+    """Quote text values for Hydra. If only one of `BUDGETS` is given, set the other to null."""
     budgets = {key_of(a) for a in arguments if not a.endswith("=null")} & BUDGETS
     cleared = [f"{key}=null" for key in BUDGETS - set(map(key_of, arguments))] if budgets else []
     return [*cleared, *(_override(argument, sweep) for argument in arguments)]
@@ -88,7 +88,7 @@ def _quoted(text: str) -> str:
 
 
 def literal(value: Any, but: str = "(?!)") -> Any:
-    """Safe from OmegaConf's ${interpolation}, except where `but` matches after the ${."""
+    """Escape OmegaConf's ${interpolation} in `value`, unless the regex `but` matches after ${."""
     if isinstance(value, dict):
         return {key: literal(inner) for key, inner in value.items()}
     if isinstance(value, list):
@@ -101,7 +101,7 @@ def literal(value: Any, but: str = "(?!)") -> Any:
 
 
 def composed(name: str, arguments: Sequence[str] = ()) -> DictConfig:
-    """What `@hydra.main` would hand a program for these arguments."""
+    """Return the config that `@hydra.main` would compose from these arguments."""
     with ExitStack() as stack:
         if not GlobalHydra.instance().is_initialized():
             stack.enter_context(initialize_config_dir(str(CONFIGS), version_base="1.3"))
@@ -109,12 +109,12 @@ def composed(name: str, arguments: Sequence[str] = ()) -> DictConfig:
 
 
 def job_arguments() -> list[str]:
-    """The overrides of the running `@hydra.main` program, if there is one."""
+    """Return the overrides of the running `@hydra.main` program, if there is one."""
     return list(HydraConfig.get().overrides.task) if HydraConfig.initialized() else []
 
 
 def resolved(keys: DictConfig) -> dict[str, Any]:
-    """As plain values. `hydra.run.dir` on the command line means `out`."""
+    """Resolve the config to plain values. `hydra.run.dir` on the command line sets `out`."""
     with brief_errors():
         values = cast(
             dict[str, Any], OmegaConf.to_container(keys, resolve=True, throw_on_missing=True)
@@ -127,13 +127,14 @@ def resolved(keys: DictConfig) -> dict[str, Any]:
 
 
 def typed(schema: type[Config], values: dict[str, Any]) -> Config:
-    """Refuses a key that `schema` lacks, and a value of the wrong type."""
+    """Convert `values` to the dataclass `schema`, rejecting unknown keys and wrong types."""
     with brief_errors():
         return cast(Config, OmegaConf.to_object(OmegaConf.merge(schema, literal(values))))
 
 
 @contextmanager
 def brief_errors() -> Iterator[None]:
+    """Convert Hydra, OmegaConf and YAML errors to a one-line `HangmanError`."""
     try:
         yield
     except OverrideParseException as error:

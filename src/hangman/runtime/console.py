@@ -29,7 +29,7 @@ from rich.text import Text
 from hangman.runtime.errors import HangmanError
 
 CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
-UNWRAPPED = 10_000  # the width of a pipe
+UNWRAPPED = 10_000  # the console width for piped output, so that tables never wrap
 OUT_OF_MEMORY = (
     "The GPU or the machine ran out of memory. Use a shorter list or a narrower beam "
     "(search.beam=, or --beam), or evaluate with device=cpu."
@@ -43,6 +43,7 @@ out, err = (
 
 
 def harmless(text: str) -> str:
+    """Escape control characters and lone surrogates, so that `text` is safe to print."""
     return CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
 
 
@@ -56,7 +57,7 @@ def print_err(text: str, style: str = "") -> None:
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
-    """A user's mistake ends the command with one line, and no traceback."""
+    """Exit with a one-line message, not a traceback, on a user's error or a lack of memory."""
     try:
         yield
     except HangmanError as error:
@@ -76,7 +77,7 @@ def show_json(value: object) -> None:
 
 
 def show_table(headings: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> None:
-    """The first `left` columns hold text, and the rest figures."""
+    """Print a table. The first `left` columns are left-aligned text, and the rest figures."""
     table = Table(box=box.SIMPLE_HEAD if out.is_terminal else None, show_edge=False, pad_edge=False)
     for place, heading in enumerate(headings):
         table.add_column(heading, justify="left" if place < left else "right", overflow="fold")
@@ -103,7 +104,7 @@ def progress_bar() -> Progress:
 
 @contextmanager
 def counting(what: str, total: int) -> Iterator[Callable[[int], None]]:
-    """Gives a function that shows how much is done: as a bar, or as a log line for each fifth."""
+    """Yield a callback that shows progress: as a bar, or without a terminal as a log every 20%."""
     if err.is_terminal or err.is_jupyter:
         with progress_bar() as bar:
             task = bar.add_task(what, total=total)
@@ -121,7 +122,7 @@ def counting(what: str, total: int) -> Iterator[Callable[[int], None]]:
 
 
 def shell_command(name: str, *arguments: str) -> str:
-    """A command to type: train or evaluate in the form that is running, or else a program."""
+    """Return a command line to suggest. Train and evaluate follow how this process was started."""
     script = Path(sys.argv[0])
     if name not in ("train", "evaluate"):
         command = [_beside_python(name)]
@@ -134,7 +135,7 @@ def shell_command(name: str, *arguments: str) -> str:
 
 
 def _beside_python(program: str) -> str:
-    """The program's bare name if that finds this environment's copy, or else its path."""
+    """Return the program's bare name if PATH finds this environment's copy, or else its path."""
     path = Path(sys.executable).with_name(f"{program}.exe" if sys.platform == "win32" else program)
     if not path.exists() or Path(shutil.which(program) or "") == path:
         return program
@@ -149,19 +150,19 @@ def spaced(board: str) -> str:
 class Task:
     """Slow, one-off work, which a command shows while it is under way."""
 
-    what: str  # finishes the words "Preparing …"
+    what: str  # completes the label "Preparing …"
     total: int | None = None
-    done: int = 0  # of `total`; the worker counts it up
+    done: int = 0  # progress out of `total`, updated by the code that does the work
 
 
-# Each is called with the tasks under way, whenever one starts or ends. A library user has none.
+# Callbacks that receive the running tasks whenever one starts or ends. Empty in library use.
 watchers: list[Callable[[list[Task]], None]] = []
 _running: list[Task] = []
 
 
 @contextmanager
 def working_on(what: str, total: int | None = None) -> Iterator[Task]:
-    """Show the work for as long as the block runs. Tasks may nest, and run on any thread."""
+    """Show a `Task` for as long as the block runs. Tasks may nest, and run on any thread."""
     task = Task(what, total)
     _running.append(task)
     try:
@@ -174,7 +175,7 @@ def working_on(what: str, total: int | None = None) -> Iterator[Task]:
 
 @contextmanager
 def timing_preparations() -> Iterator[list[float]]:
-    """Gives a list that grows by the seconds of each stretch of such work."""
+    """Yield a list that collects the seconds of each period in which any `Task` was running."""
     stretches: list[float] = []
     began: list[float] = []
 

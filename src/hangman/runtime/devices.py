@@ -1,7 +1,7 @@
 """The one place that decides whether a GPU is used.
 
-Torch counts a card whose driver is too old, and calls a card available that its build has dropped.
-Only running a kernel tells.
+Torch counts a GPU whose driver is too old, and reports one as available even if its build no longer
+supports that GPU. The only reliable test is to run a kernel.
 """
 
 import re
@@ -18,14 +18,14 @@ OTHER_BUILD = (
     "Install the build of torch for this card and driver, from "
     "https://pytorch.org/get-started/locally/, or update the driver"
 )
-# Only torch's own GPU allocator raises OutOfMemoryError. The libraries under it say it in words.
+# Only torch's own GPU allocator raises OutOfMemoryError. Other libraries raise these messages.
 OUT_OF_MEMORY = re.compile("out of memory|_ALLOC_FAILED|can't allocate memory")
 
 
 def choose_device(asked: str = "auto", key: str | None = None, index: int = 0) -> torch.device:
-    """The device for `asked`, which is auto, cpu, gpu or cuda. Messages call the setting `key`.
+    """Return the device for `asked`: auto, cpu, gpu or cuda. `key` names the setting in messages.
 
-    If GPU number `index` does not work, auto gives the CPU with a warning, and gpu is refused.
+    If GPU `index` does not work, auto falls back to the CPU with a warning, and gpu or cuda raises.
     """
     if asked == "cpu":
         return torch.device("cpu")
@@ -41,7 +41,7 @@ def choose_device(asked: str = "auto", key: str | None = None, index: int = 0) -
 
 
 def usable_device(device: torch.device | str | int) -> torch.device:
-    """A device as torch names it, or auto."""
+    """Parse a torch device or "auto", and check that the device works."""
     if device == "auto":
         return choose_device()
     try:
@@ -56,32 +56,32 @@ def usable_device(device: torch.device | str | int) -> torch.device:
 
 
 def rank() -> int:
-    """This process's number among those that train together."""
+    """Return this process's rank in distributed training, or 0 outside it."""
     return (
         distributed.get_rank() if distributed.is_available() and distributed.is_initialized() else 0
     )
 
 
 def seeded_generator(device: torch.device, *stream: int) -> torch.Generator:
-    """Random numbers on `device` that follow from `stream`, and leave torch's own alone."""
+    """Return a generator on `device` seeded from `stream`, independent of torch's global one."""
     seed = np.random.SeedSequence([len(stream), *stream]).generate_state(1, np.uint64)[0]
-    # A build without CUDA can only imitate a GPU, and has no generator for one.
+    # A torch build without CUDA has only fake GPU devices, and no generator for them.
     return torch.Generator(device if torch.backends.cuda.is_built() else "cpu").manual_seed(
         int(seed)
     )
 
 
 def gpu_fault(index: int = 0) -> str | None:
-    """Why the GPU cannot be used, and the cure. None if it runs a kernel."""
+    """Return why GPU `index` cannot be used and how to fix that, or None if it runs a kernel."""
     # Torch names the real cause in a warning, and then raises something vaguer.
-    with warnings.catch_warnings(record=True) as said:
+    with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
             if not (torch.cuda.device_count() or torch.cuda.is_available()):
                 return NO_GPU
             torch.ones(2, device=f"cuda:{index}").sum().item()
         except Exception as error:  # its type differs with the build and the fault
-            cause = first_sentence(said[0].message if said else error)
+            cause = first_sentence(caught[0].message if caught else error)
             busy = is_out_of_memory(error) or "busy" in str(error)
             cure = "Free it, or choose another with CUDA_VISIBLE_DEVICES" if busy else OTHER_BUILD
             return f"torch {torch.__version__} cannot use this machine's GPU ({cause}). {cure}"
@@ -89,7 +89,7 @@ def gpu_fault(index: int = 0) -> str | None:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """Whether the GPU or the host has run out."""
+    """Return whether `error` means that the GPU or the host ran out of memory."""
     if isinstance(error, torch.OutOfMemoryError | MemoryError):
         return True
     return isinstance(error, RuntimeError) and bool(OUT_OF_MEMORY.search(str(error)))

@@ -1,15 +1,27 @@
-"""What the package raises when the mistake is the user's."""
+"""The exception and the warning for a user's mistakes, and checks of arguments."""
 
 from contextlib import suppress
 from typing import Any
 
 
 class HangmanError(ValueError):
-    """Bad input. The message names the cause, and is all that a command prints."""
+    """The `ValueError` raised for bad input. Its message names the cause; commands print only that.
+
+    Example:
+        >>> try:
+        ...     hangman.Round("ladder", lives=0)
+        ... except hangman.HangmanError as error:
+        ...     print(error)
+        lives must be a whole number from 1 to 256, not 0.
+    """
 
 
 class HangmanWarning(UserWarning):
-    """Input that works, but probably not as its user means it to."""
+    """The warning for input that works, but probably not as the user intends.
+
+    Example:
+        >>> warnings.simplefilter("error", hangman.HangmanWarning)  # raise instead of warning
+    """
 
 
 def require_range(name: str, value: float | None, low: float, high: float) -> None:
@@ -23,7 +35,7 @@ def require_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
 
 
 def whole_number(name: str, value: Any, low: int, high: int) -> int:
-    """6, 6.0 and "6" all mean six. True does not mean one."""
+    """Return `value` as an int from `low` to `high`. 6, 6.0 and "6" are accepted; True is not."""
     with suppress(TypeError, ValueError, OverflowError):
         number = float(value)
         if number.is_integer() and low <= number <= high and not isinstance(value, bool):
@@ -34,7 +46,7 @@ def whole_number(name: str, value: Any, low: int, high: int) -> int:
 
 
 def flag(name: str, value: Any, default: bool) -> bool:
-    """Refuses "false" and the like, which Python would take for true."""
+    """Return `value` as a bool, or `default` for None. Reject strings, since "false" is truthy."""
     if value is None:
         return default
     if not isinstance(value, str) and value in (True, False):

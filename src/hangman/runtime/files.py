@@ -1,4 +1,4 @@
-"""Writes that never leave half a file, and output folders that never replace another's."""
+"""Atomic file writes, and output folders that never overwrite another run's."""
 
 import os
 import secrets
@@ -16,14 +16,14 @@ LOCK = ".lock"
 
 
 def expand(path: str | os.PathLike[str]) -> Path:
-    """With ~ as the home folder. A shell leaves it alone after `key=`."""
+    """Expand ~ to the home folder, which a shell does not do after `key=`."""
     return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises on an unknown ~user)
 
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[BinaryIO]:
-    """Open a file that takes the place of `path` only once it is whole and on disk."""
-    # A sibling, because a rename is atomic only within one file system.
+    """Open a temporary file that replaces `path` only once it is complete and synced to disk."""
+    # Write beside `path`, because a rename is atomic only within one file system.
     partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}{PARTIAL}")
     try:
         with partial.open("wb") as file:
@@ -44,7 +44,7 @@ def write_atomically(path: Path, content: bytes | str) -> None:
 
 
 def claim_folder(out: str | None, parent: str) -> Path:
-    """Make `out`, which must be new or empty, or else a dated folder under `parent`."""
+    """Create `out`, which must be new or empty, or for None a dated folder under `parent`."""
     try:
         if out is None:
             return _dated_folder(Path(parent))
@@ -52,7 +52,7 @@ def claim_folder(out: str | None, parent: str) -> Path:
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
             raise HangmanError(f"out={folder} is in use. Name a new or empty folder.")
         folder.mkdir(parents=True, exist_ok=True)
-        # Learn now, not after the work, that the folder is read-only.
+        # Fail now, not after the work, if the folder is read-only.
         probe = folder / PARTIAL
         probe.touch()
         probe.unlink()
@@ -63,7 +63,7 @@ def claim_folder(out: str | None, parent: str) -> Path:
 
 @contextmanager
 def sole_writer(folder: Path) -> Iterator[None]:
-    """Refuses a second process while the block runs. The system frees the lock of one that dies."""
+    """Lock `folder` against other processes during the block. The OS frees a dead one's lock."""
     from filelock import FileLock, Timeout
 
     lock = FileLock(folder / LOCK, timeout=0)

@@ -1,4 +1,4 @@
-"""Plain records on their way to a table: nested keys made flat, and CSV text."""
+"""Flatten nested records to dotted keys, and write tables as CSV."""
 
 import csv
 import io
@@ -17,7 +17,7 @@ def flatten(tree: Mapping[Any, Any]) -> dict[str, Any]:
 
 
 def csv_table(headings: Sequence[str], rows: Iterable[Iterable[object]]) -> bytes:
-    """In UTF-8. Text that a spreadsheet would take for a formula gets a leading apostrophe."""
+    """Return UTF-8 CSV. Text that a spreadsheet would run as a formula gets an apostrophe."""
 
     def guarded(cell: object) -> object:
         return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@")) else cell

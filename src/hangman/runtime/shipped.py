@@ -8,9 +8,9 @@ _ROOT = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.pa
 VERSION = "0.3.0"
 CONFIGS = _ROOT / "configs"
 ENGLISH_WORDS = _ROOT / "data" / "english.txt"
-# Its `WordList.digest`, so that a model of another list can tell without reading it.
+# The English list's `WordList.digest`, to compare with a model's without reading the list.
 ENGLISH_DIGEST = "419b8b7f4c21a27f06509cbd1bc8ac8d6c96377ef33f8e82ea2319e292304a6a"
-# That of the Trexquant challenge's words_250000_train.txt, which does not ship.
+# The digest of the Trexquant challenge's words_250000_train.txt, which does not ship.
 CHALLENGE_DIGEST = "ee233f5cb1c4d3c78e3cc5203af84ff8c8f4a88261c2158201d4121e566b1dd5"
 MODEL_OF_LIST = {ENGLISH_DIGEST: "english", CHALLENGE_DIGEST: "challenge"}
 MODELS = {
@@ -20,5 +20,5 @@ MODELS = {
 
 
 def usual_model(digest: str) -> str:
-    """The model for the list with this digest: the challenge's rules forbid the English one."""
+    """Return the default model for a list's digest. The challenge forbids the English model."""
     return "challenge" if digest == CHALLENGE_DIGEST else "english"

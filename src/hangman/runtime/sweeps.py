@@ -1,4 +1,4 @@
-"""What a sweep's jobs record of themselves, and the mean and spread of a score over their seeds."""
+"""Read the overrides of a sweep's jobs, and aggregate their scores over seeds."""
 
 import re
 from collections import defaultdict
@@ -14,21 +14,21 @@ JOB = "job.yaml"  # in a job's folder
 
 
 def overrides_of(run: str) -> str:
-    """What sets a run apart in its sweep. Empty if it is no job of one."""
+    """Return the overrides that distinguish a run in its sweep, or "" outside a sweep."""
     with suppress(OSError, LookupError, TypeError, ValueError, yaml.YAMLError):
         return str(yaml.safe_load((expand(run) / JOB).read_text("utf-8"))["overrides"])
     return ""
 
 
 def without_seed(overrides: str) -> str:
-    """What the jobs of a sweep share, if they differ only in their seed."""
+    """Remove the seed from `overrides`, so that jobs that differ only in it compare equal."""
     return re.sub(r"(^| )\+*seed=\S+", "", overrides).strip()
 
 
 def over_seeds(scores: Iterable[tuple[str, float]]) -> dict[str, tuple[int, float, float]]:
-    """From each job's overrides and score: the count, mean and sample standard deviation.
+    """Group (overrides, score) pairs by `without_seed`, and summarise each group of two or more.
 
-    They are keyed by `without_seed`, and given only where there are two seeds or more.
+    A summary is the count, the mean and the sample standard deviation.
     """
     groups = defaultdict(list)
     for overrides, score in scores:

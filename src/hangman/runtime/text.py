@@ -1,10 +1,10 @@
-"""Users' text as a name in a report. An entrant's process imports this, so it must stay light."""
+"""Escape users' text for reports. A graded program's process imports this, so keep it light."""
 
 import unicodedata
 
 
 def printable(text: str) -> str:
-    """With control characters spelt out, for a terminal, a chart or a spreadsheet."""
+    """Escape unprintable characters, for a terminal, a chart or a spreadsheet."""
     return "".join(
         c if c.isprintable() or unicodedata.category(c) == "Zs" else ascii(c)[1:-1] for c in text
     )

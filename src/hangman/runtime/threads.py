@@ -19,27 +19,27 @@ _STARTING = threading.Lock()
 
 
 def on_one_thread(job: Callable[[], Answer]) -> Answer:
-    """Run `job` on a worker for which torch uses a single thread. Torch's count is per thread."""
+    """Run `job` on a worker limited to one torch thread. Torch's thread count is per thread."""
     if torch.get_num_threads() == 1:
         return job()
     try:
         answer = _workers(os.getpid()).submit(job)
-    except RuntimeError:  # the main thread has ended, and with it every pool
+    except RuntimeError:  # the main thread has exited, which shuts down every pool
         return job()
     return answer.result()
 
 
 @cache
 def _workers(process: int) -> ThreadPoolExecutor:
-    """Each process has its own, since a forked child inherits no threads."""
-    return ThreadPoolExecutor(thread_name_prefix="hangman", initializer=_keep_to_one)
+    """Return the pool for this process id, since a forked child inherits no threads."""
+    return ThreadPoolExecutor(thread_name_prefix="hangman", initializer=_use_one_thread)
 
 
-def _keep_to_one() -> None:
+def _use_one_thread() -> None:
     with _STARTING:
         usual = torch.get_num_threads()
         torch.set_num_threads(1)
-        # The last count that any thread sets is what new threads start with, so set that back.
+        # New threads start with the last count set by any thread, so restore it from another one.
         helper = threading.Thread(target=torch.set_num_threads, args=[usual])
         helper.start()
         helper.join()

@@ -1,1 +1,1 @@
-"""Alphabets, a list of words, and its split."""
+"""Alphabets, word lists and their train, validation and test splits."""

@@ -1,4 +1,4 @@
-"""A word list from whatever a caller gives. The readers are imported only when one is needed."""
+"""Load a word list from any accepted input. The file readers are imported lazily."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -10,7 +10,7 @@ Words = str | os.PathLike[str] | Iterable[str] | Mapping[str, float] | WordList
 
 
 def load_words(words: Words | None, *options: Any, **named: Any) -> WordList:
-    """A file as `load_list` reads it, a collection of words, or for None the English list."""
+    """Load a file with `load_list`, a collection of words, or the English list for None."""
     if isinstance(words, WordList):
         return words
     from hangman.words.files.reader import load_list, words_from

@@ -1,4 +1,4 @@
-"""A word list, and the split that never moves a word."""
+"""A weighted word list, split by each word's hash, so that editing the list moves no word."""
 
 import hashlib
 import json
@@ -16,14 +16,14 @@ from hangman.words.alphabet import Alphabet, words_in
 
 Part = Literal["test", "validation", "train"]
 
-# Each part's range of buckets. Model files record the rule.
+# Each split's range of hash buckets. Model files record the rule.
 SPLIT: dict[Part, tuple[int, int]] = {"test": (0, 5), "validation": (5, 7), "train": (7, 100)}
 SPLIT_RULE = "sha256(utf-8)[:8], big-endian, mod 100: test 0-4, validation 5-6, train 7-99"
 
 
 @dataclass
 class Data:
-    """The `data.*` keys that name a list, in train and evaluate."""
+    """The `data.*` config keys that select a word list, shared by train and evaluate."""
 
     path: str | None
     encoding: str
@@ -31,7 +31,7 @@ class Data:
     weights: str | None = field(default=None, kw_only=True)
 
     def arguments(self) -> list[str]:
-        """The keys that name the same list in another command."""
+        """Return the command-line overrides that select the same list in another command."""
         keys = {each.name: getattr(self, each.name) for each in fields(Data)}
         return [
             f"data.{key}={value}" for key, value in keys.items() if value not in (None, "utf-8")
@@ -44,9 +44,11 @@ def content_hash(word: str) -> int:
 
 @dataclass(frozen=True, eq=False)
 class WordList:
+    """Distinct words, each with a weight proportional to its prior probability as the secret."""
+
     words: list[str]  # sorted, normalised and distinct
     weights: np.ndarray  # [N] float64 above zero: how likely a person is to pick each
-    # With weights on the same scale. The digest, the split and every subset leave them out.
+    # Phrases, weighted on the same scale as words. The digest, splits and subsets exclude them.
     phrases: dict[str, float] = field(default_factory=dict)
 
     @classmethod
@@ -63,7 +65,7 @@ class WordList:
 
     @cached_property
     def digest(self) -> str:
-        """The same for the same words, whatever their file's order, form or weights."""
+        """Return a SHA-256 of the words alone, independent of file order, format and weights."""
         return hashlib.sha256("\n".join(self.words).encode()).hexdigest()
 
     @cached_property
@@ -75,11 +77,11 @@ class WordList:
         return np.fromiter(map(content_hash, self.words), np.uint64, len(self))
 
     def entries(self) -> dict[str, float]:
-        """Every word and phrase, with its weight."""
+        """Return every word and phrase, with its weight."""
         return dict(zip(self.words, self.weights.tolist(), strict=True)) | self.phrases
 
     def with_phrase_words(self) -> "WordList":
-        """With each word of its phrases listed too, as likely as its likeliest phrase."""
+        """Add the phrases' unlisted words, each with the weight of its likeliest phrase."""
         if not self.phrases:
             return self
         weights: dict[str, float] = {}
@@ -117,7 +119,7 @@ class WordList:
         return self.where(self._found_in(other))
 
     def spelt_with(self, alphabet: Alphabet) -> "WordList":
-        """Without the words that hold a letter outside `alphabet`."""
+        """Return the list without the words that have a letter outside `alphabet`."""
         if not alphabet.lacks("".join(self.words)):
             return self
         letters = set(alphabet.letters)
@@ -127,11 +129,11 @@ class WordList:
         return spelt
 
     def folds(self, count: int) -> np.ndarray:
-        """Each word's fold, from digits of its hash that the split does not use."""
+        """Return each word's cross-validation fold, from hash digits that the split ignores."""
         return (self.hashes // 100 % count).astype(np.int64)
 
     def sample(self, count: int | None, seed: int) -> "WordList":
-        """A seeded choice of `count` words, or all of them."""
+        """Return a seeded random sample of `count` words, or the whole list for None."""
         if count is None:
             return self
         return self.where(np.random.default_rng(seed).permutation(len(self)) < count)
@@ -140,9 +142,9 @@ class WordList:
         return np.fromiter(map(set(other.words).__contains__, self.words), bool, len(self))
 
     def packed(self) -> tuple[np.ndarray, ...]:
-        """As arrays for the cache, with the digest and the alphabet worked out."""
+        """Serialise the list to arrays for the cache, with its digest and alphabet precomputed."""
         facts = {"phrases": self.phrases, "digest": self.digest}
-        with suppress(HangmanError):  # too many letters: whoever needs the alphabet is told
+        with suppress(HangmanError):  # too many letters: raised again if the alphabet is used
             facts["letters"] = self.alphabet.letters
         texts = "\n".join(self.words), json.dumps(facts)
         return self.weights, *(np.frombuffer(text.encode(), np.uint8) for text in texts)
@@ -159,7 +161,7 @@ class WordList:
 
 
 class _PackedList(WordList):
-    """Makes its strings only when asked: with its tables cached, a guesser needs none of them."""
+    """A cached list that decodes its words lazily: a guesser with cached tables needs none."""
 
     text: np.ndarray
 
