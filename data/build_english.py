@@ -9,7 +9,7 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 DICTIONARIES = Path("/usr/share/dict")
-# How familiar the words up to each SCOWL size are. The rest weigh 1.
+# The familiarity weight of the words up to each SCOWL size. Rarer words have weight 1.
 WEIGHTS = {20: 100, 35: 20, 50: 5, 60: 2}
 
 

@@ -4,8 +4,8 @@
     apt install unicode-data wordnet-base
     python data/build_pictured.py node_modules/cldr-annotations-full
 
-CLDR gives every emoji keywords in every language. So a picture can be judged once, by its English
-keywords, and the verdict holds in languages that nobody has read.
+CLDR gives every emoji keywords in every language. So each emoji is filtered once, by its English
+keywords, and the result carries over to languages whose lists nobody has reviewed.
 """
 
 import json
@@ -33,7 +33,8 @@ NATURE_GROUPS = {"Animals & Nature", "Food & Drink"}
 THING_GROUPS = NATURE_GROUPS | {"Travel & Places", "Activities", "Objects"}
 THING_GROUPS |= {"body-parts", "person-role", "person-sport"}
 UNFIT_GROUPS = {"face-unwell", "face-negative", "medical", "place-religious", "religion"}
-# A picture or a WordNet sense is unfit if an English word for it begins so. Model-labelled.
+# An emoji or a WordNet sense is unsuitable for a class if one of its English words starts with one
+# of these stems. Model-labelled.
 UNFIT = re.compile(
     r"\b(ethnic|tribe|tribal|racial|slave|ghetto|gyps|nomad|indigenous"  # peoples
     r"|relig|church|christ|cathol|jew(?!el)|juda|islam|muslim|hindu|buddh|shinto|temple|pray"
@@ -47,21 +48,24 @@ UNFIT = re.compile(
     r"|feces|excre|urin|toilet|alcohol|liquor|booze|beer|wine|tobacco|cigar|gambl|gay|lgbt)",
     re.IGNORECASE,
 )
-# English words that pass every rule here, and still would not do. Model-labelled.
+# English words that pass every rule here but are still unsuitable. Model-labelled.
 UNFIT_ENGLISH = """arrest asylum belfry bologna chalice chopper cleaver cognac coke crossbow dinghy
 embryo entrails fatherland fetus gunpowder hash holster infirmary inhaler innards knickers mike
 mongrel orifice pacemaker poacher predator pub pueblo pulpit redhead relic sheath shrapnel splint
 sucker teat thong ventilator wellington witch"""
-# The same for German, where every noun has a capital, so that a name does not stand out.
+# Unsuitable German words, including names: every German noun is capitalised, so the rule on
+# capitals does not catch them.
 UNFIT_GERMAN = """aida anden arktis aussterben blasen blöd bro bundesliga casino champagner dick
 dummkopf giftig hexe hexer juhu krankenpfleger krankenschwester krankenwagen london mahnwache messi
 miau parasit pickel piep psst pumps sake saturn sau sekt selters sputnik sticks thanksgiving uni
 dumm vespa wau wuff"""
-NOUNS = range(3, 29)  # WordNet's lexicographer files
-BODY_AND_CHEMISTRY = {8, 27}  # things, but too many belong to medicine
-RAREST = 2.5  # on wordfreq's Zipf scale: once in three million words
+NOUNS = range(3, 29)  # WordNet's lexicographer files for nouns
+BODY_AND_CHEMISTRY = {8, 27}  # the files for body parts and substances: too many are medical
+MIN_ZIPF = 2.5  # on wordfreq's Zipf scale: once in three million words
 COMMON_GRADE = 20  # in english.txt: SCOWL's sizes up to 35
-NAME_STEM = 5  # letters that tie a people's name to its country's or its language's
+# A word that shares this many first letters with a country's or a language's name is dropped, since
+# it probably names a people.
+NAME_STEM = 5
 
 
 def main(cldr: str, shared: str = "/usr/share") -> None:
@@ -74,19 +78,19 @@ def main(cldr: str, shared: str = "/usr/share") -> None:
         for emoji, words in english.items()
         if groups.get(emoji, set()) & UNFIT_GROUPS or any(map(UNFIT.match, words))
     }
-    # Not every script has capitals, so the English keywords say which pictures go by a name.
+    # Not every script has capitals, so use the English keywords to find emoji with proper names.
     named = {emoji for emoji in things if any(word[0].isupper() for word in english[emoji])}
 
     for language in LANGUAGES.values():
         own = keywords(Path(cldr), language)
         lower = Alphabet(language.letters).lower
-        offered = {word for emoji in things - unfit - named for word in own.get(emoji, [])}
+        candidates = {word for emoji in things - unfit - named for word in own.get(emoji, [])}
         barred = {lower(word) for emoji in unfit for word in own.get(emoji, [])}
         if language == ENGLISH:
-            offered, barred = english_words(Path(shared, "wordnet"), offered, barred)
+            candidates, barred = english_words(Path(shared, "wordnet"), candidates, barred)
         elif language.code == "de":
             barred.update(UNFIT_GERMAN.split())
-        secrets = set(common_base_forms(offered, language)) - barred
+        secrets = set(common_base_forms(candidates, language)) - barred
         known = {
             w for emoji in things for text in own.get(emoji, []) for w in words_in(lower(text))
         }
@@ -96,7 +100,7 @@ def main(cldr: str, shared: str = "/usr/share") -> None:
 
 
 def emoji_groups(path: Path) -> Iterator[tuple[str, set[str]]]:
-    """Each emoji with its group and its subgroup."""
+    """Yield each emoji with the names of its group and its subgroup."""
     headings = {}
     for line in path.read_text("utf-8").splitlines():
         if heading := re.fullmatch("# (group|subgroup): (.*)", line):
@@ -112,8 +116,13 @@ def keywords(cldr: Path, language: Language) -> dict[str, list[str]]:
     return {emoji: entry["default"] for emoji, entry in entries.items() if "default" in entry}
 
 
-def english_words(wordnet: Path, offered: set[str], barred: set[str]) -> tuple[set[str], set[str]]:
-    """English has WordNet to add more things, and to judge each word by all its senses."""
+def english_words(
+    wordnet: Path, candidates: set[str], barred: set[str]
+) -> tuple[set[str], set[str]]:
+    """Return the English candidates and barred words, refined with WordNet.
+
+    WordNet adds more things as candidates, and bars a word if any of its senses is unsuitable.
+    """
     kinds = defaultdict(list)
     for lemma, kind, definition in senses(wordnet):
         kinds[lemma].append(kind)
@@ -126,12 +135,15 @@ def english_words(wordnet: Path, offered: set[str], barred: set[str]) -> tuple[s
         return 2 * sum(kind in wanted for kind in kinds[word]) > len(kinds[word])
 
     things = {word for word in common if mostly(word, THINGS - BODY_AND_CHEMISTRY)}
-    nouns = {word for word in offered.intersection(common) if mostly(word, NOUNS)}
+    nouns = {word for word in candidates.intersection(common) if mostly(word, NOUNS)}
     return things | nouns, barred.union(UNFIT_ENGLISH.split())
 
 
 def common_base_forms(words: Iterable[str], language: Language) -> Iterator[str]:
-    """In lower case, without names, abbreviations, or words that begin as a country's name does."""
+    """Yield the common, inoffensive base forms among `words`, in lower case.
+
+    Names, abbreviations and words that begin like a country's or a language's name are dropped.
+    """
     alphabet, code = Alphabet(language.letters), language.code
     lemmas = None
     if lemma_code := LEMMA_CODES.get(code):
@@ -145,10 +157,10 @@ def common_base_forms(words: Iterable[str], language: Language) -> Iterator[str]
             continue
         if word in names or word[:NAME_STEM] in stems:
             continue
-        if is_offensive(word, code) or UNFIT.match(word):  # many languages borrow these
+        if is_offensive(word, code) or UNFIT.match(word):  # many languages borrow UNFIT's stems
             continue
         is_base_form = lemmas is None or lemmas.get(given) == given
-        if len(word) > 2 and is_base_form and wordfreq.zipf_frequency(word, code) >= RAREST:
+        if len(word) > 2 and is_base_form and wordfreq.zipf_frequency(word, code) >= MIN_ZIPF:
             yield word
 
 

@@ -3,8 +3,9 @@
 python data/build_wordnet.py [FOLDER]
 
 entries.txt has the nouns for things, and the entries of several words. kinds.txt has a line for
-each kind, with three cells: its names, the lines of the kinds just below it, counted from 0, and
-its other members. A digit after a word says that 1 in 2**digit of its uses have that sense.
+each kind (a noun category), with three tab-separated cells: its names, the line numbers of its
+child kinds, counted from 0, and its other members. A digit after a word says that 1 in 2**digit of
+the word's uses have that sense.
 """
 
 import math
@@ -21,7 +22,8 @@ from hangman.play.languages.classroom import is_offensive
 
 TARGET = Path(__file__).parents[1] / "src/hangman/play/languages/wordnet"
 PARTS = ("noun", "verb", "adj", "adv")
-# WordNet's files of animals, artifacts, the body, food, places, natural objects, plants, substances
+# WordNet's lexicographer files for animals, artifacts, the body, food, places, natural objects,
+# plants and substances.
 THINGS = {5, 6, 8, 13, 15, 17, 20, 27}
 TAXON = re.compile(r"(sub|super)?(genus|family|order|class|phylum|division) ")
 # A sense is slang if its usage is slang, colloquial, disparaging, obscene or an ethnic slur, or if
@@ -30,8 +32,9 @@ SLANG = re.compile(
     r";u (07157273|07075172|06717170|07124340|06718862) n (0000|(?P<lemma>\w\w)\w\w)"
     r"|\| [^;]*(slang|informal (term|name)|street name)"
 )
-FEWEST_MEMBERS = 6  # of a kind
-UNCOUNTED_USES = 0.5  # added to each sense's count in WordNet's corpus, where most never occur
+MIN_MEMBERS = 6  # the minimum number of members in a kind
+# Additive smoothing for each sense's count in WordNet's corpus, where most senses never occur.
+PSEUDOCOUNT = 0.5
 
 
 def rows(path: Path) -> Iterator[str]:
@@ -45,7 +48,7 @@ def lemmas_of(row: str) -> list[str]:
 
 
 def senses(folder: Path) -> Iterator[tuple[str, int, str]]:
-    """Each sense of each lemma, with the number of its lexicographer's file and its definition."""
+    """Yield (lemma, lexicographer file number, definition) for each sense of each lemma."""
     for part in PARTS:
         for row in rows(folder / f"data.{part}"):
             definition = row.partition("| ")[2].partition('"')[0]  # examples are quoted
@@ -65,7 +68,7 @@ def entries(folder: Path) -> list[str]:
 
 
 def slang_senses(folder: Path) -> Iterator[tuple[str, str]]:
-    """Each slang sense of a noun, as its offset and its lemma: "bird" for a woman."""
+    """Yield (synset offset, lemma) for each slang sense of a noun, such as "bird" for a woman."""
     for row in rows(folder / "data.noun"):
         for mark in SLANG.finditer(row):
             lemmas = lemmas_of(row)
@@ -74,30 +77,38 @@ def slang_senses(folder: Path) -> Iterator[tuple[str, str]]:
 
 
 def rarities(folder: Path) -> dict[str, dict[str, int]]:
-    """For each noun sense, by its offset: its lemmas, each with the digit that kinds.txt has."""
+    """Map each noun synset's offset to its lemmas, each with its rarity digit for kinds.txt.
+
+    The digit is -log2 of the share of the lemma's uses that have this sense, rounded, at most 9.
+    """
     counts, uses = Counter(), Counter()
     for key, number, count in map(str.split, rows(folder / "cntlist.rev")):
         lemma, _, sense = key.partition("%")
         uses[lemma] += int(count)
-        counts[lemma, int(number)] += int(count) * sense.startswith("1")  # a noun's
+        # A sense key's type digit is 1 for a noun.
+        counts[lemma, int(number)] += int(count) * sense.startswith("1")
     for part in PARTS:
         for lemma, _, count, *_ in map(str.split, rows(folder / f"index.{part}")):
-            uses[lemma] += UNCOUNTED_USES * int(count)
+            uses[lemma] += PSEUDOCOUNT * int(count)
     found, slang = defaultdict(dict), set(slang_senses(folder))
     for lemma, _, count, *rest in map(str.split, rows(folder / "index.noun")):
         for number, offset in enumerate(rest[-int(count) :], 1):
-            halvings = math.log2(uses[lemma] / (counts[lemma, number] + UNCOUNTED_USES))
+            bits = math.log2(uses[lemma] / (counts[lemma, number] + PSEUDOCOUNT))
             is_fit = (offset, lemma.replace("_", " ")) not in slang and not is_offensive(lemma)
             if re.fullmatch("[a-z]+([_-][a-z]+)*", lemma) and is_fit:
-                found[offset][re.sub("[_-]", " ", lemma)] = min(9, round(halvings))
+                found[offset][re.sub("[_-]", " ", lemma)] = min(9, round(bits))
     return found
 
 
 def kinds(folder: Path) -> Iterator[str]:
-    """A kind is a noun sense with enough written words below it, by hyponym and instance links."""
+    """Yield the lines of kinds.txt.
+
+    A kind is a noun synset with at least `MIN_MEMBERS` of wordfreq's words below it, following
+    hyponym and instance links.
+    """
     names, written = rarities(folder), wordfreq.get_frequency_dict("en")
     below = {row[:8]: re.findall(r" ~i? (\d{8}) n", row) for row in rows(folder / "data.noun")}
-    irregular = defaultdict(list)  # mice, for mouse
+    irregular = defaultdict(list)  # singular -> irregular plurals, such as mouse -> mice
     for plural, *singulars in map(str.split, rows(folder / "noun.exc")):
         for singular in singulars if plural.isalpha() else ():
             irregular[singular].append(plural)
@@ -110,7 +121,7 @@ def kinds(folder: Path) -> Iterator[str]:
 
     @cache
     def is_kind(sense: str) -> bool:
-        return len(dict(members(sense, deep=True))) >= FEWEST_MEMBERS
+        return len(dict(members(sense, deep=True))) >= MIN_MEMBERS
 
     def cell(words: dict[str, int]) -> str:
         return ",".join(f"{word}{rarity or ''}" for word, rarity in sorted(words.items()))

@@ -1,4 +1,4 @@
-"""The languages' win rates in docs/results.md. A secret that cannot be played counts as lost.
+"""Measure the languages' win rates for docs/results.md. An unplayable secret counts as lost.
 
 python data/rate_languages.py FILE      # tab-separated, with the columns language and word
 python data/rate_languages.py [FOLDER]  # KHangMan's secrets, from Debian's `kdeedu-kvtml-data`

@@ -53,7 +53,8 @@ def model(monkeypatch):
     stand_in = ByTopic()
     monkeypatch.setattr(sentence_model, "SentenceModel", lambda: stand_in)
     monkeypatch.setattr(sentence_model, "REVISION", uuid4())  # a part of the cache key
-    monkeypatch.setattr(clues.kinds(), "_meanings", lambda: torch.zeros(99, 384))  # like no clue
+    # Zero embeddings, so that no kind's name is similar to any clue.
+    monkeypatch.setattr(clues.kinds(), "_name_embeddings", lambda: torch.zeros(99, 384))
     return stand_in
 
 
@@ -130,7 +131,7 @@ def test_a_topic_means_its_own_words_and_no_slang(model, clue, members, others):
 def test_a_clue_that_is_like_a_kinds_name_means_it_too(model, monkeypatch):
     names = clues.kinds()._named
     like_music = torch.tensor([name == "bird" for name in names])[:, None] * model.one("music")
-    monkeypatch.setattr(clues.kinds(), "_meanings", lambda: like_music)
+    monkeypatch.setattr(clues.kinds(), "_name_embeddings", lambda: like_music)
     monkeypatch.setitem(TOPICS, "music", ["they sing"])
     guesser = Guesser.from_words({"heron": 1, "paris": 2})
     assert guesser.likeliest_words("_____", clue="they sing")[0][0] == "heron"
@@ -298,7 +299,8 @@ def test_the_real_model_reads_any_text_offline(monkeypatch):
         sentence_model.load()
     except HangmanError:
         pytest.skip("The sentence model is not in Hugging Face's cache. Any clue downloads it.")
-    monkeypatch.setattr(clues.kinds(), "_meanings", lambda: torch.zeros(99, 384))  # slow to embed
+    # The kinds' names are slow to embed.
+    monkeypatch.setattr(clues.kinds(), "_name_embeddings", lambda: torch.zeros(99, 384))
     guesser = Guesser.from_words(SECRETS)
     for clue, mask, secret in (
         ("a keyboard instrument", "_____", "piano"),

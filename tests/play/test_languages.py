@@ -84,7 +84,7 @@ def test_base_forms_things_and_countries_are_likelier_than_they_are_written():
     probs, written = vocabulary.mixture_of_kinds(malay), vocabulary.word_frequencies(malay)
 
     def boost(word):
-        return probs[word] / written[word] ** vocabulary.POWER
+        return probs[word] / written[word] ** vocabulary.FREQUENCY_POWER
 
     inflected = boost("rumahnya")
     assert boost("keadaannya") == pytest.approx(inflected)
@@ -109,7 +109,9 @@ def test_every_spelling_of_a_word_is_read_as_one(code, texts, word):
 def test_a_word_with_a_sign_inside_is_known(abridged):
     assert Guesser.from_language("ca").likeliest_words("col·l_g_")[0][0] == "col·legi"
     ukrainian = vocabulary.Vocabulary(LANGUAGES["uk"])
-    assert "п'ять" in ukrainian.contractions() and "'" not in "".join(ukrainian.alone().words)
+    assert "п'ять" in ukrainian.contractions() and "'" not in "".join(
+        ukrainian.single_words().words
+    )
 
 
 def test_turkish_has_two_letters_i(abridged):

@@ -1,1 +1,1 @@
-"""Strings in, strings out: `Guesser`, hints, `Round`, phrases and clues."""
+"""The text-level interface to the game: `Guesser`, hints, `Round`, phrases and clues."""

@@ -1,4 +1,7 @@
-"""Reads a board and its guesses as people type or paste them. docs/api.md has the rules."""
+"""Parses a board and its guesses as people type or paste them. docs/api.md has the rules.
+
+A call is a guess of the whole secret, as opposed to a guess of one letter.
+"""
 
 import re
 import unicodedata
@@ -20,34 +23,40 @@ OTHER_BLANKS = "?*.#•·●○□■▢◻◼⬜⬛"  # other programs' signs f
 LOOKALIKES = str.maketrans(
     {"\t": "    ", "\u2003": "  ", "\u3000": "  "}
     | dict.fromkeys("＿‗▁⎽", "_")
-    | {"◌": ""}  # what a lone vowel sign is drawn on
+    | {"◌": ""}  # the placeholder on which a lone vowel sign is drawn
 )
 CODE = re.compile(r"(`+)(?:(?<=```)[a-z]+\n)?(.+?)\1", re.DOTALL)
 ESCAPE = re.compile(r"\\+(?=[_*.#?|-])")
 WRAPPED = re.compile(r"""\[(.+)\]|"([^"]+)"|'([^']+)'|“([^”]+)”|\*\*([^*]*_[^*]*)\*\*""", re.DOTALL)
 LISTED_SLOT = re.compile(r"""(['"])(.?)\1|None|null""")
 LENGTHS = r"'?\d{1,4}(?:[ ,'·-]+\d{1,4})*'?"
-# As in a crossword: (5), (3, 5) or "5 letters".
+# A crossword-style length after the board: (5), (3, 5) or "5 letters".
 LENGTH_NOTE = re.compile(rf"(?:[(\[]{LENGTHS}(?: letters)?[)\]]|(?<=\s)\d+ letters)$", re.I)
-# Signs that stand where no blank would: in U.S.A., M*A*S*H, 2.5 and col·legi.
-PLAINLY_SHOWN = re.compile(r"\b(?:\w[.*]){2,}|(?<=\d)\.(?=\d)|(?<=[lL_])·(?=[lL_])")
+# Punctuation that is clearly part of the secret and not a blank, as in U.S.A., M*A*S*H, 2.5 and
+# col·legi.
+LITERAL_PUNCTUATION = re.compile(r"\b(?:\w[.*]){2,}|(?<=\d)\.(?=\d)|(?<=[lL_])·(?=[lL_])")
 
 Letters = Iterable[str] | None
 
-VOWELS_OR_CONSONANTS = re.compile("[aeiou]+y?|[b-df-hj-np-tv-xz]+")  # alone, they make no word
+# Text of only vowels or only consonants is probably a list of letters and not a word.
+VOWELS_OR_CONSONANTS = re.compile("[aeiou]+y?|[b-df-hj-np-tv-xz]+")
 
 
 class CanonicalBoard(str):
-    """A board or a call that we wrote ourselves, so it is taken as it stands, with no warning.
+    """A board or a call that this package produced, which needs no parsing and gives no warning.
 
-    Typed by a person, "_ _ _" is one spaced word. As the board of "a b c", it is three.
+    Typed by a person, "_ _ _" is one word with spaced slots. As the board of "a b c", it is three
+    words.
     """
 
     __slots__ = ()
 
 
 def read_board(mask: Mask) -> str:
-    """One character a slot, with "_" for a blank and one space between words. Case is kept."""
+    """Parse `mask` into one character per slot, keeping its case.
+
+    The result has "_" for a blank, and one space between words.
+    """
     if isinstance(mask, CanonicalBoard):
         return mask
     text = _unwrapped(_text_of(mask))
@@ -55,35 +64,35 @@ def read_board(mask: Mask) -> str:
     board = " ".join(_words(text[: note.start()].rstrip(" ,:") if note else text))
     if "_" not in board:
         board = re.sub(rf"(?!(?<=\d)\.)[{OTHER_BLANKS}]", "_", board.replace("…", "..."))
-    if note and not _counts_the_slots(note[0], board):
+    if note and not _note_matches_length(note[0], board):
         board = f"{board} {note[0]}".strip()  # part of the secret, as in "Alien (1979)"
     require_showable("The board", board)
     return board
 
 
 def read_shape(text: str) -> str:
-    """The blank board for a length (7), a phrase's lengths (4 5, 4-5, 3'1), or a row of blanks."""
+    """Return the blank board for a length (7), lengths (4 5, 4-5, 3'1), or a row of blanks."""
     shape = _text_of(text).strip()
     if lengths := re.fullmatch(rf"[(\[]?({LENGTHS})(?: ?letters?)?[)\].,?!]*", shape, re.I):
         numbers = [int(number) for number in re.findall(r"\d+", lengths[1])]
         for length in (*numbers, sum(numbers)):
             require_range("A length", length, 1, limits.BOARD_SLOTS)
         blanks = re.sub(r"\d+", lambda n: "_" * int(n[0]), re.sub("[ ,]+", "/", lengths[1]))
-        shape = f"/{blanks}"  # or apostrophes at both ends would pass for quotes
+        shape = f"/{blanks}"  # the / stops apostrophes at both ends from being read as quotes
     board = read_board(shape)
     if "_" not in board or any(map(is_letter, board)):
         raise HangmanError("Give the number of letters: 5, or 3 5 for ice cream, or 3'1 for isn't.")
     return board
 
 
-def doubts_about(board: str, tried: Set[str]) -> Iterator[str]:
-    """A warning for each thing on a read board that its writer may have meant otherwise."""
+def ambiguity_warnings(board: str, tried: Set[str]) -> Iterator[str]:
+    """Yield a warning for each part of a parsed board that may have been misread."""
     words = board.split()
     label = re.search(r"^([^_]+?)(?::| - )|[(\[]([^_]+?)[)\]]", board)
     label_text = (label[1] or label[2]) if label else ""
     label_letters = set(filter(is_letter, label_text))
     if note := LENGTH_NOTE.search(board):
-        if not re.search(r"\d{3}", note[0]):  # a year is no length
+        if not re.search(r"\d{3}", note[0]):  # three digits or more are a year, not a length
             yield f"The board's slots do not add up to {note[0]}. Count them again."
     elif len(label_letters) > 1 and not label_letters <= tried:
         yield (
@@ -95,7 +104,7 @@ def doubts_about(board: str, tried: Set[str]) -> Iterator[str]:
             f"The board was read as {len(words)} words. If it has fewer, put a space between "
             "all of its slots or none, and / between words."
         )
-    signs = PLAINLY_SHOWN.sub("", board)
+    signs = LITERAL_PUNCTUATION.sub("", board)
     if len(words) > 1:
         signs = re.sub(r"[.?]+(?=\W*( |$))", "", signs)  # the end of a sentence
     for sign in sorted(set(signs) & set(OTHER_BLANKS + "@~`")):
@@ -109,6 +118,7 @@ def optional_text(name: str, value: object) -> str | None:
 
 
 def require_showable(what: str, text: str) -> None:
+    """Raise if `text` is longer than a board may be, or holds an unprintable character."""
     if len(text) > limits.BOARD_SLOTS:
         raise HangmanError(f"{what} has {len(text)} slots; the limit is {limits.BOARD_SLOTS}.")
     for character in text:
@@ -117,6 +127,7 @@ def require_showable(what: str, text: str) -> None:
 
 
 def _text_of(mask: Mask) -> str:
+    """Convert a string or a sequence of slots to text, with look-alike characters normalised."""
     if not isinstance(mask, str):
         if isinstance(mask, Mapping | Set) or not isinstance(mask, Iterable):
             raise _not_text(mask)
@@ -145,17 +156,18 @@ def _not_text(value: object) -> HangmanError:
 
 
 def _unwrapped(text: str) -> str:
-    """Without what a chat program or `print` puts around a board."""
+    """Strip the Markdown, quotes or brackets that a chat program or `print` puts around a board."""
     text = ESCAPE.sub("", CODE.sub(r"\2", text)).strip()
     wrapped = WRAPPED.fullmatch(text)
     return "".join(wrapped.groups("")).strip() if wrapped else text
 
 
-def _counts_the_slots(note: str, board: str) -> bool:
+def _note_matches_length(note: str, board: str) -> bool:
     return sum(map(int, re.findall(r"\d+", note))) in (sum(map(is_slot, board)), len(board))
 
 
 def _words(text: str) -> list[str]:
+    """Split a board's text into words, and remove the separators between slots."""
     for mark in ",|\n":
         slots = [_unquoted(item.strip()) for item in text.strip(mark).split(mark)]
         if len(slots) > 2 and all(len(slot) <= 1 for slot in slots):
@@ -178,7 +190,7 @@ def _unquoted(item: str) -> str:
 
 
 def _is_spaced(text: str) -> bool:
-    """Whether no two slots touch. Punctuation and vowel signs may cling to their neighbours."""
+    """Return whether no two slots touch. Punctuation and vowel signs may touch a slot."""
     bare = "".join(c for c in text if unicodedata.category(c)[0] != "M")
     slot = r"\w" if "_" in text else rf"[\w{OTHER_BLANKS}-]"
     return not re.search(slot * 2, bare) and any(len(piece) == 1 for piece in bare.split())
@@ -189,10 +201,11 @@ def _mostly_lone_slots(words: list[str]) -> bool:
 
 
 def _spaced_words(parts: list[str]) -> list[str]:
-    """The narrowest gap parts slots, and any wider one parts words."""
+    """Split a spaced board into words. The narrowest gap separates slots, and wider ones words."""
     gaps = [len(gap) for part in parts for gap in re.findall(r"\s+", part)]
     narrow = min(gaps, default=0)
-    # Mostly one-letter words, set off by a hair: more likely a slip of the space bar.
+    # If most gaps are only slightly wider than the narrowest, the board would be mostly one-letter
+    # words. Uneven typing is more likely.
     if sum(narrow < gap < 3 * narrow for gap in gaps) > gaps.count(narrow):
         raise HangmanError("The gaps in the board are uneven. Even them, and put / between words.")
     words = (word for part in parts for word in re.split(rf"\s{{{narrow + 1},}}", part))
@@ -200,22 +213,24 @@ def _spaced_words(parts: list[str]) -> list[str]:
 
 
 class Guessed(NamedTuple):
+    """The argument `guessed`, parsed into letters and calls."""
+
     letters: set[str]
-    calls: set[str]  # of any length
-    warnings: list[str]  # one for each item that could as well be the other kind
+    calls: set[str]  # whether or not they have the board's shape
+    warnings: list[str]  # for example, for an item that could be either letters or a call
 
 
 def read_guessed(guessed: Letters, pattern: str, alphabet: Alphabet) -> Guessed:
-    """Sorts each item into letters or a call. `pattern` is the board, as it was read."""
+    """Classify each item of `guessed` as letters or a call. `pattern` is the parsed board."""
     items = [] if guessed is None else texts_in(guessed, "guessed")
-    typed = isinstance(guessed, str)  # on one line, where a space may part any two guesses
+    typed = isinstance(guessed, str)  # in a single string, any space may separate two guesses
     is_run = typed and not re.search(r"[,\s]", items[0].strip())
     if is_run and not _is_lone_call(tidy(items[0], alphabet), pattern):
-        items = list(plain_text(items[0]))  # one run of letters, of any length
+        items = list(plain_text(items[0]))  # every character is a guess of one letter
     read, numbers = Guessed(set(), set(), []), False
     for item in items:
-        for text in _pieces(item, pattern, alphabet, typed):
-            is_call, sure = _judge(text, pattern, typed)
+        for text in _split_guesses(item, pattern, alphabet, typed):
+            is_call, sure = _classify(text, pattern, typed)
             if is_call or (isinstance(item, CanonicalBoard) and len(item) > 1):
                 read.calls.add(text)
             else:
@@ -229,20 +244,21 @@ def read_guessed(guessed: Letters, pattern: str, alphabet: Alphabet) -> Guessed:
 
 
 def same_shape(text: str, pattern: str) -> bool:
-    """Whether `text` has its letters where the board has its letters and blanks."""
+    """Return whether `text` has letters exactly where `pattern` has letters and blanks."""
     return [*map(is_letter, text)] == [*map(is_slot, pattern)]
 
 
 def tidy(text: str, alphabet: Alphabet) -> str:
-    """A secret or a guess in lower case, with single spaces."""
+    """Return a secret or a guess in lower case, with single spaces."""
     return " ".join(alphabet.lower(text).split())
 
 
 def texts_in(given: Any, what: str) -> list[str]:
-    """A string alone, or the strings of a collection."""
+    """Return a string, or a collection of strings, as a list. `what` names it in errors."""
     many = isinstance(given, Iterable) and not isinstance(given, str)
     texts = list(islice(given, LONGEST_TEXT + 1)) if many else [given]
-    # A mapping's keys could be the letters tried, or all the letters with a flag each.
+    # Refuse a mapping with a false value. Its keys could be the letters tried, or the whole
+    # alphabet with a flag for each letter.
     flagged = isinstance(given, Mapping) and not all(given.values())
     if flagged or not all(isinstance(text, str) for text in texts):
         raise HangmanError(f"{what} must be text, or a list of characters.")
@@ -251,22 +267,23 @@ def texts_in(given: Any, what: str) -> list[str]:
     return texts
 
 
-def _pieces(item: str, pattern: str, alphabet: Alphabet, typed: bool) -> list[str]:
-    """`item`, cut at its commas and spaces, but not inside a call of a phrase."""
+def _split_guesses(item: str, pattern: str, alphabet: Alphabet, typed: bool) -> list[str]:
+    """Split `item` at commas and spaces, but keep a call of a phrase in one piece."""
     text = tidy(item, alphabet)
     if len(text) == 1 or isinstance(item, CanonicalBoard) or same_shape(text, pattern):
         return [text]
     if "," in text:
         parts = text.split(",")
-        return [piece for part in parts for piece in _pieces(part, pattern, alphabet, typed)]
+        return [piece for part in parts for piece in _split_guesses(part, pattern, alphabet, typed)]
     words = text.split()
     return words if typed or any(same_shape(word, pattern) for word in words) else [text]
 
 
 def _is_lone_call(text: str, pattern: str) -> bool:
-    """Whether a run with no separator has the board's shape, and cannot be a list of guesses.
+    """Return whether text with no separators is one call, rather than a list of letters.
 
-    Such a list has none of the shown letters or all of them, and those in no special places.
+    It must have the board's shape, and be implausible as a list. A list of guesses has no repeats,
+    and holds either none of the shown letters or all of them, in no particular positions.
     """
     letters, shown = _letters(text), set(_letters(pattern))
     if len(letters) < 3 or not same_shape(text, pattern):
@@ -278,8 +295,8 @@ def _is_lone_call(text: str, pattern: str) -> bool:
     return repeats or not shown.isdisjoint(letters)
 
 
-def _judge(text: str, pattern: str, typed: bool) -> tuple[bool, bool]:
-    """Whether `text` is a call, and whether that is beyond doubt."""
+def _classify(text: str, pattern: str, typed: bool) -> tuple[bool, bool]:
+    """Return whether `text` is a call, and whether that classification is certain."""
     longest_run = max(map(len, words_in(text)), default=0)
     fits = longest_run > 1 and same_shape(text, pattern)
     if not fits and longest_run < 3:
@@ -312,16 +329,16 @@ def _how_it_was_read(text: str, is_call: bool) -> str:
 
 @dataclass(frozen=True)
 class Position:
-    """One board, read and checked."""
+    """One board with its guesses and lives, parsed and validated."""
 
-    pattern: str  # one character a slot: a letter, "_", or something shown from the start
-    guessed: frozenset[str]  # hits and misses, in the alphabet
+    pattern: str  # one character per slot: a letter, "_", or a space, digit or punctuation mark
+    guessed: frozenset[str]  # the hits and misses that are in the alphabet
     lives: int  # at least one, so that a lost game still gets a guess
-    calls: frozenset[str] = frozenset()  # wrong calls of the whole secret that have its shape
-    misses: int = 0  # missed letters, in the alphabet or not, and wrong calls
-    lost: bool = False  # no lives were given, and the misses have used up those of the start
+    calls: frozenset[str] = frozenset()  # the wrong calls that have the board's shape
+    misses: int = 0  # the number of missed letters, in the alphabet or not, plus wrong calls
+    lost: bool = False  # `lives` was not given, and the misses have used up the starting lives
     warnings: tuple[str, ...] = ()  # how the input was read, where it could mean something else
-    exact: bool = False  # we wrote the board ourselves, so it holds no slip
+    exact: bool = False  # the board is a `CanonicalBoard`, so it has no typing mistakes
 
     @classmethod
     def read(
@@ -334,15 +351,16 @@ class Position:
         *,
         fold_accents: bool = False,
     ) -> "Position":
-        """Without `lives`, those left are `start` less the misses.
+        """Parse and validate a board and its guesses.
 
-        With `fold_accents`, the player has asked that é be e, and needs no note of it.
+        `lives` defaults to `start` minus the misses, and at least one. With `fold_accents`, the
+        player has asked for é to count as e, so reading it that way gives no warning.
         """
         pattern, warnings = _with_blanks(alphabet.lower(read_board(mask)))
         letters, calls, doubts = read_guessed(guessed, pattern, alphabet)
         if not isinstance(mask, CanonicalBoard):
-            warnings += doubts_about(pattern, letters)
-            warnings += _notes_on_letters(pattern, alphabet, fold_accents)
+            warnings += ambiguity_warnings(pattern, letters)
+            warnings += _foreign_letter_warnings(pattern, alphabet, fold_accents)
         if fold_accents:
             letters = set(map(alphabet.fold, letters))
         shown = set(alphabet.fold(pattern))
@@ -355,7 +373,7 @@ class Position:
             pattern,
             tried,
             whole_number("lives", left, 1, limits.LIVES),
-            frozenset(call for call in calls if _could_be(call, pattern)),
+            frozenset(call for call in calls if _matches_pattern(call, pattern)),
             misses,
             lost=lives is None and misses >= start,
             warnings=(*warnings, *doubts),
@@ -363,29 +381,32 @@ class Position:
         )
 
 
-def _could_be(call: str, pattern: str) -> bool:
-    """A wrong "apollo 11" says nothing of the letters of "______ 13"."""
+def _matches_pattern(call: str, pattern: str) -> bool:
+    """Return whether `call` has the board's shape and digits, and so rules out a spelling.
+
+    A wrong "apollo 11" says nothing about the letters of "______ 13".
+    """
     return same_shape(call, pattern) and re.findall(r"\d", call) == re.findall(r"\d", pattern)
 
 
 def _with_blanks(board: str) -> tuple[str, list[str]]:
-    """The board and a warning, if any. Where nothing else is hidden, hyphens are the blanks."""
+    """Return the board and any warnings, reading hyphens as blanks if it has no "_"."""
     if "_" in board:
         return board, []
-    if "-" not in re.sub(r"(?<=\w\w)-(?=\w\w)", "", board):  # well-known is a solved board
+    if "-" not in re.sub(r"(?<=\w\w)-(?=\w\w)", "", board):  # "well-known" is a solved board
         raise HangmanError(f"The board {board!r} has nothing hidden. Write a blank as _.")
     could_be_solved = "-" not in re.sub(r"(?<=\w)-(?=\w)", "", board)  # c-t, or x-ray
     warning = "Each - was read as a blank, since nothing else is hidden. Write a blank as _."
     return board.replace("-", "_"), [warning] if could_be_solved else []
 
 
-def _notes_on_letters(pattern: str, alphabet: Alphabet, fold_accents: bool) -> Iterator[str]:
-    """The board's letters that the alphabet lacks are a sign of the wrong language."""
+def _foreign_letter_warnings(pattern: str, alphabet: Alphabet, fold_accents: bool) -> Iterator[str]:
+    """Warn of letters on the board that the alphabet lacks: the language may be wrong."""
     advice = "If the secret is in another language, choose that language."
     folded = {c: alphabet.fold(c) for c in alphabet.lacks(pattern)}
     read_as = [f"{c} is read as {to}" for c, to in folded.items() if to not in (c, TWINS.get(c))]
     if read_as and not fold_accents:
         yield f"{', '.join(read_as)}. {advice}"
-    # A short list may well lack an x.
+    # Ignore ASCII letters, since a short list may simply have no word with an x.
     if unknown := [c for c, to in folded.items() if to == c and not c.isascii()]:
         yield f"The guesser knows no word with {', '.join(unknown)}. {advice}"

@@ -1,8 +1,9 @@
-"""The chance of winning after a guess, as a hint shows it. No guess depends on it.
+"""The calibrated probability of winning after a guess, for hints. No guess depends on it.
 
 The lookahead plays out only the spellings that the search kept, as if there were no others, so it
-is far too hopeful early in a game. A small network reads the board and says how far to trust it,
-and how often the other games are won. data/fit_chances.py fits and measures that network.
+is far too optimistic early in a game. A small MLP reads features of the board and the belief. It
+predicts how far to trust the playouts, and the win rate of the games that they do not cover.
+data/fit_chances.py fits that MLP and checks its calibration.
 """
 
 import json
@@ -25,18 +26,19 @@ Layers = list[Tensor]  # the weights and the biases of the network's two layers
 
 @dataclass(frozen=True)
 class Prospects:
-    """What is known of the rest of B games, after each of K guesses."""
+    """The inputs of the win probability, for K candidate guesses on each of B boards."""
 
-    played_out: Tensor  # [B, K] the weight of the kept spellings that the lookahead wins
-    hits: Tensor  # [B, K] each guess's chance of being in the word
+    played_out: Tensor  # [B, K] the total weight of the kept spellings whose playouts are won
+    hits: Tensor  # [B, K] each guess's probability of being in the word
     kept: Tensor  # [B, 1] the weight of all the kept spellings
     lives: Tensor  # [B, 1]
     unguessed: Tensor  # [B, 1] how many letters are left
-    features: Tensor  # [B, F]
+    features: Tensor  # [B, F] the MLP's F input features
 
     @classmethod
     def of(cls, board: Board, belief: Belief, guesses: Tensor, expects_listed: bool) -> "Prospects":
-        # A phrase may have no spelling at all.
+        """Play out each of `guesses` [B, K], and compute the MLP's features."""
+        # Pad with a zero so that `amax` works: a phrase's belief may hold no spellings.
         weights = torch.nn.functional.pad(belief.weights, (0, 1))
         kept, unguessed = weights.sum(1).clamp(max=1), (~board.guessed).sum(1)
         letters, blanks = belief.letters * ~board.guessed, board.hidden()
@@ -66,16 +68,21 @@ class Prospects:
         )
 
     def probs(self, layers: Layers) -> Tensor:
-        """[B, K]. Two guesses differ only as far as their playouts do, and those are trusted."""
+        """Return the probability of winning after each guess, as [B, K].
+
+        The MLP sees no guess, so guesses differ by their playouts, scaled by `trust`. On a last
+        life they also differ by their probability of a hit.
+        """
         inner, inner_bias, outer, outer_bias = layers
         hidden = (self.features @ inner + inner_bias).tanh()
         trust, otherwise = (hidden @ outer + outer_bias).sigmoid().split(1, dim=1)
-        ceiling = self.hits.where(self.lives == 1, 1)  # a miss would end the game
+        ceiling = self.hits.where(self.lives == 1, 1)  # on a last life, a win needs a hit
         probs = trust * self.played_out + (1 - trust * self.kept) * otherwise * ceiling
-        # One of the letters left is a hit, so as many lives as letters cannot run out.
+        # At least one unguessed letter is a hit, so a win is certain with a life for each of them.
         return probs.minimum(ceiling).where(self.lives < self.unguessed, 1)
 
 
 @cache
 def fitted() -> Layers:
+    """Load the MLP's fitted weights from chances.json."""
     return [torch.tensor(layer, dtype=torch.float32) for layer in json.loads(FITTED.read_text())]

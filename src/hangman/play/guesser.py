@@ -1,4 +1,4 @@
-"""The string API. Each error names the argument at fault."""
+"""`Guesser`, the public API on strings. Each error names the argument at fault."""
 
 import os
 import warnings
@@ -15,7 +15,7 @@ from hangman.models.modelfile import ModelFile, load_model
 from hangman.models.network import alphabet_of, require_network
 from hangman.ngram.tables import SearchConfig
 from hangman.play.board_text import Letters, Mask, Position, optional_text
-from hangman.play.hint import Adviser, Hint, Ranking, board_of
+from hangman.play.hint import Hint, HintBuilder, Ranking, board_of
 from hangman.play.languages.catalogue import ENGLISH, LANGUAGES, language_of
 from hangman.play.languages.classroom import is_offensive
 from hangman.play.languages.vocabulary import Vocabulary
@@ -34,18 +34,25 @@ from hangman.words.wordlist import WordList
 Column = str | int | None
 Clue = str | None
 
-USUAL_COUNT = 10  # of a hint's words
-FEW_BOARDS = 8  # which are answered on one thread
-MISSPELT = 0.75  # a keyword this like a known one, by difflib's ratio, is a slip
+DEFAULT_COUNT = 10  # words in a hint
+SINGLE_THREAD_BOARDS = 8  # batches up to this size run on one thread
+# An unknown keyword counts as a typo if its difflib ratio to a known one is at least this.
+TYPO_RATIO = 0.75
 
 
 class Guesser:
-    """Plays Hangman. Make one with `load`, `from_language`, `from_words` or `from_network`.
+    """A Hangman player, which takes boards as text and returns guesses, rankings and hints.
 
-    A board is "_pp_e", "_ p p _ e " or a list of characters. `guessed` holds hits, misses and
-    wrong calls of the whole word. `lives` is how many are left: by default six less the misses,
-    and at least one. A `clue` is a category or any text about the secret. Threads may share a
-    guesser, and it pickles for other processes.
+    Create one with `load`, `from_language`, `from_words` or `from_network`; the constructor is
+    internal. Threads may share a guesser, and it can be pickled for other processes. Bad input
+    raises `HangmanError`, and ambiguous input gives a `HangmanWarning` that says how it was read.
+
+    Example:
+        >>> guesser = Guesser.load()
+        >>> guesser.guess("_pp_e", guessed="st")
+        'a'
+        >>> guesser.solve("apple").won
+        True
     """
 
     def __init__(self, spec: GuesserSpec, clean: bool = True) -> None:
@@ -72,12 +79,27 @@ class Guesser:
         speller: bool | None = None,
         trust_code: bool = False,
     ) -> "Guesser":
-        """A shipped model by its name, a model file, or a run's folder.
+        """Return a guesser that plays with a trained model.
 
-        `words` replaces the model's own list, and `extra` adds to it. With no model named, the
-        challenge's list gets "challenge", and anything else "english". `unseen` says that the
-        secret is not listed, as a model of the challenge assumes by default. With neither `words`
-        nor `unseen`, "english" knows wordfreq's words.
+        Args:
+            model: A shipped model's name, a model file, or a run's folder. The default is
+                "challenge" if `words` is the challenge's list, and "english" otherwise.
+            words: A list that replaces the model's own: a file, some words or phrases, or a mapping
+                of them to counts. If it has letters that the model lacks, `load` warns and the
+                n-gram search plays alone. With neither `words` nor `unseen`, "english" also knows
+                wordfreq's words.
+            unseen: Whether the secret is absent from the list. It defaults to true for "challenge",
+                and for the challenge's list with any model but "english".
+            extra: Entries to add to the list, in any form that `words` takes.
+            clean: Whether to leave offensive words out of `words`, hints and picks. They count in
+                the probabilities either way.
+            encoding: The text encoding of the files.
+            column: The column that holds the words, in `words` or else in `extra`.
+            weights: The column that holds the weights, in the same file.
+            beam: How many spellings the search keeps, in place of the model's setting.
+            lookahead: How many letters are played out, in place of the model's setting.
+            speller: Whether to use the speller, in place of the model's setting.
+            trust_code: Whether to import outside classes that the model file names.
         """
         if not isinstance(model, str | os.PathLike | None):
             raise HangmanError(f"model must be a name or a path, not {type(model).__name__}.")
@@ -103,9 +125,15 @@ class Guesser:
         beam: int | None = None,
         lookahead: int | None = None,
     ) -> "Guesser":
-        """One of `languages()`, with wordfreq's words. English is the guesser of `load()`.
+        """Return a guesser that knows wordfreq's words for one of `languages()`.
 
-        With `fold_accents`, a guess of e shows é too. Letters of its own, such as ñ, stay.
+        English gives the same guesser as `load()`. Other languages play with no network. The
+        arguments not listed here are as in `load`.
+
+        Args:
+            code: A language's code, a locale such as "de_AT", or a language's name.
+            fold_accents: Whether guessing e also reveals é. Letters that the language counts as its
+                own, such as ñ, are still guessed separately.
         """
         language, fold_accents = language_of(code), flag("fold_accents", fold_accents, False)
         _, added = _read_lists(None, extra, encoding, column, weights)
@@ -133,9 +161,16 @@ class Guesser:
         beam: int | None = None,
         lookahead: int | None = None,
     ) -> "Guesser":
-        """The n-gram search alone, on a file, some words or phrases, or a mapping to counts.
+        """Return a guesser that plays from `words` with the n-gram search and no network.
 
-        `language` says whose offensive words to hide, if not the likeliest's. It adds no words.
+        The arguments not listed here are as in `load`.
+
+        Args:
+            words: A list's file, some words or phrases, or a mapping of them to counts.
+            unseen: Whether the secret is absent from the list. The default is false.
+            language: The list's language, which decides the offensive words to hide and how
+                apostrophes are read. It adds no words. By default, the offensive words are those of
+                the language that the list appears to be in.
         """
         given, added = _read_lists(words, extra, encoding, column, weights)
         if given is None:
@@ -147,10 +182,13 @@ class Guesser:
 
     @classmethod
     def from_network(cls, network: nn.Module, alphabet: str | None = None) -> "Guesser":
-        """Any module of `(slots, guessed, lives)`, which plays alone, with no search and no list.
+        """Return a guesser that plays with `network` alone, with no search and no word list.
 
-        `alphabet` has its letters in the order of its outputs; by default, the module's own. The
-        module is not copied. It stays on its device, and each call runs it in eval mode.
+        Args:
+            network: A module whose `forward(slots, guessed, lives)` returns slot logits [B, L, A],
+                letter logits [B, A], or both. It is not copied. It stays on its device, and each
+                call runs it in eval mode.
+            alphabet: The letters in the order of the outputs. The default is `network.alphabet`.
         """
         require_network("given", network)
         own = alphabet_of(network)
@@ -164,12 +202,12 @@ class Guesser:
 
     @staticmethod
     def languages() -> dict[str, str]:
-        """The codes that `from_language` takes, each with its language's name."""
+        """Return the codes that `from_language` takes, each mapped to its language's name."""
         return {code: language.name for code, language in LANGUAGES.items()}
 
     @property
     def language(self) -> str | None:
-        """Its language's code, if that is known."""
+        """The code of the guesser's language, or None if that is unknown."""
         return language.code if (language := self._spec.language) else None
 
     @property
@@ -179,28 +217,40 @@ class Guesser:
 
     @property
     def alphabet(self) -> str:
+        """The letters that the guesser can guess."""
         return self._alphabet.letters
 
     @property
     def words(self) -> dict[str, float]:
-        """The listed words and phrases, each with its weight. Each call builds it anew."""
+        """The listed words and phrases, mapped to their weights. Each access builds a new dict.
+
+        Raises:
+            HangmanError: If the guesser has no word list.
+        """
         self._require_words("words")
-        hidden = set(self._hidden_entries())
+        hidden = set(self._censored_entries())
         return {text: weight for text, weight in self._spec.entries().items() if text not in hidden}
 
     @property
     def word_count(self) -> int:
-        return self._spec.lists.count() - len(self._hidden_entries())
+        """The number of entries in `words`, or 0 if the guesser has no word list."""
+        return self._spec.lists.count() - len(self._censored_entries())
 
     @property
     def takes_clues(self) -> bool:
-        """Whether it can use a clue, once the extra `clues` is installed."""
+        """Whether the guesser can use a clue, provided that the extra `clues` is installed."""
         return not self._spec.why_no_clues
 
     def __call__(self, mask: Mask, guessed: Letters = None, **kwargs: Any) -> str:
-        """`guess`, for a course's harness, which hands every guesser the same keywords."""
+        """Return the same letter as `guess`, ignoring unknown keyword arguments.
+
+        A course's harness passes the same keywords to every guesser, so an unknown keyword is an
+        error only if it looks like a typo of `lives`, `clue` or `guessed`.
+        """
         for name in kwargs.keys() - {"lives", "clue"}:
-            if meant := get_close_matches(name.lower(), ("lives", "clue", "guessed"), 1, MISSPELT):
+            if meant := get_close_matches(
+                name.lower(), ("lives", "clue", "guessed"), 1, TYPO_RATIO
+            ):
                 raise HangmanError(f"There is no argument {name!r}. Did you mean {meant[0]!r}?")
         position = self._read(mask, guessed, kwargs.get("lives"))
         _warn(position.warnings)
@@ -209,12 +259,31 @@ class Guesser:
     def guess(
         self, mask: Mask, guessed: Letters = None, lives: int | None = None, *, clue: Clue = None
     ) -> str:
+        """Return the best letter to guess next.
+
+        Args:
+            mask: The board, such as "_pp_e", "_ p p _ e " or a list of characters.
+            guessed: The missed letters and wrong guesses of the whole secret. Hits are optional.
+            lives: The lives left. The default is six minus the misses, and at least one.
+            clue: A category, or any text about the secret. See `takes_clues`.
+
+        Returns:
+            One letter that has not been guessed.
+        """
         position = self._read(mask, guessed, lives)
         _warn(position.warnings)
         return self._guesses([position], [clue])[0]
 
     def guess_many(self, boards: Iterable[tuple]) -> list[str]:
-        """A guess for each `(mask, guessed)`, in one batch. `lives` and then `clue` may follow."""
+        """Return a guess for each of many boards, computed in one batch.
+
+        Args:
+            boards: Tuples of `(mask, guessed)`, optionally followed by `lives` and then `clue`.
+                Each item is as in `guess`.
+
+        Returns:
+            One letter for each board, in order.
+        """
         rows = list(map(_board_items, _collection("boards", boards)))
         positions, clues = [self._read(*row[:3]) for row in rows], [row[3] for row in rows]
         _warn(message for position in positions for message in position.warnings)
@@ -223,17 +292,32 @@ class Guesser:
     def rank(
         self, mask: Mask, guessed: Letters = None, lives: int | None = None, *, clue: Clue = None
     ) -> Ranking:
-        """Every unguessed letter with its chance of being in the word, the best guess first.
+        """Rank every unguessed letter. The arguments are as in `guess`.
 
-        The best guess is the likeliest to win the game, so now and then another has more chance.
+        Returns:
+            Pairs of a letter and its probability of being in the word: the best guess first, then
+            the rest by probability. The best guess is chosen to win the game, so it is not always
+            the most probable letter.
         """
         position = self._read(mask, guessed, lives)
         _warn(position.warnings)
         return self._hint(position, clue).letters
 
     def likeliest_words(
-        self, mask: Mask, guessed: Letters = None, count: int = USUAL_COUNT, *, clue: Clue = None
+        self, mask: Mask, guessed: Letters = None, count: int = DEFAULT_COUNT, *, clue: Clue = None
     ) -> Ranking:
+        """Return the most probable secrets. `mask`, `guessed` and `clue` are as in `guess`.
+
+        Args:
+            count: The maximum number of secrets to return.
+
+        Returns:
+            Pairs of a secret and its probability, most probable first. They are listed words, but
+            may be invented spellings if no listed word fits or the guesser has `unseen`.
+
+        Raises:
+            HangmanError: If the guesser has no word list.
+        """
         self._require_words("likeliest_words")
         hint = self._hint(self._read(mask, guessed, None), clue, count)
         _warn(hint.warnings)
@@ -244,14 +328,20 @@ class Guesser:
         mask: Mask,
         guessed: Letters = None,
         lives: int | None = None,
-        count: int = USUAL_COUNT,
+        count: int = DEFAULT_COUNT,
         *,
         clue: Clue = None,
         explain: bool = False,
     ) -> Hint:
-        """The guess, the ranking, the `count` likeliest words and each blank's letters, at once.
+        """Analyse one board. `mask`, `guessed`, `lives` and `clue` are as in `guess`.
 
-        With `explain`, its `stages` tell what each stage of the method believed.
+        Args:
+            count: The maximum number of words in the hint.
+            explain: Whether to fill `Hint.stages` with the belief after each stage of the method.
+
+        Returns:
+            A `Hint` with the guess, the ranked letters, the likeliest words, each blank's letter
+            distribution and the win probabilities.
         """
         explain = flag("explain", explain, False)
         hint = self._hint(self._read(mask, guessed, lives), clue, count, explain)
@@ -259,7 +349,16 @@ class Guesser:
         return hint
 
     def solve(self, secret: str, lives: int = limits.USUAL_LIVES, *, clue: Clue = None) -> Game:
-        """Play a whole game against a word or a phrase."""
+        """Play a whole game against a secret that the caller knows.
+
+        Args:
+            secret: A word or a phrase.
+            lives: The number of misses that loses the game.
+            clue: A category, or any text about the secret.
+
+        Returns:
+            The finished `Game`.
+        """
         return self.solve_many([secret], lives, clues=[clue])[0]
 
     def solve_many(
@@ -270,22 +369,33 @@ class Guesser:
         clues: Iterable[Clue] | None = None,
         to_the_end: bool = False,
     ) -> list[Game]:
-        """With `to_the_end`, a lost game goes on, so that its misses tell how hard it was."""
+        """Play a whole game against each of `secrets`, in one batch.
+
+        Args:
+            secrets: Words or phrases.
+            lives: The number of misses that loses a game.
+            clues: A clue or None for each secret, in the same order.
+            to_the_end: Whether a lost game continues until its secret is revealed, so that its
+                misses measure the secret's difficulty. It still counts as lost.
+
+        Returns:
+            One `Game` for each secret, in order.
+        """
         lives = read_lives(lives)
         if isinstance(secrets, str):
             raise HangmanError("solve_many takes a list of secrets; solve takes one.")
         alphabet = self._alphabet
         words = [read_secret(text, alphabet) for text in _collection("secrets", secrets)]
         vectors = self._spec.embed_clues(_clue_for_each(words, clues))
-        spare = len(alphabet) if flag("to_the_end", to_the_end, False) else 0
+        extra_lives = len(alphabet) if flag("to_the_end", to_the_end, False) else 0
 
-        def as_if_no_spare_lives(board: Board) -> Tensor:
-            return self._policy(replace(board, lives=(board.lives - spare).clamp(min=1)))
+        def without_extra_lives(board: Board) -> Tensor:
+            return self._policy(replace(board, lives=(board.lives - extra_lives).clamp(min=1)))
 
-        policy: Policy = as_if_no_spare_lives if spare else self._policy
+        policy: Policy = without_extra_lives if extra_lives else self._policy
         played = [as_played(word, alphabet) for word in words]
         results = _run(
-            partial(play, policy, played, alphabet, lives + spare, clues=vectors), len(words)
+            partial(play, policy, played, alphabet, lives + extra_lives, clues=vectors), len(words)
         )
         return [
             Game(word, misses < lives, misses, results.guesses(game))
@@ -302,7 +412,20 @@ class Guesser:
         seed: int | None = None,
         lives: int = limits.USUAL_LIVES,
     ) -> list[Pick]:
-        """Distinct secrets for a class or a bot, each with its `word`, `clue` and `grade`."""
+        """Choose distinct secrets for a class or a bot, and grade their difficulty.
+
+        Args:
+            count: How many secrets to return. Finding fewer gives a warning, and finding none
+                raises `HangmanError`.
+            topic: A classroom topic such as "animals", in English or in the guesser's language.
+            grade: "easy", "medium", "hard" or "fiendish". The default is any grade.
+            length: The number of letters. The default is any length.
+            seed: A seed that makes the choice repeatable.
+            lives: The lives in the games that decide the grades.
+
+        Returns:
+            A `Pick` for each secret, with its `word`, `clue`, `grade` and `checked`.
+        """
         count = whole_number("count", 1 if count is None else count, 1, limits.PICKED_SECRETS)
         topic, grade = optional_text("topic", topic), optional_text("grade", grade)
         if length is not None:
@@ -312,13 +435,17 @@ class Guesser:
         return pick_secrets(self, count, topic, grade, length, seed, read_lives(lives))
 
     def _player(self, name: str) -> Any:
-        """What `evaluate` plays in its place."""
-        from hangman.play.player import GuesserPlayer  # a hint should not wait for the evaluator
+        """Wrap this guesser as a `Player` for `evaluate`."""
+        from hangman.play.player import GuesserPlayer  # lazy: the evaluator is slow to import
 
         return GuesserPlayer.of(name, self._spec, self._policy)
 
-    def _judges(self) -> Iterator["Guesser"]:
-        """Who grades its picks: a language's guesser, since it finds its own words easy."""
+    def _graders(self) -> Iterator["Guesser"]:
+        """Yield the guessers that may grade this guesser's picks, in order of preference.
+
+        A guesser finds the words of its own list easy, so a language's guesser grades a user's
+        list. The later ones are fallbacks for secrets with letters that the earlier ones lack.
+        """
         spec = self._spec
         if spec.vocabulary or not spec.words:
             yield self
@@ -327,7 +454,7 @@ class Guesser:
             yield _of_language(spec.likeliest_language.code)
             yield type(self)(replace(spec, unseen=True))
 
-    def _hidden_entries(self) -> list[str]:
+    def _censored_entries(self) -> list[str]:
         return self._spec.offensive_entries if self._clean else []
 
     def _require_words(self, what: str) -> None:
@@ -341,12 +468,16 @@ class Guesser:
         return Position.read(mask, guessed, self._alphabet, lives, fold_accents=fold_accents)
 
     def _hint(self, position: Position, clue: Clue, count: int = 1, explain: bool = False) -> Hint:
-        count = whole_number("count", USUAL_COUNT if count is None else count, 1, limits.HINT_WORDS)
+        count = whole_number(
+            "count", DEFAULT_COUNT if count is None else count, 1, limits.HINT_WORDS
+        )
         vector = self._spec.embed_clues([clue])
-        adviser = Adviser(self._policy, position, vector, self._alphabet, count, self._hides)
-        return on_one_thread(partial(adviser.hint, explain))
+        builder = HintBuilder(
+            self._policy, position, vector, self._alphabet, count, self._is_censored
+        )
+        return on_one_thread(partial(builder.hint, explain))
 
-    def _hides(self, text: str) -> bool:
+    def _is_censored(self, text: str) -> bool:
         return self._clean and is_offensive(text, self._spec.likeliest_language.code)
 
     def _guesses(self, positions: list[Position], clues: list[Clue]) -> list[str]:
@@ -356,7 +487,8 @@ class Guesser:
             board = replace(board, clues=self._spec.embed_clues([clues[row] for row in rows]))
             letters = self._alphabet.decode(_run(partial(self._policy, board), len(rows)).tolist())
             guesses = dict(zip(rows, letters, strict=True))
-        # A Board has no place for wrong calls, so those positions are answered one by one.
+        # A Board cannot hold wrong guesses of the whole secret, so positions that have any go
+        # through `_hint`, one at a time.
         return [guesses.get(row) or self._hint(*p).guess for row, p in enumerate(pairs)]
 
 
@@ -366,11 +498,11 @@ def _of_language(code: str) -> Guesser:
 
 
 def _run(job: Callable[[], Answer], boards: int) -> Answer:
-    return on_one_thread(job) if boards <= FEW_BOARDS else job()
+    return on_one_thread(job) if boards <= SINGLE_THREAD_BOARDS else job()
 
 
 def _warn(messages: Iterable[str]) -> None:
-    """Each different message once, at the line that called the guesser."""
+    """Issue each distinct message once, attributed to the line that called the guesser."""
     for message in dict.fromkeys(messages):
         warnings.warn(message, HangmanWarning, stacklevel=3)
 
@@ -382,7 +514,7 @@ def _collection(name: str, given: object) -> list[Any]:
 
 
 def _board_items(board: Any) -> tuple[Any, ...]:
-    """A board of `guess_many` as (mask, guessed, lives, clue), with None for what it leaves out."""
+    """Pad one item of `guess_many` with None, to (mask, guessed, lives, clue)."""
     is_row = isinstance(board, Sized) and not isinstance(board, str | Mapping)
     if not is_row or not 2 <= len(board) <= 4:
         raise HangmanError("Each board must be (mask, guessed); lives and then clue may follow.")
@@ -403,7 +535,10 @@ def _clue_for_each(secrets: Sized, clues: object) -> list[Any]:
 def _read_lists(
     words: Words | None, extra: Words | None, encoding: str | None, column: Column, weights: Column
 ) -> tuple[WordList | None, WordList | None]:
-    """The columns are those of `words`, or of `extra` if that is the only file."""
+    """Load `words` and `extra` as word lists.
+
+    `column` and `weights` apply to `words`, or to `extra` if that is the only file.
+    """
 
     def read(name: str, given: Words | None, *columns: Column) -> WordList | None:
         if given is None or isinstance(given, WordList):

@@ -1,4 +1,4 @@
-"""Evaluating on people's secrets, `secrets=people`: each is played as it would be for a player."""
+"""Evaluation with `secrets=people`: secrets that people chose, played as in a real game."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -27,10 +27,10 @@ KIND = "people's"
 
 @dataclass(frozen=True, kw_only=True)
 class PeoplesSecrets(TestSet):
-    """The secrets are neither added to the list nor taken out of it."""
+    """A test set whose secrets are neither added to the guessers' list nor held out of it."""
 
-    spec: GuesserSpec  # of the first model
-    clues: Tensor | None = None  # a row for each secret, as `Board.clues` has
+    spec: GuesserSpec  # the first model's spec
+    clues: Tensor | None = None  # one row of `Board.clues` for each secret
 
     def notes(self, summaries: Mapping[str, Summary]) -> Iterator[str]:
         if self.clues is not None:
@@ -49,12 +49,16 @@ class PeoplesSecrets(TestSet):
             )
 
     def warnings_of_training(self, name: str, model: ModelFile) -> Iterator[str]:
-        """None, since nothing is claimed to be unseen."""
+        """Yield no warnings, since this test set does not claim that its secrets are unseen."""
         yield from ()
 
 
 class PeoplesLineup(Lineup):
-    """`language` is a code that takes the place of a model and a list. `clues` names a column."""
+    """The players for people's secrets.
+
+    `language` is a language's code, used instead of a model and a list. `clues` names the test
+    file's column of clues.
+    """
 
     def __init__(
         self, *arguments: Any, language: str | None, clues: str | None, **keys: Any
@@ -102,7 +106,7 @@ class PeoplesLineup(Lineup):
         return self.words is None and model.brings_no_list()
 
     def _spec_of(self, ckpt: str | None) -> GuesserSpec:
-        """What a player's guesser would know."""
+        """Return the spec of the guesser that a user would get for `ckpt`, or for no model."""
         if ckpt:
             spec = Guesser.load(ckpt, self.words, trust_code=self.config.trust_code)._spec
             if spec.model is None:
@@ -115,7 +119,7 @@ class PeoplesLineup(Lineup):
         return replace(Guesser.from_language(self.language or "en")._spec, model=None)
 
     def _clues(self, secrets: PeoplesSecrets) -> Tensor:
-        """Refuses clues that nobody would use, before anything is played."""
+        """Embed the secrets' clues. Raise before any game is played if no player would use them."""
         data, column = self.config.data, self.clue_column
         if not (self.named(NEURAL) or self.named("search")):
             raise HangmanError("Only neural and search use data.clues=: add one to guessers=.")
@@ -129,13 +133,13 @@ class PeoplesLineup(Lineup):
 
 @dataclass(frozen=True)
 class WordByWord:
-    """Shows a policy for single words the longest unfinished word of each phrase."""
+    """Adapts a single-word policy to phrases, by showing it only the longest unfinished word."""
 
     policy: Policy
 
     def __call__(self, board: Board) -> Tensor:
         inside = (board.slots > GAP) & (board.slots != PAD)
-        word = (~inside).cumsum(1)  # [B, L] the same number throughout a word
+        word = (~inside).cumsum(1)  # [B, L] an id that all the slots of a word share
 
         def total(marked: Tensor) -> Tensor:
             return word.new_zeros(len(board), word.shape[1] + 1).scatter_add(1, word, marked.long())

@@ -1,4 +1,4 @@
-"""Boards of several words: each word is searched alone, and then they are joined."""
+"""Plays boards of several words, by searching each word separately and joining the results."""
 
 import math
 import re
@@ -19,17 +19,18 @@ from hangman.engine import Engine
 from hangman.game import Board
 from hangman.ngram.belief import Belief, Source, in_chunks, tally
 from hangman.ngram.listed import Lexicon, bayes_rule
-from hangman.play.languages.vocabulary import Vocabulary, book_pairs, set_pairs
+from hangman.play.languages.vocabulary import Vocabulary, book_pairs, wordnet_pairs
 from hangman.runtime.cache import Arrays, cached
 from hangman.tuning import TUNING
 from hangman.words.alphabet import APOSTROPHE, GAP, HIDDEN, PAD, Alphabet
 from hangman.words.keys import keys_of
 from hangman.words.wordlist import WordList
 
-# To the lexicon, a gap and an apostrophe are two more letters, which have always been guessed.
+# The lexicon treats a gap and an apostrophe as two extra letters, always marked as guessed.
 SIGNS = "+^"
 AS_SIGNS = str.maketrans(" '", SIGNS)
 
+# The word that each contracted ending stands for.
 ENDINGS = {
     "n't": "not",
     "'m": "am",
@@ -45,7 +46,7 @@ CONTRACTION = re.compile(
 
 
 class Entries:
-    """A lexicon of phrases, or of contractions, which answers boards that show their signs."""
+    """A lexicon of phrases or contractions, for boards that show gaps or apostrophes."""
 
     def __init__(self, entries: Mapping[str, float], alphabet: Alphabet, beam: int) -> None:
         signed = WordList.of({text.translate(AS_SIGNS): weight for text, weight in entries.items()})
@@ -66,10 +67,13 @@ class Entries:
 
 
 class Links(NamedTuple):
-    """The K known pairs between two words' spellings. Each is `1 + lift` times as likely."""
+    """The K known pairs between the spellings of two adjacent words.
 
-    first: ndarray  # [K] a spelling of the first word
-    second: ndarray  # [K] and one of the second
+    A pair is `1 + lift` times as likely as it would be if the words were independent.
+    """
+
+    first: ndarray  # [K] the index of the first word's spelling
+    second: ndarray  # [K] the index of the second word's spelling
     lifts: ndarray  # [K]
 
 
@@ -81,11 +85,11 @@ class Pairs:
 
     def __init__(self, vocabulary: Vocabulary, alphabet: Alphabet) -> None:
         inputs = [vocabulary.key, alphabet, TUNING]
-        arrays = cached("the word pairs", inputs, partial(_table, vocabulary, alphabet))
+        arrays = cached("the word pairs", inputs, partial(_build_pair_table, vocabulary, alphabet))
         self.keys, self.starts, self.followers, self.lifts = arrays
 
     def between(self, first: Tensor, second: Tensor) -> Links:
-        """For the spellings [W, L] of two neighbours."""
+        """Return the known pairs between the spellings [W, L] of two adjacent words."""
         (rows, words), (columns, followers) = self._known(first), self._known(second)
         column_of = np.full(len(self.keys), -1)
         column_of[followers] = columns
@@ -96,20 +100,23 @@ class Pairs:
         return Links(rows.repeat(counts)[found >= 0], found[found >= 0], lifts)
 
     def _known(self, spellings: Tensor) -> tuple[ndarray, ndarray]:
-        """Which of `spellings` are in some pair, and their words' numbers."""
+        """Return the indices of the `spellings` that are in the table, and their table rows."""
         keys = keys_of(spellings).numpy()
         places = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
         known = np.flatnonzero(self.keys[places] == keys)
         return known, places[known]
 
 
-def _table(vocabulary: Vocabulary, alphabet: Alphabet) -> Arrays:
-    """The paired words' sorted keys, then each one's followers and their lifts, as sparse rows."""
-    listed = vocabulary.alone()
+def _build_pair_table(vocabulary: Vocabulary, alphabet: Alphabet) -> Arrays:
+    """Build the table of word pairs, as a sparse matrix in CSR form.
+
+    Return the words' sorted hashes, each row's start offset, and each pair's second word and lift.
+    """
+    listed = vocabulary.single_words()
     total = listed.weights.sum()
     weights = listed.entries() | vocabulary.contractions()
     *in_books, counts = _with_contractions(*book_pairs(), weights)
-    in_wordnet = list(zip(*dict.fromkeys(set_pairs()), strict=True))
+    in_wordnet = list(zip(*dict.fromkeys(wordnet_pairs()), strict=True))
     paired = set().union(*in_books, *in_wordnet)
     listed = WordList.of({word: weights[word] for word in paired & weights.keys()})
     keys = keys_of(torch.from_numpy(alphabet.encode(listed.words))).numpy()
@@ -137,8 +144,11 @@ def _table(vocabulary: Vocabulary, alphabet: Alphabet) -> Arrays:
 def _with_contractions(
     first: list[str], second: list[str], counts: ndarray, weights: Mapping[str, float]
 ) -> tuple[list[str], list[str], ndarray]:
-    """The books' pairs lack contractions, so "don't" borrows those of "… do" and "not …"."""
-    stand_ins = defaultdict(list)  # for a word on one side of a pair
+    """Add pairs for contractions, which the books' pairs lack.
+
+    "don't" borrows the pairs "… do" and "not …", with counts scaled by its relative frequency.
+    """
+    stand_ins = defaultdict(list)  # (side of the pair, word) -> contractions that can replace it
     for text in (text for text in weights if "'" in text):
         if match := CONTRACTION.fullmatch(text):
             head, ending = filter(None, match.groups())
@@ -155,50 +165,58 @@ def _with_contractions(
     return list(lefts), list(rights), np.array(amounts)
 
 
-Span = tuple[int, int, int]  # a board's row, a first slot, and the slot after the last
+Span = tuple[int, int, int]  # (the board's row, the first slot, one past the last slot)
 
 PHRASE_COST = 4  # a phrase takes about as much memory as this many words
 
-SHOWN_LOG_MASS = math.log(1e-4)  # stands for the chance of a word that is wholly shown
-FAINT = 1e-9  # keeps in order the letters that no spelling has
+SHOWN_LOG_MASS = math.log(1e-4)  # a nominal log probability for a fully revealed word
+# A floor on the letters' probabilities, so that letters in no spelling stay above zero.
+MIN_LETTER_PROB = 1e-9
 
 
 class Chain:
-    """A Markov chain over the words' spellings. Forward-backward gives each word's chances."""
+    """A Markov chain over the words' spellings. Forward-backward gives each word's marginals."""
 
     def __init__(
         self, words: Sequence[Belief], starts: Sequence[int], length: int, links: list[Links]
     ) -> None:
-        """Word i begins at slot `starts[i]`, and `links[i]` joins it to the next."""
+        """Run forward-backward. Word i starts at slot `starts[i]`; `links[i]` joins it to i + 1."""
         self.starts, self.length, self.links = starts, length, links
-        self.alone = alone = [word.weights[0].numpy() for word in words]
-        # How many times likelier the words on each side make each spelling.
-        before, self.after = ([np.ones(len(weights)) for weights in alone] for _ in range(2))
+        self.unary = unary = [word.weights[0].numpy() for word in words]
+        # The messages: the factor by which the words to the left (forward) and to the right
+        # (backward) multiply each spelling's probability.
+        forward, self.backward = ([np.ones(len(weights)) for weights in unary] for _ in range(2))
         for i, link in enumerate(links):
-            lifts = _given(alone[i], before[i])[link.first] * link.lifts
-            before[i + 1] += np.bincount(link.second, lifts, len(alone[i + 1]))
+            lifts = _apply_lifts(unary[i], forward[i])[link.first] * link.lifts
+            forward[i + 1] += np.bincount(link.second, lifts, len(unary[i + 1]))
         for i, link in reversed(list(enumerate(links))):
-            lifts = _given(alone[i + 1], self.after[i + 1])[link.second] * link.lifts
-            self.after[i] += np.bincount(link.first, lifts, len(alone[i]))
+            lifts = _apply_lifts(unary[i + 1], self.backward[i + 1])[link.second] * link.lifts
+            self.backward[i] += np.bincount(link.first, lifts, len(unary[i]))
         self.words = [
             word.reweighed(word.weights * torch.from_numpy(left * right))
-            for word, left, right in zip(words, before, self.after, strict=True)
+            for word, left, right in zip(words, forward, self.backward, strict=True)
         ]
 
     def sampled(self, count: int) -> Belief:
-        """Spellings that stand for all the rest, as the lookahead needs. The same every time."""
+        """Sample `count` phrases from the words' marginals, with a fixed seed, for the lookahead.
+
+        If at most one word is uncertain, or a word has no spelling, return the likeliest phrases.
+        """
         unsettled = [word for word in self.words if size(word) != 1]
         if len(unsettled) < 2 or not all(map(size, unsettled)):
             return self.likeliest(count)
-        # Evenly spaced draws from each word, shuffled: a Latin hypercube.
-        shuffle, marks = np.random.default_rng(0).permutation, (np.arange(count) + 0.5) / count
-        totals = [word.weights[0].numpy().cumsum() for word in self.words]
-        picks = [shuffle(np.searchsorted(total, marks * total[-1])) for total in totals]
-        covered = np.prod([total[-1] for total in totals])
-        return self._spelt(picks, np.full(count, covered / count))
+        # Latin hypercube sampling: take evenly spaced quantiles of each word, and shuffle them.
+        shuffle, quantiles = np.random.default_rng(0).permutation, (np.arange(count) + 0.5) / count
+        cdfs = [word.weights[0].numpy().cumsum() for word in self.words]
+        picks = [shuffle(np.searchsorted(cdf, quantiles * cdf[-1])) for cdf in cdfs]
+        covered = np.prod([cdf[-1] for cdf in cdfs])
+        return self._assemble(picks, np.full(count, covered / count))
 
     def likeliest(self, count: int, prefer_listed: bool = False) -> Belief:
-        """By beam search. `prefer_listed` invents a word only where no listed one fits."""
+        """Find the `count` likeliest phrases by beam search.
+
+        With `prefer_listed`, a word is invented only where no listed word fits.
+        """
         allowed = [
             np.flatnonzero((word.listed_weights() if prefer_listed else word.weights)[0].numpy())
             for word in self.words
@@ -206,27 +224,29 @@ class Chain:
         picks, parents = [allowed[0][:count]], []
         probs = self.words[0].weights[0].numpy()[picks[0]]
         for i, options in enumerate(allowed[1:]):
-            longer = (probs[:, None] * self._steps(i, picks[-1], options)).ravel()
-            too_many = len(longer) > count
-            best = np.argpartition(-longer, count)[:count] if too_many else np.arange(len(longer))
+            extended = (probs[:, None] * self._transition_probs(i, picks[-1], options)).ravel()
+            too_many = len(extended) > count
+            best = (
+                np.argpartition(-extended, count)[:count] if too_many else np.arange(len(extended))
+            )
             parents.append(best // max(1, len(options)))
             picks.append(options[best % max(1, len(options))])
-            probs = longer[best]
+            probs = extended[best]
         rows = np.arange(len(probs))
         for i, parent in reversed(list(enumerate(parents))):
             rows = parent[rows]
             picks[i] = picks[i][rows]
-        return self._spelt(picks, probs)
+        return self._assemble(picks, probs)
 
-    def _steps(self, i: int, spellings: ndarray, options: ndarray) -> ndarray:
-        """The chance of each of `options` for word i + 1, after each of `spellings` for word i."""
-        weights, link = _given(self.alone[i + 1], self.after[i + 1]), self.links[i]
-        steps = np.ones((len(self.alone[i]), len(weights)), np.float32)
-        steps[link.first, link.second] += link.lifts
-        return (steps[:, options] * weights[options] / self.after[i][:, None])[spellings]
+    def _transition_probs(self, i: int, spellings: ndarray, options: ndarray) -> ndarray:
+        """Return P(word i + 1 = option | word i = spelling) for `spellings` and `options`."""
+        weights, link = _apply_lifts(self.unary[i + 1], self.backward[i + 1]), self.links[i]
+        transitions = np.ones((len(self.unary[i]), len(weights)), np.float32)
+        transitions[link.first, link.second] += link.lifts
+        return (transitions[:, options] * weights[options] / self.backward[i][:, None])[spellings]
 
-    def _spelt(self, picks: list[ndarray], weights: ndarray) -> Belief:
-        """The phrases that take spelling `picks[i]` for word i."""
+    def _assemble(self, picks: list[ndarray], weights: ndarray) -> Belief:
+        """Build the belief over the phrases that use spellings `picks[i]` for word i."""
         spellings = np.zeros((len(weights), self.length), np.int16)
         slots = np.zeros((self.length, self.words[0].letters.shape[1]))
         listed, absent, log_mass = np.ones(len(weights), bool), 1.0, 0.0
@@ -240,18 +260,21 @@ class Chain:
         return trimmed(Belief(*(torch.as_tensor(field)[None] for field in fields)).merged())
 
 
-def _given(weights: ndarray, lifts: ndarray) -> ndarray:
-    """[W]: a word's chances after `lifts`. The spellings that were not kept have none."""
+def _apply_lifts(weights: ndarray, lifts: ndarray) -> ndarray:
+    """Multiply a word's probabilities [W] by `lifts`, and renormalise.
+
+    The normaliser includes the spellings outside the beam, whose factor is 1.
+    """
     return weights * lifts / (1 + weights @ (lifts - 1))
 
 
 @dataclass(frozen=True)
 class Phrase:
-    """What may stand behind one board: a phrase that is listed whole, or else any row of words."""
+    """The belief about one board: a mixture of whole listed phrases and any sequence of words."""
 
     listed: Belief | None
     chain: Chain
-    prior: float  # that it is listed whole
+    prior: float  # the probability that the secret is a whole listed phrase
 
     def sampled(self, count: int) -> Belief:
         return listed_or(self.listed, self.chain.sampled(count), self.prior)
@@ -262,10 +285,10 @@ class Phrase:
 
 @dataclass(frozen=True)
 class PhraseSearch:
-    """Cuts boards into words, asks a source about each, and chains the answers."""
+    """Splits boards into words, gets a belief for each word, and links those in a `Chain`."""
 
     words: Source
-    prior: float  # that the secret is one of `phrases`
+    prior: float  # the probability that the secret is one of `phrases`
     phrases: Source | None = None
     contractions: Source | None = None  # isn't, o'clock
     elisions: Source | None = None  # l' and qu'
@@ -273,16 +296,16 @@ class PhraseSearch:
     pairs: Pairs | None = None
 
     def __call__(self, board: Board) -> list[Phrase]:
-        slots, wholes = board.slots.numpy(), _wholes(board)
-        tokens = [_runs(slots, whole, GAP) for whole in wholes]
-        parts = {token: _runs(slots, token, APOSTROPHE) for row in tokens for token in row}
+        slots, wholes = board.slots.numpy(), _board_spans(board)
+        tokens = [_split_span(slots, whole, GAP) for whole in wholes]
+        parts = {token: _split_span(slots, token, APOSTROPHE) for row in tokens for token in row}
         every = [part for token in parts.values() for part in token]
-        found = self._ask(self.words, board, _open(slots, every))
+        found = self._query(self.words, board, _spans_with_blanks(slots, every))
         for row, low, high in set(every) - found.keys():
             found[row, low, high] = shown_word(board.slots[row, low:high], board.guessed.shape[1])
         compound = {token: spans for token, spans in parts.items() if len(spans) > 1}
         found |= self._with_apostrophes(board, compound, found)
-        listed = self._ask(self.phrases, board, wholes)
+        listed = self._query(self.phrases, board, wholes)
         return [
             Phrase(listed.get(whole), self._chain(whole, row, found, self.pairs), self.prior)
             for whole, row in zip(wholes, tokens, strict=True)
@@ -291,10 +314,13 @@ class PhraseSearch:
     def _with_apostrophes(
         self, board: Board, parts: dict[Span, list[Span]], found: dict[Span, Belief]
     ) -> dict[Span, Belief]:
-        """A listed contraction, a word with an elision or an ending, or else an invention."""
-        affixes = self._ask(self.elisions, board, [token[0] for token in parts.values()])
-        affixes |= self._ask(self.endings, board, [token[-1] for token in parts.values()])
-        contractions, tokens = self._ask(self.contractions, board, list(parts)), {}
+        """Return a belief for each word with an apostrophe, from the beliefs about its `parts`.
+
+        Such a word is a listed contraction, a word with an elision or an ending, or else invented.
+        """
+        affixes = self._query(self.elisions, board, [token[0] for token in parts.values()])
+        affixes |= self._query(self.endings, board, [token[-1] for token in parts.values()])
+        contractions, tokens = self._query(self.contractions, board, list(parts)), {}
         found = found | {s: listed_or(a, found[s], TUNING.listed_prior) for s, a in affixes.items()}
         for token, spans in parts.items():
             most = max(size(found[span]) for span in spans)
@@ -307,7 +333,7 @@ class PhraseSearch:
         self, whole: Span, spans: list[Span], found: dict[Span, Belief], pairs: Pairs | None
     ) -> Chain:
         links = [
-            # More than one sign between two words, such as a comma, parts them.
+            # Words that are separated by more than one character, such as ", ", are not a pair.
             pairs.between(_with_signs(found[left]), _with_signs(found[right]))
             if pairs and right[1] == left[2] + 1
             else NO_LINKS
@@ -316,8 +342,11 @@ class PhraseSearch:
         starts = [span[1] - whole[1] for span in spans]
         return Chain([found[span] for span in spans], starts, whole[2] - whole[1], links)
 
-    def _ask(self, source: Source | None, board: Board, spans: list[Span]) -> dict[Span, Belief]:
-        """What `source` makes of each span. A list says nothing where none of its entries fits."""
+    def _query(self, source: Source | None, board: Board, spans: list[Span]) -> dict[Span, Belief]:
+        """Return the belief of `source` about each span.
+
+        Spans with no matching spelling are left out, unless `source` is `self.words`.
+        """
         if source is None or not spans:
             return {}
         distinct, rows = cut(board, spans).distinct()
@@ -327,26 +356,27 @@ class PhraseSearch:
 
 
 def _with_signs(word: Belief) -> Tensor:
-    """[W, L]: its spellings with their apostrophes, which stand where a slot has no letter."""
+    """Return the word's spellings [W, L], with APOSTROPHE in the slots that hold no letter."""
     return word.spellings[0].masked_fill(~word.slots[0].any(1), APOSTROPHE)
 
 
 def open_words(board: Board) -> Board:
-    """The words that have a blank, each as a board of its own."""
+    """Return each word that still has a blank as a board of its own."""
     slots = board.slots.numpy()
-    spans = (span for whole in _wholes(board) for span in _runs(slots, whole, GAP))
-    return cut(board, _open(slots, spans))
+    spans = (span for whole in _board_spans(board) for span in _split_span(slots, whole, GAP))
+    return cut(board, _spans_with_blanks(slots, spans))
 
 
-def _wholes(board: Board) -> list[Span]:
+def _board_spans(board: Board) -> list[Span]:
     return [(row, 0, length) for row, length in enumerate(board.lengths().tolist())]
 
 
-def _open(slots: ndarray, spans: Iterable[Span]) -> list[Span]:
+def _spans_with_blanks(slots: ndarray, spans: Iterable[Span]) -> list[Span]:
     return [(row, low, high) for row, low, high in spans if HIDDEN in slots[row, low:high]]
 
 
 def cut(board: Board, spans: Iterable[Span]) -> Board:
+    """Return each span as a board of its own, padded to the longest span."""
     rows, lows, highs = torch.tensor(list(spans), dtype=torch.int64).view(-1, 3).T
     places = lows[:, None] + torch.arange(max((highs - lows).tolist(), default=1))
     slots = board.slots[rows[:, None], places.clamp(max=board.slots.shape[1] - 1)]
@@ -354,16 +384,19 @@ def cut(board: Board, spans: Iterable[Span]) -> Board:
     return replace(board.take(rows), slots=slots)
 
 
-def _runs(slots: ndarray, within: Span, between: int) -> list[Span]:
+def _split_span(slots: ndarray, within: Span, separator: int) -> list[Span]:
+    """Split the span `within` at the slots equal to `separator`, and drop empty parts."""
     row, low, high = within
-    edges = [low - 1, *(low + np.flatnonzero(slots[row, low:high] == between)).tolist(), high]
+    edges = [low - 1, *(low + np.flatnonzero(slots[row, low:high] == separator)).tolist(), high]
     return [(row, left + 1, right) for left, right in pairwise(edges) if right > left + 1]
 
 
 @dataclass(frozen=True)
 class PhrasePolicy:
+    """A policy that sends single words to the engine, and phrases through a `PhraseSearch`."""
+
     engine: Engine
-    search: Callable[[], PhraseSearch]  # cached, and first called at a phrase: many meet none
+    search: Callable[[], PhraseSearch]  # lazy and cached, since many guessers never see a phrase
 
     @property
     def samples(self) -> int:
@@ -385,7 +418,7 @@ class PhrasePolicy:
         return join(beliefs, board.slots.shape[1])
 
     def _guess_phrases(self, board: Board) -> Tensor:
-        self.search()  # before the threads start, so that it is prepared once
+        self.search()  # build the search before the threads start, so that it is built once
 
         def guess(chunk: Board) -> Tensor:
             return self.engine.choose(chunk, self.believe_phrases(chunk))
@@ -394,14 +427,14 @@ class PhrasePolicy:
 
 
 def is_phrase(board: Board) -> Tensor:
-    """[B]: whether anything but letters is shown."""
+    """Return a mask [B] of the boards that show a gap or an apostrophe."""
     return (board.slots <= GAP).any(1)
 
 
 def split(belief: Belief, lengths: Sequence[int]) -> list[Belief]:
-    """Each board's own belief, with its likeliest spelling first, and no empty place or padding.
+    """Split a batch into one belief per board, sorted, without padding or zero-weight spellings.
 
-    They are in float64, since a long phrase's chance is a product of many small ones.
+    The results are float64, since a long phrase's probability is a product of many small ones.
     """
     whole, counts = belief.likeliest(), (belief.weights > 0).sum(1).tolist()
     weights, slots, letters = (f.double() for f in (whole.weights, whole.slots, whole.letters))
@@ -419,7 +452,7 @@ def split(belief: Belief, lengths: Sequence[int]) -> list[Belief]:
 
 
 def join(beliefs: Sequence[Belief], length: int) -> Belief:
-    """The reverse of `split`: one batch, for boards of `length` slots."""
+    """Pad beliefs about single boards to `length` slots, and batch them. This reverses `split`."""
     places, boards = max(1, *map(size, beliefs)), []
     for each in beliefs:
         empty, padding = places - size(each), length - each.slots.shape[1]
@@ -431,17 +464,17 @@ def join(beliefs: Sequence[Belief], length: int) -> Belief:
 
 
 def size(belief: Belief) -> int:
-    """How many spellings it has."""
+    """Return W, the number of spellings in `belief`."""
     return belief.weights.shape[1]
 
 
 def trimmed(belief: Belief) -> Belief:
-    """With its likeliest spelling first, and no empty place."""
+    """Sort one board's spellings by weight, and drop those of zero weight."""
     return belief.likeliest(int(belief.weights.count_nonzero()))
 
 
 def shown_word(word: Tensor, letters: int) -> Belief:
-    """The belief about a word [L] with no blank."""
+    """Return the belief about a word [L] with no blank: one spelling, with probability 1."""
     slots, one = one_hot(word.long(), letters).double()[None], torch.ones(1, 1).double()
     return Belief(word[None, None], one, one > 0, slots, slots.amax(1), one[0] * SHOWN_LOG_MASS)
 
@@ -451,17 +484,21 @@ def invented(belief: Belief) -> Belief:
 
 
 def listed_or(listed: Belief | None, other: Belief, prior: float) -> Belief:
-    """Bayes' rule for entries that are listed whole. Beside them, any other is an invention."""
+    """Mix whole listed entries with `other` by Bayes' rule, marking `other` as invented.
+
+    Return `other` unchanged if `listed` is None.
+    """
     return trimmed(bayes_rule(listed, invented(other), prior)) if listed else other
 
 
 def without(belief: Belief, wrong: Tensor) -> Belief:
-    """After the spellings that `wrong` [1, W] marks have been ruled out."""
+    """Rule out the spellings that the mask `wrong` [1, W] marks, and renormalise."""
     weights = belief.weights * ~wrong
     if belief.weights[wrong].sum() < 0.5:
         return trimmed(belief.reweighed(weights))
-    # Taking nearly all of the chance away would leave only rounding errors, so count anew.
+    # Subtracting nearly all of the probability would leave only rounding error, so recompute the
+    # marginals from the remaining spellings.
     weights = weights / weights.sum().clamp(min=torch.finfo(weights.dtype).tiny)
     slots, letters = tally(belief.spellings, weights, belief.slots.any(2), belief.letters.shape[1])
-    letters = letters.clamp(FAINT, 1)
+    letters = letters.clamp(MIN_LETTER_PROB, 1)
     return replace(belief, weights=weights, slots=slots, letters=letters).likeliest()

@@ -1,4 +1,4 @@
-"""Choosing secrets for a class, and grading how hard each is."""
+"""Chooses secrets for a class, and grades the difficulty of each."""
 
 import random
 import warnings
@@ -19,50 +19,85 @@ UNCHECKED_NOTE = (
     "Read them before a class does."
 )
 
-SHORTEST = 4  # letters; shorter secrets come last
-TIER = 3000  # entries of a user's list that count as equally familiar
-MOST_FAMILIAR = 4 * TIER  # rarer entries are never dealt
-FUNCTION_WORDS = 200  # the commonest of a large list, which make dull secrets
-DICTIONARY_SHARE = 0.9  # a large list with this much of a classroom list is a whole dictionary
-BATCH = 128  # games
-MOST_GAMES = 4096  # in search of a grade
+MIN_LETTERS = 4  # secrets with fewer letters are dealt last
+TIER_SIZE = 3000  # a user's list is shuffled in tiers of this many entries, by familiarity
+MAX_RANK = 4 * TIER_SIZE  # entries ranked below this are never dealt
+FUNCTION_WORDS = 200  # skip this many of a large list's commonest words: they make dull secrets
+# A large list that holds more than this share of the classroom secrets counts as a dictionary.
+DICTIONARY_SHARE = 0.9
+BATCH = 128  # games played at once while searching for a grade
+MAX_GAMES = 4096  # the most secrets that one pick tries
 
-GRADES = ("easy", "medium", "hard", "fiendish")  # each third of the lives, and then a lost game
+# The first three grades each cover a third of the lives, counted in misses. The last is a loss.
+GRADES = ("easy", "medium", "hard", "fiendish")
 
 
 @dataclass(frozen=True)
 class Game:
+    """The result of a game that a guesser played, as `Guesser.solve` returns it.
+
+    Attributes:
+        word: The secret, in lower case.
+        won: Whether the secret was revealed before the lives ran out.
+        misses: The number of wrong guesses. With `to_the_end`, it can exceed the lives.
+        guesses: The guessed letters, in order.
+
+    Example:
+        >>> from hangman import Guesser
+        >>> game = Guesser.from_words(["cat", "horse"]).solve("horse")
+        >>> game.word, game.won, game.misses
+        ('horse', True, 0)
+    """
+
     word: str
     won: bool
     misses: int
-    guesses: str  # the letters in order
+    guesses: str
 
 
 class Solver(Protocol):
-    """What picking needs of a `Guesser`."""
+    """The part of `Guesser` that this module uses."""
 
     _spec: GuesserSpec
     _clean: bool
 
     def solve_many(self, secrets: list[str], lives: int, *, to_the_end: bool) -> list[Game]: ...
 
-    def _judges(self) -> Iterator["Solver"]: ...
+    def _graders(self) -> Iterator["Solver"]: ...
 
 
 @dataclass(frozen=True)
 class Secret:
+    """A candidate secret, before it is graded."""
+
     text: str
     topic: str | None = None  # in the secret's language
-    checked: bool = True  # false where a rule chose it: show UNCHECKED_NOTE with it
+    checked: bool = True  # false if an automatic rule chose it: show UNCHECKED_NOTE with it
 
 
 @dataclass(frozen=True)
 class Pick:
+    """A graded secret, as `Guesser.pick` returns it.
+
+    Attributes:
+        word: The secret.
+        clue: Its classroom topic, in the secret's language, or None if it has none.
+        checked: False if an automatic rule chose the word. Read such words before a class does.
+        grade: "easy", "medium", "hard" or "fiendish".
+        game: The game that decided the grade, played until the secret was revealed.
+
+    Example:
+        >>> from hangman import Guesser
+        >>> (pick,) = Guesser.load().pick(topic="food", length=5)
+        >>> len(pick.word), pick.clue, pick.checked
+        (5, 'Food', True)
+    """
+
     word: str
     clue: str | None
     checked: bool
     grade: str
-    game: Game  # that earned the grade, played to its end
+    game: Game
 
 
 def pick_secrets(
@@ -74,10 +109,10 @@ def pick_secrets(
     seed: int | None,
     lives: int,
 ) -> list[Pick]:
-    """The first `count` secrets dealt that have the `grade`. If there are fewer, it warns."""
+    """Return the first `count` dealt secrets that have `grade`. Warn if there are fewer."""
     if grade is not None:
         require_choice("grade", grade := grade.strip().lower(), GRADES)
-    secrets = islice(deal_secrets(guesser, topic=topic, length=length, seed=seed), MOST_GAMES)
+    secrets = islice(deal_secrets(guesser, topic=topic, length=length, seed=seed), MAX_GAMES)
     picks: list[Pick] = []
     while len(picks) < count and (batch := list(islice(secrets, BATCH if grade else count))):
         ratings = _rate(guesser, [secret.text for secret in batch], lives)
@@ -95,12 +130,12 @@ def pick_secrets(
 
 
 def _rate(guesser: Solver, texts: list[str], lives: int) -> dict[str, tuple[Game, str]]:
-    """Each text's game and grade, from the first judge that has its letters."""
+    """Return each text's game and grade, from the first grader whose alphabet can play it."""
     ratings: dict[str, tuple[Game, str]] = {}
-    for judge in guesser._judges():
-        alphabet = judge._spec.alphabet
+    for grader in guesser._graders():
+        alphabet = grader._spec.alphabet
         if playable := [t for t in texts if t not in ratings and not alphabet.unplayable(t)]:
-            ratings.update(zip(playable, rate_words(judge, playable, lives)[0], strict=True))
+            ratings.update(zip(playable, rate_words(grader, playable, lives)[0], strict=True))
         if len(ratings) == len(texts):
             break
     return ratings
@@ -113,19 +148,20 @@ def deal_secrets(
     length: int | None = None,
     seed: int | None = None,
 ) -> Iterator[Secret]:
-    """Distinct secrets that `guesser` can play, in an order that `seed` fixes, the best first.
+    """Yield distinct secrets that `guesser` can play, best first, shuffled by `seed`.
 
-    A language, a whole dictionary or no list at all gives the classroom list, and then unchecked
-    words. Any other list is the user's, and gives its own entries. `length` counts letters.
+    A guesser with a language's vocabulary, a whole dictionary or no list gets the classroom list,
+    and then unchecked words. A guesser with any other list gets that list's own entries. `length`
+    counts letters only.
     """
-    spec, alphabet, draw = guesser._spec, guesser._spec.alphabet, random.Random(seed)
+    spec, alphabet, rng = guesser._spec, guesser._spec.alphabet, random.Random(seed)
     code = spec.likeliest_language.code
     if spec.vocabulary or not spec.words:
-        secrets = _our_secrets(code, topic, draw)
+        secrets = _built_in_secrets(code, topic, rng)
     elif _is_dictionary(weights := spec.entries(), code):
-        secrets = (s for s in _our_secrets(code, topic, draw) if s.text in weights)
+        secrets = (s for s in _built_in_secrets(code, topic, rng) if s.text in weights)
     elif topic is None:
-        secrets = map(Secret, _familiar_first(weights, draw))
+        secrets = map(Secret, _familiar_first(weights, rng))
     else:
         raise HangmanError("Topics belong to the classroom lists, and not to a list of your own.")
 
@@ -136,45 +172,46 @@ def deal_secrets(
             continue
         if guesser._clean and is_offensive(secret.text, code):
             continue
-        if len(letters) >= SHORTEST or length:
+        if len(letters) >= MIN_LETTERS or length:
             yield secret
         else:
             short.append(secret)
     yield from short
 
 
-def _our_secrets(code: str, topic: str | None, draw: random.Random) -> Iterator[Secret]:
+def _built_in_secrets(code: str, topic: str | None, rng: random.Random) -> Iterator[Secret]:
+    """Yield the classroom secrets, and then unchecked emoji keywords if `topic` is None."""
     topics = classroom_topics(code) if topic is None else [find_topic(code, topic)]
     classroom = [Secret(text, topic.name) for topic in topics for text in topic.secrets]
-    yield from draw.sample(classroom, len(classroom))
+    yield from rng.sample(classroom, len(classroom))
     if topic is None:
         others = sorted(set(pictured(code, "secrets")) - {secret.text for secret in classroom})
-        yield from (Secret(text, checked=False) for text in draw.sample(others, len(others)))
+        yield from (Secret(text, checked=False) for text in rng.sample(others, len(others)))
 
 
 def _is_dictionary(weights: dict[str, float], code: str) -> bool:
     listed = [text in weights for topic in classroom_topics(code) for text in topic.secrets]
-    return len(weights) >= MOST_FAMILIAR and sum(listed) > DICTIONARY_SHARE * len(listed)
+    return len(weights) >= MAX_RANK and sum(listed) > DICTIONARY_SHARE * len(listed)
 
 
-def _familiar_first(weights: dict[str, float], draw: random.Random) -> Iterator[str]:
-    """A list's entries in tiers of familiarity, each tier shuffled."""
+def _familiar_first(weights: dict[str, float], rng: random.Random) -> Iterator[str]:
+    """Yield a list's entries from the most familiar tier down, shuffled within each tier."""
     entries = sorted(weights)
-    draw.shuffle(entries)  # so that equal weights do not favour the letter a
+    rng.shuffle(entries)  # so that ties are not broken alphabetically
     entries.sort(key=weights.__getitem__, reverse=True)
-    if len(entries) > TIER:
-        # Cut by weight, not by place, so that entries of one weight stay or go together.
-        most, least = weights[entries[FUNCTION_WORDS]], weights[entries[:MOST_FAMILIAR][-1]]
+    if len(entries) > TIER_SIZE:
+        # Cut by weight, not by rank, so that ties are kept or dropped together.
+        most, least = weights[entries[FUNCTION_WORDS]], weights[entries[:MAX_RANK][-1]]
         entries = [entry for entry in entries if least <= weights[entry] <= most]
-    for start in range(0, len(entries), TIER):
-        tier = entries[start : start + TIER]
-        yield from draw.sample(tier, len(tier))
+    for start in range(0, len(entries), TIER_SIZE):
+        tier = entries[start : start + TIER_SIZE]
+        yield from rng.sample(tier, len(tier))
 
 
 def rate_words(
     guesser: Solver, texts: Iterable[str], lives: int
 ) -> tuple[list[tuple[Game, str]], list[str]]:
-    """Each playable word's whole game and grade, and why any others were refused."""
+    """Play each text to the end. Return (game, grade) pairs, and the errors of unplayable texts."""
     secrets, refusals, alphabet = [], [], guesser._spec.alphabet
     for text in texts:
         try:

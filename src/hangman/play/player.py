@@ -1,4 +1,4 @@
-"""A `Guesser` as a player of the evaluator."""
+"""The adapter that lets the evaluator play a `Guesser`."""
 
 from dataclasses import dataclass
 
@@ -21,7 +21,10 @@ class GuesserPlayer(PolicyPlayer):
         return cls(name=name, model=spec.model, spec=spec, set_up=lambda *_: setup)
 
     def check(self, test_set: TestSet) -> None:
-        """With `unseen=True` too: its letter models were still made from its whole list."""
+        """Refuse a test set that has secrets in the guesser's word list.
+
+        This applies with `unseen=True` too, since the n-gram tables are built from the whole list.
+        """
         known, secrets = {*self.spec.words.with_phrase_words().words}, test_set.secrets.words
         known.update(self.spec.entries() if known else ())
         if seen := [secret for secret in secrets if secret in known]:

@@ -1,4 +1,7 @@
-"""Games with a person: in a `Round` they guess, and in a `Dialogue` they answer. No torch."""
+"""Games with a person, who guesses in a `Round` and answers in a `Dialogue`.
+
+A call is a guess of the whole secret. This module does not import torch.
+"""
 
 import json
 import re
@@ -16,19 +19,22 @@ from hangman.play.board_text import (
     texts_in,
     tidy,
 )
-from hangman.play.languages.catalogue import ENGLISH, essentials, is_right_call, language_of
+from hangman.play.languages.catalogue import ENGLISH, is_right_call, language_of, letters_and_digits
 from hangman.runtime import limits
 from hangman.runtime.errors import HangmanError, flag, require_range, whole_number
 from hangman.words.alphabet import Alphabet, is_letter, normalise, words_in
 from hangman.words.textgame import TextGame
 
-VERSION = 1  # of the stored form. Every version that was released must keep opening.
-SHORTEST_CALL = 3  # letters. "ab" for a longer secret is a slip of the finger, and costs no life.
+# The version of the JSON format. `from_json` must keep reading every released version.
+VERSION = 1
+# The minimum letters in a call. Shorter text, such as "ab" for a longer secret, is probably a typo,
+# and costs no life.
+SHORTEST_CALL = 3
 CONTRADICTS = "That contradicts an earlier answer:"
 
 
 class Ranker(Protocol):
-    """What a round needs of a `Guesser`."""
+    """The part of `Guesser` that `Round.hint` uses."""
 
     @property
     def alphabet(self) -> str: ...
@@ -37,10 +43,23 @@ class Ranker(Protocol):
 
 
 class Round:
-    """Hosts one game: it holds the secret, takes guesses, and shows the board.
+    """One game that a person plays. It holds the secret, takes guesses and shows the board.
 
-    The letters are those of `language`, English by default. With `fold_accents`, e shows é.
-    `alphabet` gives the letters outright, for a secret in none of the known languages.
+    Args:
+        secret: The word or phrase to guess.
+        lives: The number of misses that loses the game.
+        clue: Any text to show to the player. It is kept as the attribute `clue`.
+        language: The language whose letters are played, English by default. Its code is kept as the
+            attribute `language`, which is None if none was given.
+        fold_accents: Whether guessing e also reveals é.
+        alphabet: The letters to play, for a secret in none of the known languages.
+
+    Example:
+        >>> game = Round("apple", lives=6, clue="Food")
+        >>> game.guess("p"), game.guess("z")
+        (True, False)
+        >>> game.board, game.lives, game.status
+        ('_pp__', 5, 'playing')
     """
 
     def __init__(
@@ -58,14 +77,14 @@ class Round:
             spoken = spoken.without_accents()
         self._alphabet = spoken.alphabet if alphabet is None else _read_alphabet(alphabet)
         self._secret = read_secret(secret, self._alphabet)
-        self._start = read_lives(lives)
-        self._game = TextGame(self._secret, self._start, self._alphabet)
+        self._starting_lives = read_lives(lives)
+        self._game = TextGame(self._secret, self._starting_lives, self._alphabet)
         self.clue = optional_text("clue", clue)
         self.language = None if language is None else spoken.code
 
     @property
     def secret(self) -> str:
-        """In lower case. It is for the host: show it to the player once the game is `over`."""
+        """The secret in lower case. Show it to the player only once the game is `over`."""
         return self._secret
 
     @property
@@ -75,49 +94,64 @@ class Round:
 
     @property
     def board(self) -> str:
+        """The secret with "_" for each hidden letter. A `Guesser` takes it as it is."""
         return CanonicalBoard(self._game.board())
 
     @property
     def lives(self) -> int:
-        """How many are left."""
+        """The number of lives left."""
         return self._game.lives
 
     @property
     def guesses(self) -> list[str]:
-        """Every letter and call, in order, and each once."""
+        """The distinct guesses so far, in order: letters, and guesses of the whole secret."""
         return list(map(CanonicalBoard, self._game.hits))
 
     @property
     def misses(self) -> list[str]:
-        """The guesses that cost a life: missed letters and wrong calls."""
+        """The guesses that cost a life: missed letters, and wrong guesses of the whole secret."""
         return [guess for guess in self.guesses if not self._game.hits[guess]]
 
     @property
     def over(self) -> bool:
+        """Whether the game has been won or lost."""
         return self._game.is_over()
 
     @property
     def status(self) -> Literal["playing", "won", "lost"]:
+        """The state of the game: "playing", "won" or "lost"."""
         if not self.over:
             return "playing"
         return "lost" if self._game.hidden else "won"
 
     def guess(self, guess: str) -> bool:
-        """Play a letter, or a call of the whole secret, and return whether it was right.
+        """Play one guess. A wrong guess costs a life, unless it repeats an earlier one.
 
-        A repeated guess costs nothing. One that is refused changes nothing.
+        Args:
+            guess: A letter, or the whole secret.
+
+        Returns:
+            Whether the guess was right.
+
+        Raises:
+            HangmanError: If the guess is invalid or the game is over. The game does not change.
         """
         self._require_playing()
         text = self._read(guess)
-        if len(text) > 1 and text != self._secret:  # it may repeat a call, but for its spaces
-            calls = {essentials(self._alphabet.fold(t)): t for t in self._game.hits if len(t) > 1}
-            text = calls.get(essentials(self._alphabet.fold(text)), text)
+        # A call that differs from an earlier one only in spaces or punctuation is a repeat.
+        if len(text) > 1 and text != self._secret:
+            calls = {
+                letters_and_digits(self._alphabet.fold(t)): t for t in self._game.hits if len(t) > 1
+            }
+            text = calls.get(letters_and_digits(self._alphabet.fold(text)), text)
         return self._game.guess(text)
 
     def hint(self, guesser: Ranker | None = None) -> str:
-        """A letter that the secret still hides: the best for `guesser`, or else the first.
+        """Return a letter that the secret still hides, without playing it.
 
-        It is not played.
+        Args:
+            guesser: If given, the hidden letter that it ranks highest is returned. Otherwise, the
+                leftmost hidden letter is.
         """
         self._require_playing()
         if guesser is not None and not hasattr(guesser, "rank"):
@@ -129,20 +163,28 @@ class Round:
         return min(self._game.hidden, key=self._game.played.index)
 
     def to_json(self) -> dict[str, Any]:
-        """The whole game, secret included, as plain values for `json.dumps`."""
+        """Return the whole game, including the secret, as plain values for `json.dumps`."""
         return {
             "version": VERSION,
             "secret": self._secret,
-            "starting_lives": self._start,
+            "starting_lives": self._starting_lives,
             "clue": self.clue,
             "language": self.language,
-            "alphabet": self.alphabet,  # so that a change to a language's letters alters no game
+            # Stored so that a later change to a language's letters cannot alter a saved game.
+            "alphabet": self.alphabet,
             "guesses": list(self._game.hits),
         }
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any] | str | bytes) -> "Round":
-        """The game that `to_json` gave, from its dictionary or from that as JSON text."""
+        """Restore a game that `to_json` saved.
+
+        Args:
+            stored: The dictionary from `to_json`, or that dictionary as JSON text.
+
+        Raises:
+            HangmanError: If it is damaged, or was saved in a newer format.
+        """
         fields = _stored_fields(stored)
         try:
             game = cls(
@@ -173,9 +215,10 @@ class Round:
             raise HangmanError(f"The game is over: it was {self.status}.")
 
     def _replay(self, text: object) -> None:
-        """A stored call is not judged again, so that a new rule changes no game's outcome.
+        """Apply a stored guess.
 
-        A right one was stored as the secret itself.
+        A call is not matched against the secret's spelling variants again, so that a new rule
+        cannot change a saved game's outcome. A right call was stored as the secret itself.
         """
         self._require_playing()
         playable = {self._secret, *self.alphabet}
@@ -185,7 +228,7 @@ class Round:
         self._game.guess(text)
 
     def _read(self, guess: str) -> str:
-        """A letter of the alphabet, the secret itself for a right call, or a wrong call."""
+        """Parse a guess into a letter, the secret itself (a right call), or a wrong call's text."""
         if not isinstance(guess, str):
             raise HangmanError(f"A guess must be text, not {type(guess).__name__}.")
         text = tidy(texts_in(guess, "A guess")[0], self._alphabet)
@@ -209,6 +252,7 @@ def read_lives(lives: int | None) -> int:
 
 
 def read_secret(text: str, alphabet: Alphabet) -> str:
+    """Return `text` in lower case with single spaces, or raise if `alphabet` cannot play it."""
     secret = tidy("".join(texts_in(text, "A secret")), alphabet)
     require_showable("The secret", secret)
     if "_" in secret or not any(map(is_letter, secret)):
@@ -245,20 +289,20 @@ def _stored_fields(stored: object) -> Mapping[str, Any]:
 
 @dataclass(frozen=True)
 class Dialogue:
-    """A game whose secret is in a person's head: all that is known of it is their answers."""
+    """A game in which a person thinks of the secret, and only their answers are known."""
 
     board: str
-    lives: int  # that are left
+    lives: int  # the lives left
     guessed: str = ""
 
     @classmethod
     def begin(cls, shape: str, lives: int) -> "Dialogue":
-        """`shape` is a length (5), a phrase's lengths (4 5, 4-5), or a board of blanks."""
+        """Start a game from a length (5), a phrase's lengths (4 5, 4-5), or a row of blanks."""
         return cls(read_shape(shape), read_lives(lives))
 
     @property
     def mask(self) -> str:
-        """The board for a guesser, which would take "_ _" for one spaced word."""
+        """The board with / between words, since a guesser reads "_ _" as one spaced word."""
         return self.board.replace(" ", "/")
 
     @property
@@ -271,7 +315,7 @@ class Dialogue:
         return "playing" if self.lives and set(alphabet) - set(self.guessed) else "stumped"
 
     def answered(self, letter: str, slots: Collection[int]) -> "Dialogue":
-        """After hearing that `letter` stands in `slots`, counted from 0, and nowhere else."""
+        """Return the game after the answer that `letter` is in exactly `slots`, counted from 0."""
         if not self.lives or "_" not in self.board:
             raise HangmanError("The game is over.")
         letter = normalise(letter)
@@ -285,7 +329,10 @@ class Dialogue:
         return Dialogue(known, self.lives - (not slots), self.guessed + letter)
 
     def slots_in(self, answer: str, letter: str) -> list[int]:
-        """Read "no", positions from 1 such as "2 3", or the board with `letter` filled in."""
+        """Parse a person's answer into the slots that hold `letter`, counted from 0.
+
+        The answer is "no", positions from 1 such as "2 3", or the board with `letter` filled in.
+        """
         answer = normalise(answer).strip()
         if answer in ("", "n", "no", "none", "0", "-"):
             return []
@@ -297,8 +344,8 @@ class Dialogue:
                 f"Answer with positions such as 2 3, with no, or with all {len(self.board)} slots."
             )
         self.require_consistent(board)
-        if strangers := set(board) - set(self.board) - {letter}:
-            raise HangmanError(f"Fill in {letter!r} alone, not {min(strangers)!r}.")
+        if unexpected := set(board) - set(self.board) - {letter}:
+            raise HangmanError(f"Fill in {letter!r} alone, not {min(unexpected)!r}.")
         return [slot for slot, shown in enumerate(board) if shown == letter]
 
     def require_consistent(self, claim: str) -> None:

@@ -1,4 +1,4 @@
-"""The pretrained sentence model, which turns a text into a vector of its meaning.
+"""The pretrained sentence model, which embeds clues and words as vectors of size D.
 
 Its libraries come with the extra `clues`, and are imported at the first clue.
 """
@@ -27,24 +27,24 @@ from hangman.runtime.files import write_atomically
 # sentence-transformers/all-MiniLM-L6-v2 (Apache 2.0), exported to ONNX with 8-bit weights.
 MODEL = "Xenova/all-MiniLM-L6-v2"
 REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
-# With each one's SHA-256: a school's filter may answer with a page of its own.
+# The files to download, each with its SHA-256: a school's web filter may send its own page instead.
 FILES = {
     "tokenizer.json": "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
     "onnx/model_quantized.onnx": "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
 }
-BYTES = 23_684_031  # of both
+BYTES = 23_684_031  # the total size of both files
 DIMENSIONS = 384
-MOST_TOKENS = 512  # that the model has positions for
+MAX_TOKENS = 512  # the number of position embeddings in the model
 BATCH = 128
 
-# A download may be slow, but it has stalled when a piece of this size takes this long.
-PIECE_BYTES = 2**15
+# A download may be slow, but it counts as stalled if one chunk takes `STALL_SECONDS` to arrive.
+CHUNK_BYTES = 2**15
 STALL_SECONDS = 8
-RETRY_SECONDS = 120  # until then, the same answer is given again at once
+RETRY_SECONDS = 120  # for this long after a failed load, the same error is raised at once
 
 
 class SentenceModel:
-    """Gives texts unit vectors, whose dot product says how alike they are in meaning."""
+    """Embeds texts as unit vectors, whose dot product measures similarity of meaning."""
 
     def __init__(self) -> None:
         # ONNX Runtime reports its use to Microsoft, unless this is set before it is imported.
@@ -73,24 +73,29 @@ class SentenceModel:
                 "Connect to the network for the first clue, or leave the clue out."
             ) from error
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # a pool of its own would not survive a fork
+        options.intra_op_num_threads = 1  # ONNX Runtime's thread pool would not survive a fork
         try:
-            # Set in the file's own terms, since tokenizers 0.22 and 1 have different calls for it.
+            # Set padding and truncation in the JSON, since tokenizers 0.22 and 1 have different
+            # APIs for them.
             rules = json.loads(vocabulary.read_bytes()) | {"padding": None}
-            rules["truncation"]["max_length"] = MOST_TOKENS
+            rules["truncation"]["max_length"] = MAX_TOKENS
             tokenizer: Any = Tokenizer.from_str(json.dumps(rules))
             self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
-        except Exception as error:  # each of the libraries has errors of its own
+        except Exception as error:  # each library raises its own exception types
             message = f"The model for clues is damaged. Delete {home} to download it again."
             raise HangmanError(message) from error
         self._tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
 
     def one(self, text: str) -> Tensor:
-        """[D]. The model rounds by the batch, so a clue goes alone, and always means the same."""
+        """Embed one text, as [D].
+
+        The model quantizes activations per batch, so a clue runs alone to get the same embedding
+        every time.
+        """
         return self._run([self._tokenizer.encode(text).ids])[0]
 
     def many(self, texts: Sequence[str], what: str) -> Tensor:
-        """[N, D]. `what` names the texts in the progress display."""
+        """Embed N texts, as [N, D]. `what` names them in the progress display."""
         tokens = [self._tokenizer.encode(text).ids for text in texts]
         by_length = defaultdict(list)  # so that no batch needs padding
         for row, ids in enumerate(tokens):
@@ -111,7 +116,7 @@ class SentenceModel:
         return vectors[np.concatenate(batches).argsort()]
 
     def _run(self, tokens: list[list[int]]) -> Tensor:
-        """[N, D], for texts of equally many tokens: the mean of each one's token vectors."""
+        """Embed N texts of equal token count, as [N, D], by mean pooling and normalising."""
         ids = np.array(tokens, np.int64)
         inputs = {
             "input_ids": ids,
@@ -123,7 +128,7 @@ class SentenceModel:
 
 
 class Loader:
-    """Loads the model once for all threads. A failure is remembered for a while."""
+    """Loads the model once for all threads. A failure is cached for `RETRY_SECONDS`."""
 
     def __init__(self) -> None:
         self._model: SentenceModel | None = None
@@ -145,33 +150,40 @@ class Loader:
 load = Loader()
 
 
-def meaning_of(text: str) -> Tensor:
-    """[D]."""
+def embed_text(text: str) -> Tensor:
+    """Return the embedding [D] of one text."""
     return load().one(text)
 
 
-def meanings_of(texts: list[str], what: str) -> Tensor:
-    """[N, D], kept in the cache."""
+def embed_texts(texts: list[str], what: str) -> Tensor:
+    """Return the embeddings [N, D] of `texts`, through the disk cache."""
     inputs = [REVISION, tuple(FILES), texts]
     return torch.from_numpy(cached(what, inputs, lambda: (load().many(texts, what).numpy(),))[0])
 
 
 def _download(folder: Path) -> None:
-    """Not `hf_hub_download`, which retries for minutes on a network that holds connections."""
+    """Download the model's files into `folder`, and verify their checksums.
+
+    This avoids `hf_hub_download`, which retries for minutes if the network stalls connections.
+    """
     with working_on("the sentence model", total=BYTES) as task:
         for name, checksum in FILES.items():
             content = bytearray()
-            for piece in _pieces(name):
-                content += piece
-                task.done += len(piece)
+            for chunk in _chunks(name):
+                content += chunk
+                task.done += len(chunk)
             if hashlib.sha256(content).hexdigest() != checksum:
                 raise ValueError(f"the network sent something else in place of {name}")
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             write_atomically(folder / name, bytes(content))
 
 
-def _pieces(name: str) -> Iterator[bytes]:
-    """On a thread: a socket's time-out covers no name look-up, and restarts at each address."""
+def _chunks(name: str) -> Iterator[bytes]:
+    """Yield the chunks of one of the model's files, or raise TimeoutError if the download stalls.
+
+    A thread does the reading, because a socket's timeout does not cover the DNS lookup and restarts
+    for each address tried.
+    """
     from huggingface_hub import get_session, hf_hub_url
     from huggingface_hub.utils import build_hf_headers
 
@@ -183,17 +195,17 @@ def _pieces(name: str) -> Iterator[bytes]:
             with get_session().stream(
                 "GET", url, headers=headers, timeout=60, follow_redirects=True
             ) as response:
-                for piece in response.raise_for_status().iter_bytes(PIECE_BYTES):
-                    arrived.put(piece)
+                for chunk in response.raise_for_status().iter_bytes(CHUNK_BYTES):
+                    arrived.put(chunk)
             arrived.put(b"")
         except Exception as error:
             arrived.put(error)
 
     threading.Thread(target=read, daemon=True).start()
     try:
-        while piece := arrived.get(timeout=STALL_SECONDS):
-            if isinstance(piece, Exception):
-                raise piece
-            yield piece
+        while chunk := arrived.get(timeout=STALL_SECONDS):
+            if isinstance(chunk, Exception):
+                raise chunk
+            yield chunk
     except Empty:
         raise TimeoutError(f"the network gave no answer for {STALL_SECONDS} s") from None

@@ -1,4 +1,4 @@
-"""All that a guesser is made from, and the policy that plays by it."""
+"""`GuesserSpec`, which holds everything that defines a guesser and builds its policy."""
 
 import os
 import warnings
@@ -31,19 +31,24 @@ from hangman.words.textgame import as_played
 from hangman.words.wordlist import WordList
 
 GIVE_WORDS = "Give one with words= or --words."
-# A list that names no language passes for English if this share of its entries is plain ASCII.
+# A list with no stated language counts as English if this share of its entries is ASCII.
 ENGLISH_ASCII_SHARE = 0.9
 
 
 def is_challenge_list(words: WordList | None) -> bool:
-    """By the hash of its words, so whatever its file's name, order, case or encoding."""
+    """Return whether `words` is the challenge's list.
+
+    It compares the hash of the words, so the file's name, order, case and encoding do not matter.
+    """
     return words is not None and words.digest == shipped.CHALLENGE_DIGEST
 
 
 @dataclass(frozen=True)
 class GuesserSpec:
-    # What the search learns spelling from. They are the listed words too, unless there is a
-    # vocabulary. A `plain` model may have none.
+    """A guesser's word lists, model and settings. A `Guesser` pickles as its spec."""
+
+    # The words that the n-gram tables are built from. They are also the listed words, unless there
+    # is a vocabulary. A `plain` model may have none.
     words: WordList
     model: ModelFile | None
     settings: SearchConfig
@@ -51,11 +56,11 @@ class GuesserSpec:
     extra: WordList | None = None
     language: Language | None = None
     vocabulary: Vocabulary | None = None
-    fold_accents: bool = False  # the player has asked that e show é
-    for_challenge: bool = False  # whose rules allow no knowledge from outside the list
+    fold_accents: bool = False  # guessing e also reveals é
+    for_challenge: bool = False  # the challenge's rules allow no knowledge from outside the list
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # The tables stay behind: the other process reads them from the cache.
+        # Pickle only the fields. The other process loads the tables from the disk cache.
         return type(self), tuple(getattr(self, field.name) for field in fields(self))
 
     @classmethod
@@ -67,7 +72,11 @@ class GuesserSpec:
         extra: WordList | None,
         unseen: bool | None,
     ) -> "GuesserSpec":
-        """The model that `name` stands for, with the `given` list or else its own."""
+        """Return the spec for `model`, with the `given` list or else the model's own.
+
+        `name` identifies the model in messages. If the list has letters that the model lacks, this
+        warns and leaves the model out.
+        """
         if given and (foreign := model.alphabet.lacks(given.alphabet.letters)):
             message = (
                 f"The model {name} was trained on another word list, without the letters "
@@ -91,7 +100,7 @@ class GuesserSpec:
             model.shipped_name(),
         )
         for_challenge = known_as == "challenge"
-        if unseen is None:  # the challenge never deals a word of its list
+        if unseen is None:  # the challenge's secrets are never in its list
             unseen = for_challenge or (is_challenge_list(words) and known_as != "english")
         # A model file holds no words when they are the English list.
         is_english = (model.words is None and not given) or bool(known_as)
@@ -117,12 +126,12 @@ class GuesserSpec:
         return Lists(self.words, self.vocabulary, self.extra, self.alphabet, self.settings.beam)
 
     def entries(self) -> dict[str, float]:
-        """Every listed word and phrase, with its weight."""
+        """Return every listed word and phrase, with its weight."""
         return self.lists.weights()
 
     @cached_property
     def likeliest_language(self) -> Language:
-        """Its language, or else the one that its list seems to be in, or else English."""
+        """The stated language, or else the one detected from the list, or else English."""
         if self.language or not self.words:
             return self.language or ENGLISH
         return likeliest_language(self.words.entries()) or ENGLISH
@@ -141,7 +150,7 @@ class GuesserSpec:
 
     @cached_property
     def why_no_clues(self) -> str | None:
-        """The reason that it cannot use a clue, and what to do. None if it can."""
+        """The reason that the guesser cannot use clues, with the remedy, or None if it can."""
         if self.for_challenge:
             return "the challenge allows no knowledge from outside its list. Use the default model."
         if not self.words:
@@ -156,7 +165,10 @@ class GuesserSpec:
         return None
 
     def embed_clues(self, clues: Sequence[object]) -> Tensor | None:
-        """A clue or None for each game, checked and made into `Board.clues`."""
+        """Validate one clue or None per game, and encode them as `Board.clues`.
+
+        Return None if no game has a clue.
+        """
         texts = list(map(_read_clue, clues))
         if not any(texts):
             return None
@@ -165,6 +177,7 @@ class GuesserSpec:
         return encode_clues(texts)
 
     def policy(self) -> PhrasePolicy:
+        """Build the policy that plays this spec's words and phrases."""
         self._warn_of_unplayable_extras()
         tables = listed = None
         if self.words:
@@ -195,12 +208,12 @@ class GuesserSpec:
 
     @cached_property
     def _lists_for_clues(self) -> "Lists":
-        """The same lists, giving as many spellings as a clue chooses among."""
+        """The same lists, with a beam wide enough to return all of a clue's candidates."""
         return replace(self.lists, beam=TUNING.clue_candidates)
 
     @cached_property
     def _word_candidates(self) -> CandidatesByShape:
-        """Shared by lone words and the words of phrases, so that each is embedded once."""
+        """The clue candidates, shared by single words and phrases so that each is embedded once."""
         return CandidatesByShape(self._lists_for_clues.lone_words, self.alphabet)
 
     def _warn_of_unplayable_extras(self) -> None:
@@ -212,9 +225,9 @@ class GuesserSpec:
 
 @dataclass(frozen=True)
 class Lists:
-    """The listed words and phrases, indexed as sources of belief about a board.
+    """Builds the sources of belief that look a board up in the listed words and phrases.
 
-    The main list is `vocabulary`, or else `own`. A user's `extra` entries come on top.
+    The main list is `vocabulary`, or else `own`. A user's `extra` entries are mixed into it.
     """
 
     own: WordList
@@ -224,7 +237,10 @@ class Lists:
     beam: int  # how many spellings each source gives for a board
 
     def lone_words(self) -> Source:
-        """For a secret of one word. In English, people mostly pick an everyday one."""
+        """Return the source for one-word secrets.
+
+        In English it mixes in a uniform prior over everyday words, which people mostly pick.
+        """
         if not (self.vocabulary and (graded := self.vocabulary.dictionary)):
             return self.phrase_words()
         everyday = LazyWordList(
@@ -235,11 +251,11 @@ class Lists:
         return self._with_extra(both)
 
     def phrase_words(self) -> Source:
-        """For the words of a phrase, which go by their weights alone."""
+        """Return the source for the words of a phrase, with no boost for everyday words."""
         return self._with_extra(self._main)
 
     def phrases(self) -> Source | None:
-        """The phrases that are listed whole."""
+        """Return the source for phrases that are listed whole, or None if there are none."""
         own = self._entries(self.own.phrases)
         extra = self._entries(self.extra.phrases) if self.extra else None
         return WeightedUnion(extra, own, self._extra_share) if own and extra else own or extra
@@ -248,12 +264,15 @@ class Lists:
         return self._entries(self.vocabulary.contractions()) if self.vocabulary else None
 
     def affixes(self, texts: str) -> Source | None:
-        """For elisions or endings, such as l' and 's. Each is half as likely as the one before."""
+        """Return a source for space-separated elisions or endings, such as the l of l'eau.
+
+        Each affix is half as likely as the one before it.
+        """
         played = self._as_played({text: 0.5**place for place, text in enumerate(texts.split())})
         return self._lexicon(WordList.of(played)) if played else None
 
     def weights(self) -> dict[str, float]:
-        """Every listed word and phrase, with its weight."""
+        """Return every listed word and phrase, with its weight."""
         main = (self._spellable(self.vocabulary) if self.vocabulary else self.own).entries()
         if not self.extra:
             return main
@@ -262,7 +281,7 @@ class Lists:
         return main | {text: main.get(text, 0) + scale * weight for text, weight in extra.items()}
 
     def count(self) -> int:
-        """`len(weights())`, without building a vocabulary's words."""
+        """Return `len(self.weights())`, without loading a vocabulary's words if possible."""
         return len(self._main if self.vocabulary and not self.extra else self.weights())
 
     @cached_property
@@ -273,7 +292,7 @@ class Lists:
 
     @property
     def _extra_share(self) -> float:
-        """The chance that the secret is one of the extra entries."""
+        """The prior probability that the secret is one of the extra entries."""
         count = len(self.extra) + len(self.extra.phrases) if self.extra else 0
         return min(TUNING.extra_share * count, TUNING.most_extra_share)
 
@@ -291,10 +310,10 @@ class Lists:
         return Entries(played, self.alphabet, self.beam) if played else None
 
     def _spellable(self, vocabulary: Vocabulary) -> WordList:
-        return folded(vocabulary.alone(), self.alphabet).spelt_with(self.alphabet)
+        return folded(vocabulary.single_words(), self.alphabet).spelt_with(self.alphabet)
 
     def _as_played(self, entries: Mapping[str, float]) -> Counter[str]:
-        """The entries as boards show them. Those that no guesses could reveal are left out."""
+        """Convert entries to the form that boards show, dropping any that guesses cannot reveal."""
         played: Counter[str] = Counter()
         for text, weight in entries.items():
             if not self.alphabet.lacks(spelt := as_played(text, self.alphabet)):
@@ -303,7 +322,7 @@ class Lists:
 
 
 def folded(words: WordList, alphabet: Alphabet) -> WordList:
-    """With "café" as "cafe", if the alphabet has no é."""
+    """Fold letters that the alphabet lacks, as "café" to "cafe", and sum duplicates' weights."""
     text = "\n".join(words.words)
     if (plain := alphabet.fold(text)) == text:
         return words
@@ -314,7 +333,7 @@ def folded(words: WordList, alphabet: Alphabet) -> WordList:
 
 
 def _read_clue(clue: object) -> str | None:
-    """The clue as the sentence model reads it. A blank one, like an empty cell, is no clue."""
+    """Validate and clean a clue for the sentence model. A blank clue gives None."""
     clue = optional_text("A clue", clue) or ""
     if len(clue) > limits.CLUE_CHARACTERS:
         raise HangmanError(

@@ -1,1 +1,1 @@
-"""What people pick as secrets in each language."""
+"""The supported languages, and the words that people pick as secrets in each."""

@@ -1,4 +1,4 @@
-"""The languages that need no list, which one a list is in, and how a call is typed in each."""
+"""The built-in languages, language detection for a list, and matching of whole-secret guesses."""
 
 import re
 import unicodedata
@@ -11,11 +11,12 @@ from string import ascii_lowercase as LATIN
 from hangman.runtime.errors import HangmanError
 from hangman.words.alphabet import Alphabet, is_letter, words_in
 
-SAMPLE = 500  # words
-SPELT_SHARE = 0.5  # of them that a language's own letters must spell; the rest may be loans
-ENGLISH_LEAD = 1.2  # others must beat English by this, since they all borrow its words
+SAMPLE_SIZE = 500  # words sampled from a list to detect its language
+# A candidate language's letters must spell this share of the sample. The rest may be loanwords.
+SPELT_SHARE = 0.5
+ENGLISH_BONUS = 1.2  # another language must beat English by this factor: all borrow its words
 
-# Two ways to write one thing, so a secret and a call may each have either.
+# Equivalent spellings. A secret and a guess of the whole secret may each use either.
 LIGATURES = {"ß": "ss", "æ": "ae", "œ": "oe", "ĳ": "ij"}
 RESPELLINGS = {
     "ar": {"ة": "ه", "ى": "ي"},
@@ -32,22 +33,24 @@ AMPERSANDS = ("", "and", "und", "et", "y", "e", "en", "i", "och", "og", "и")
 
 @dataclass(frozen=True)
 class Language:
+    """A built-in language: its letters, and its rules for accents and apostrophes."""
+
     code: str  # as wordfreq names it
     name: str
-    letters: str  # that its own words use; the guesser's alphabet leaves out the rarest
-    elisions: str = ""  # what stands before an apostrophe and any word, as in l'eau
-    endings: str = ""  # what stands after any word and an apostrophe, as in dog's
-    accented: str = ""  # those of `letters` that its alphabet does not count as letters
+    letters: str  # the letters of native words; the guesser's alphabet leaves out the rarest
+    elisions: str = ""  # space-separated prefixes that take an apostrophe, as in l'eau
+    endings: str = ""  # space-separated suffixes that follow an apostrophe, as in dog's
+    accented: str = ""  # those of `letters` that are accented variants, not letters of their own
 
     @property
     def alphabet(self) -> Alphabet:
         return Alphabet("".join(filter(is_letter, self.letters)))
 
-    def writes(self, text: str) -> bool:
+    def can_spell(self, text: str) -> bool:
         return not Alphabet(self.letters + "ς").lacks(text)
 
     def without_accents(self) -> "Language":
-        """As played on a keyboard where e shows é. Letters of its own, such as ñ or ł, stay."""
+        """Return the variant in which guessing e reveals é. Distinct letters, like ñ, stay."""
         plain = "".join(letter for letter in self.letters if letter not in self.accented)
         return replace(self, letters=plain, accented="")
 
@@ -62,7 +65,7 @@ VIETNAMESE_TONES = "àáãèéìíòóõùúýĩũ" + _span("ạ", "ỹ")[::2]
 
 
 def _accented(code: str, name: str, own: str, accented: str, elisions: str = "") -> Language:
-    """A language that writes `accented` letters beside its `own`."""
+    """Return a language whose letters are its `own` plus their `accented` variants."""
     return Language(code, name, own + accented, elisions, accented=accented)
 
 
@@ -117,7 +120,7 @@ LONGEST_NAME = 60  # characters
 
 
 def language_of(given: object) -> Language:
-    """Takes a code, a locale or a name in any language: "de", "de_AT", "German" or "Deutsch"."""
+    """Look up a language by code, locale or name: "de", "de_AT", "German" or "Deutsch"."""
     if isinstance(given, str) and len(given) <= LONGEST_NAME and given.strip().isprintable():
         for code in _possible_codes(given.strip()):
             if language := LANGUAGES.get(OTHER_CODES.get(code, code)):
@@ -129,7 +132,7 @@ def language_of(given: object) -> Language:
 
 
 def _possible_codes(text: str) -> Iterator[str]:
-    """The cheapest reading first, so that a plain code loads no table of names."""
+    """Yield the codes that `text` may mean, cheapest first, so a plain code skips langcodes."""
     yield (start := re.split("[-_.]", text.lower())[0])
     yield from (code for code, known in LANGUAGES.items() if known.name.lower() == text.lower())
 
@@ -141,56 +144,67 @@ def _possible_codes(text: str) -> Iterator[str]:
         yield langcodes.find(text).prefer_macrolanguage().language or ""
 
 
-def some_words(entries: Iterable[str]) -> list[str]:
-    """A sample from all over a list, with its phrases cut into words."""
+def sample_words(entries: Iterable[str]) -> list[str]:
+    """Return words sampled evenly across a list, with its phrases split into words."""
     texts = list(entries)
-    spread = texts[:: 1 + len(texts) // SAMPLE]
-    return list(islice(chain.from_iterable(map(words_in, spread)), SAMPLE))
+    spread = texts[:: 1 + len(texts) // SAMPLE_SIZE]
+    return list(islice(chain.from_iterable(map(words_in, spread)), SAMPLE_SIZE))
 
 
 def likeliest_language(entries: Iterable[str]) -> Language | None:
-    """The language in which the words are commonest. None if no language has their letters."""
-    words = some_words(entries)
+    """Return the language in which the words are most frequent, or None if none can spell them."""
+    words = sample_words(entries)
     others = [language for language in LANGUAGES.values() if language != ENGLISH]
-    spelt = {each: sum(each.writes(word) for word in words) for each in (ENGLISH, *others)}
+    spelt = {each: sum(each.can_spell(word) for word in words) for each in (ENGLISH, *others)}
     candidates = [language for language in spelt if spelt[language] >= SPELT_SHARE * len(words)]
-    return max(candidates, key=lambda language: commonness(language, words), default=None)
+    return max(candidates, key=lambda language: zipf_score(language, words), default=None)
 
 
-def commonness(language: Language, words: list[str]) -> float:
-    """The sum of the words' Zipf frequencies."""
+def zipf_score(language: Language, words: list[str]) -> float:
+    """Return the sum of the distinct words' Zipf frequencies, with a bonus for English."""
     import wordfreq
 
-    # Not zipf_frequency, which would keep every language's list in memory.
+    # Read the file directly: `zipf_frequency` would keep every language's list in memory.
     bands = wordfreq.read_cBpack(wordfreq.available_languages("small")[language.code])
     wanted = {word.casefold() for word in words}
     total = sum(
         len(wanted.intersection(band)) * wordfreq.cB_to_zipf(-centibels)
         for centibels, band in enumerate(bands)
     )
-    return total * (ENGLISH_LEAD if language == ENGLISH else 1)
+    return total * (ENGLISH_BONUS if language == ENGLISH else 1)
 
 
 def is_right_call(call: str, secret: str, alphabet: Alphabet, code: str | None) -> bool:
-    """Both are in lower case. Without a `code`, any language that can write the secret counts."""
-    writers = [language for language in LANGUAGES.values() if language.writes(secret)]
+    """Return whether `call`, a guess of the whole secret, is an accepted spelling of `secret`.
+
+    Both are in lower case. Without a `code`, the rules of any language that can spell the secret
+    apply.
+    """
+    writers = [language for language in LANGUAGES.values() if language.can_spell(secret)]
     named = [language for language in writers if language.code == code]
     languages = named or writers or [LANGUAGES[code or "en"]]
     secrets = {secret.replace("&", word) for word in AMPERSANDS}
     pairs = {(call, text) for text in secrets}
     pairs |= {(alphabet.fold(call), alphabet.fold(text)) for text in secrets}
-    return any(_types(*pair, language, alphabet) for pair in pairs for language in languages)
+    return any(
+        _spellings_match(*pair, language, alphabet) for pair in pairs for language in languages
+    )
 
 
-def essentials(text: str) -> str:
-    """Its letters and digits, without the spaces and punctuation that a call may leave out."""
+def letters_and_digits(text: str) -> str:
+    """Strip the spaces and punctuation, which a guess of the whole secret may leave out."""
     return "".join(str(unicodedata.digit(c, c)) for c in text if is_letter(c) or c.isdigit())
 
 
-def _types(call: str, secret: str, language: Language, alphabet: Alphabet) -> bool:
-    """An accent that makes no letter of its own may be left off, but not added or changed."""
+def _spellings_match(call: str, secret: str, language: Language, alphabet: Alphabet) -> bool:
+    """Return whether `call` spells `secret` by the rules of `language`.
+
+    An accent that does not make a distinct letter may be left off, but not added or changed.
+    """
     respelt = str.maketrans(LIGATURES | RESPELLINGS.get(language.code, {}))
-    call, secret = (alphabet.fold(essentials(text).translate(respelt)) for text in (call, secret))
+    call, secret = (
+        alphabet.fold(letters_and_digits(text).translate(respelt)) for text in (call, secret)
+    )
     unaccented = language.without_accents().alphabet
     return len(call) == len(secret) and all(
         typed == letter or (letter in language.accented and typed == unaccented.fold(letter))

@@ -1,7 +1,7 @@
-"""What suits a classroom: everyday secrets by topic, and the offensive words to leave out.
+"""Classroom data: everyday secrets by topic, and the filter for offensive words.
 
-A guesser meets the secrets only as members of their topic, when that is its clue.
-docs/word-lists.md gives the sources.
+A guesser uses these secrets for its guesses only when the clue is their topic. docs/word-lists.md
+gives the sources.
 """
 
 import re
@@ -15,7 +15,7 @@ from hangman.runtime.errors import HangmanError
 from hangman.words.alphabet import base_letter, normalise, words_in
 
 CLASSROOM_LISTS = Path(__file__).with_name("classroom_lists")
-SHORTEST_TOPIC = 3  # letters of a topic's name that may stand for it
+SHORTEST_TOPIC = 3  # the shortest prefix of a topic's name that selects the topic
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Topic:
     name: str  # in the list's language
     english: str
     secrets: tuple[str, ...]
-    kinds: tuple[str, ...] = ()  # what it means in WordNet, where its own name would mislead
+    kinds: tuple[str, ...] = ()  # its WordNet categories, where the topic's name would mislead
 
 
 def classroom_languages() -> list[str]:
@@ -32,7 +32,7 @@ def classroom_languages() -> list[str]:
 
 @cache
 def classroom_topics(code: str) -> tuple[Topic, ...]:
-    """The topics of a language's classroom list. There are none where it has no list."""
+    """Return the topics of a language's classroom list, or none if it has no such list."""
     if code not in classroom_languages():
         return ()
     topics = tomllib.loads((CLASSROOM_LISTS / f"{code}.toml").read_text("utf-8"))
@@ -45,7 +45,7 @@ def classroom_topics(code: str) -> tuple[Topic, ...]:
 
 
 def find_topic(code: str, name: str) -> Topic:
-    """By its own name or its English one, or the start of either. Case and accents are ignored."""
+    """Find a topic by its own or its English name, or a prefix, ignoring case and accents."""
     if not (topics := classroom_topics(code)):
         raise HangmanError(f"Only these languages have topics: {', '.join(classroom_languages())}.")
     wanted = _plain(name)
@@ -61,13 +61,13 @@ def _plain(text: str) -> str:
 
 
 OFFENSIVE_LISTS = Path(__file__).with_name("offensive_lists")
-LONGEST_PHRASE = 5  # words in a listed phrase
+LONGEST_PHRASE = 5  # the most words in an offensive phrase that is matched
 
 
 def is_offensive(text: str, language: str | None = None) -> bool:
-    """Whether `text` is or holds a slur or an obscenity of `language`, by default English."""
-    listed, key = _list_for(language or "en"), _key(text)
-    if " " not in key:  # a whole vocabulary passes through here
+    """Return whether `text` is or contains a slur or obscenity. `language` defaults to English."""
+    listed, key = _blocklist_for(language or "en"), _key(text)
+    if " " not in key:  # a fast path, since whole vocabularies are filtered
         return key in listed
     words = key.split()
     runs = (
@@ -79,15 +79,17 @@ def is_offensive(text: str, language: str | None = None) -> bool:
 
 
 def cache_inputs() -> list[object]:
-    """Whatever, by changing, would change `is_offensive`."""
+    """Return the code and data that `is_offensive` depends on, for use in a cache key."""
     return [path.read_bytes() for path in (Path(__file__), *sorted(OFFENSIVE_LISTS.iterdir()))]
 
 
 @dataclass(frozen=True)
-class _List:
+class _Blocklist:
+    """One language's blocklist."""
+
     forms: frozenset[str]  # the entries, plain and inflected
-    innocent: frozenset[str]  # overrules the rest
-    roots: re.Pattern[str]  # offensive in whatever word they stand
+    innocent: frozenset[str]  # an allowlist, which overrides `forms` and `roots`
+    roots: re.Pattern[str]  # substrings that make any word offensive
 
     def __contains__(self, run: str) -> bool:
         listed = run in self.forms or (" " not in run and self.roots.search(run))
@@ -95,10 +97,11 @@ class _List:
 
 
 @cache
-def _list_for(code: str) -> _List:
+def _blocklist_for(code: str) -> _Blocklist:
+    """Build a language's blocklist from its text file and adjustments.toml."""
     own, path = _adjustments().get(code, {}), OFFENSIVE_LISTS / f"{code}.txt"
     lines = path.read_text("utf-8").splitlines() if path.exists() else []
-    # Without its digits and signs, "a55" would be the word "a".
+    # Skip entries with digits or symbols: `_key` would reduce "a55" to the word "a".
     spelt = (line for line in lines if not re.search(r"[\d&@$*+!.]", line))
     innocent = _items(own.get("innocent", ""))
     entries = {*map(_key, spelt), *_items(own.get("added", ""))} - innocent - {""}
@@ -110,7 +113,9 @@ def _list_for(code: str) -> _List:
         if entry.endswith(old)
     }
     roots = f"{_adjustments()['all']['roots']} {own.get('roots', '')}".split()
-    return _List(frozenset(entries | inflected), frozenset(innocent), re.compile("|".join(roots)))
+    return _Blocklist(
+        frozenset(entries | inflected), frozenset(innocent), re.compile("|".join(roots))
+    )
 
 
 @cache
@@ -123,6 +128,6 @@ def _items(text: str) -> set[str]:
 
 
 def _key(text: str) -> str:
-    """Folded, so that ß matches ss and ё matches е, with a space for every hyphen or sign."""
+    """Normalise for matching: fold case, ß to ss and ё to е, and turn non-letters into spaces."""
     folded = unicodedata.normalize("NFC", text).casefold().replace("ё", "е")
     return folded if folded.isalpha() else " ".join(words_in(folded))
