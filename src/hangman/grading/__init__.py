@@ -1,9 +1,9 @@
-"""Entrants: users' own guessers. Each plays from an isolated process that is shown boards alone.
+"""Grades entrants (users' own guessers), each in an isolated process that sees only the boards.
 
-In the evaluation's process, `names` finds them, `isolation` makes each one's private copy, `match`
-plays them, `process` starts and ends them, and `notices` words how they ran. `course` makes them
-players of the evaluator, with a section of the report, `labels` for names and `feedback` for pages.
+In the evaluation's process, `names` finds the entrants, `isolation` copies their folders, `match`
+plays the games, `process` starts and stops workers, and `notices` writes the warnings. `course`
+plugs entrants into the evaluator, with short names from `labels` and pages from `feedback`.
 
-`worker` is the entrant's process. It uses `confinement`, `loader`, `challenge` and `names`, none of
-which may import torch or numpy: every start of an entrant would wait for them.
+`worker` runs in the entrant's process. It uses `confinement`, `loader`, `challenge` and `names`,
+none of which may import torch or numpy, because that would slow the start of every entrant.
 """

@@ -1,6 +1,6 @@
 """Plays a solution to the Trexquant challenge through its own `start_game`.
 
-A stand-in answers its `requests` calls inside the process, as the challenge's server would.
+An in-process mock of the challenge's server answers the solution's `requests` calls.
 """
 
 import ast
@@ -20,22 +20,22 @@ from urllib.parse import parse_qsl, urlsplit
 
 Board = tuple[str, str, int]  # the mask, the letters guessed, and the lives left
 
-TEMPLATE = re.compile(r"\bHangmanAPI\b|/new_game['\"]")  # in the code of a solution
-TEMPLATES_LIST = "words_250000_train.txt"
-# Under another name than access_token, only a long text counts: a model has tokens too.
+TEMPLATE = re.compile(r"\bHangmanAPI\b|/new_game['\"]")  # identifies a solution's source code
+CHALLENGE_LIST = "words_250000_train.txt"
+# Unless it is named access_token, a token needs 12 characters, so a model's tokens do not match.
 TOKEN = re.compile(
     r"""(access_token['"]?\s*[=:]\s*['"]|(?:token['"]?\s*[=:]|HangmanAPI\()\s*['"](?=[\w-]{12}))"""
     r"""[\w.-]+(?=['"])""",
     re.IGNORECASE,
 )
-HELPERS = "_notebook"  # the name under which an entrant's rewritten lines find the loader
+LOADER_GLOBAL = "_notebook"  # the global through which an entrant's rewritten code calls the loader
 NO_TOKEN = "none"
 NOTHING_IS_SENT = "a solution to the challenge plays against a stand-in, and sends nothing"
-PAUSING = ("request", "start_game", "<module>")  # where the template sleeps
+SLEEP_CALLERS = ("request", "start_game", "<module>")  # where the template calls time.sleep
 
 
 class PassedOver(BaseException):
-    """Ends a statement that plays games. The template retries on any `Exception`, without end."""
+    """Aborts a statement that plays games. The template would retry an `Exception` forever."""
 
 
 def without_token(source: str) -> str:
@@ -43,14 +43,17 @@ def without_token(source: str) -> str:
 
 
 def is_solution(thing: object) -> bool:
-    """Whether it is the template's class, or an instance, whatever its author has added."""
+    """Return whether `thing` is the template's class or an instance, even if it was modified."""
     kind = thing if isinstance(thing, type) else type(thing)
     is_named = any(base.__name__ == "HangmanAPI" for base in kind.__mro__)
     return hasattr(kind, "start_game") and (is_named or hasattr(kind, "request"))
 
 
-def _tries_settings(file: str, line: int) -> int | None:
-    """The first line of a loop around `line` whose turns differ by more than what they print."""
+def _sweep_line(file: str, line: int) -> int | None:
+    """Return the first line of a loop around `line` that looks like a hyperparameter sweep.
+
+    A `range` loop whose variable is only printed just repeats games, so it does not count.
+    """
     lines = linecache.getlines(file)
     with suppress(SyntaxError, ValueError):
         nodes: Iterator[Any] = ast.walk(ast.parse("".join(lines)))
@@ -64,34 +67,34 @@ def _tries_settings(file: str, line: int) -> int | None:
     return None
 
 
-def _taken_by(function: Callable[..., Any], **options: object) -> dict[str, object]:
+def _accepted_by(function: Callable[..., Any], **options: object) -> dict[str, object]:
     parameters = inspect.signature(function).parameters
     return {name: value for name, value in options.items() if name in parameters}
 
 
 class StandIn:
     def __init__(self, takes_all: bool) -> None:
-        """It takes the calls to the challenge's own address, or with `takes_all` those to any."""
+        """Mock the challenge's server: answer requests to its URL, or all if `takes_all`."""
         self.takes_all = takes_all
-        self.has_answered = False  # whether it was asked for a game or a score while loading
-        self.refused = 0  # games that were asked for while none was on offer
-        self.refuse: Callable[[BaseException], NoReturn]  # raises it
-        self.practising: list[Any] = []  # the instances that asked for one
-        self.recording: list[Any] = []
-        self.sweeps: list[str] = []  # the places of loops that try settings
-        self.board: Board | None = None  # of the open game
+        self.has_answered = False  # whether the entrant has requested a game or a score
+        self.refused = 0  # the number of game requests made outside a graded game
+        self.refuse: Callable[[BaseException], NoReturn]  # set by the loader; raises its argument
+        self.practising: list[Any] = []  # the instances whose practice games were refused
+        self.recording: list[Any] = []  # the instances whose recorded games were refused
+        self.sweeps: list[str] = []  # the file and line of each hyperparameter sweep
+        self.board: Board | None = None  # None unless a game is in progress
         self.started = False
         self.move: Callable[[Any], Board]
 
     def submitted(self, names: dict[str, Any], named: object) -> tuple[Any, str]:
-        """The instance that its author would submit, and its name if that is in doubt."""
+        """Return the instance to grade, and its name if there were other candidates, else ''."""
         if is_solution(named) and not isinstance(named, type):
             return named, ""
         own = {id(each): name for name, each in reversed(names.items())}
         practised = [*reversed(self.practising), names.get("api"), *reversed(names.values())]
         every = self.recording[::-1] or sorted(practised, key=lambda each: id(each) not in own)
         found = {id(x): x for x in every if is_solution(x) and not isinstance(x, type)}
-        # A class counts if nothing was made of it, and none derives from it.
+        # A class is a candidate only if it has no instance and no subclass.
         made = [type(each) for each in found.values()]
         classes = [x for x in every if is_solution(x) and isinstance(x, type)]
         bases = {base for each in [*made, *classes] for base in each.__mro__[1:]}
@@ -102,15 +105,15 @@ class StandIn:
             return None, ""
         chosen, doubt = choices[0], own.get(id(choices[0]), type(choices[0]).__name__)
         if isinstance(chosen, type):
-            chosen = chosen(**_taken_by(chosen, access_token=NO_TOKEN))
+            chosen = chosen(**_accepted_by(chosen, access_token=NO_TOKEN))
         return chosen, doubt if choices[1:] else ""
 
-    def take_over(self, requests: ModuleType) -> None:
-        usual = requests.Session.send
+    def patch_requests(self, requests: ModuleType) -> None:
+        original = requests.Session.send
 
         def send(session: Any, request: Any, **options: Any) -> Any:
             if not (self.takes_all or "trexsim" in request.url.partition("?")[0]):
-                return usual(session, request, **options)
+                return original(session, request, **options)
             response = requests.Response()
             response.status_code, response.url = 200, request.url.partition("?")[0]
             response.headers["content-type"] = "application/json"
@@ -120,20 +123,20 @@ class StandIn:
         requests.Session.send = send
 
     def skip_pauses(self) -> None:
-        usual = time.sleep
+        original = time.sleep
 
         def sleep(seconds: float) -> None:
-            # A pause inside an `except` waits for a server that is not there.
-            if sys._getframe(1).f_code.co_name not in PAUSING and not sys.exception():
-                usual(seconds)
+            # Also skip a sleep inside an `except`: it is a back-off for the real server.
+            if sys._getframe(1).f_code.co_name not in SLEEP_CALLERS and not sys.exception():
+                original(seconds)
 
         time.sleep = sleep  # type: ignore[assignment]
 
     def play(self, solution: Any, board: Board, move: Callable[[Any], Board]) -> None:
-        """One game. `move` hands over a letter, and returns the board that follows."""
+        """Play one game. `move` submits a letter and returns the next board."""
         self.board, self.started, self.move = board, False, move
         with suppress(PassedOver):
-            solution.start_game(**_taken_by(solution.start_game, practice=1, verbose=False))
+            solution.start_game(**_accepted_by(solution.start_game, practice=1, verbose=False))
         if self.board:
             raise RuntimeError("start_game ended before its game did")
 
@@ -164,7 +167,7 @@ class StandIn:
         (self.recording if is_recorded else self.practising).extend(filter(is_solution, owners))
         for frame, line in stack:
             file = frame.f_code.co_filename
-            if frame.f_globals.get(HELPERS) and (loop := _tries_settings(file, line)):
+            if frame.f_globals.get(LOADER_GLOBAL) and (loop := _sweep_line(file, line)):
                 self.sweeps.append(f"{file}, line {loop}")
         self.refused += 1
 

@@ -1,4 +1,4 @@
-"""An entrant's private copy, and what confines it there: Landlock if it can, and an audit hook."""
+"""Confines an entrant to its private copy, with an audit hook and, where available, Landlock."""
 
 import errno
 import os
@@ -19,44 +19,44 @@ NO_NETWORK = "an entrant has no network; isolate=false allows it"
 NO_READING = "an entrant cannot read the secrets or another entrant"
 NO_WRITING = "an entrant can write only in its own folder"
 
-WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
+WRITE_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 LOOKUPS = {"socket.getaddrinfo", "socket.gethostbyname", "socket.gethostbyaddr"}
 SENDS = {"socket.connect", "socket.sendto", "socket.sendmsg"}
-# Audit events, with the places of their arguments that name a file that is changed,
-CHANGES = {
+# Audit events that modify a file, each with the indices of its path arguments.
+FILE_CHANGES = {
     **dict.fromkeys(["os.chmod", "os.chown", "os.utime", "os.truncate", "shutil.rmtree"], (0,)),
     **dict.fromkeys(["os.setxattr", "os.removexattr", "os.chflags"], (0,)),
     "os.link": (0, 1),
 }
-# and those that change only its folder.
-RENAMES = {
+# Audit events that modify only the parent folder, each with the indices of its path arguments.
+FOLDER_CHANGES = {
     **dict.fromkeys(["os.remove", "os.rmdir", "os.mkdir"], (0,)),
     "os.rename": (0, 1),
     "os.symlink": (1,),
 }
-DEVICES = ("null", "zero", "full", "nvidia*", "dri", "kfd", "dxg")  # a GPU is driven by writes
+DEVICES = ("null", "zero", "full", "nvidia*", "dri", "kfd", "dxg")  # GPU drivers need writes
 SEMAPHORES = Path("/dev/shm")  # multiprocessing makes its locks here
 COMM = "/proc/*/task/*/comm"  # a thread's name, which CUDA writes as it starts
-GATE = "/.originals"  # every link of a copy leads through this one, which leads to the root
+GATE = "/.originals"  # a symlink to /, through which every symlink in the mirror resolves
 
 
 class Denied(PermissionError):
-    """What isolation forbids. It is reported even if a library has wrapped it in another error."""
+    """An operation that isolation forbids. It is reported even if a library wraps the error."""
 
 
 @dataclass(frozen=True)
 class Copy:
-    """One process's private folder. It holds the temporary files, and a mirror of the disk.
+    """One process's private folder, which holds its temporary files and a mirror of the disk.
 
-    The mirror starts as one link, so that `..` and `~` lead where they did. `make_own` replaces the
-    links along a path by real folders and a copy. The links dangle until `confine` makes the gate,
-    which it does only where the kernel keeps writes from passing through it.
+    The mirror starts as one symlink to the root, so `..` and `~` resolve as usual. `materialise`
+    replaces the symlinks along a path with real folders and a copy. Symlinks dangle until `confine`
+    creates `GATE`, which it does only if the kernel can block writes to the originals.
     """
 
     folder: Path
     hidden: set[Path]
-    trimmed: list[str]  # the files of the entrant's own that lost their secrets
-    english: Path | None  # our own list, if it is hidden and a `Guesser` must open its copy
+    trimmed: list[str]  # the entrant's files from which secrets were removed
+    english: Path | None  # the shipped list, if it is hidden and a `Guesser` must open its copy
     large: list[Path]  # the files that the entrant's code names, but that were too large to copy
 
     def mirrored(self, path: Path) -> Path:
@@ -65,13 +65,13 @@ class Copy:
     def link(self, place: Path, original: Path) -> None:
         place.symlink_to(f"{self.folder}{GATE}{original}")
 
-    def make_own(self, name: Any, content: bool = True) -> Any:
-        """Make a path real, and return it. Without `content`, a file is dropped, not copied."""
+    def materialise(self, name: Any, content: bool = True) -> Any:
+        """Copy a linked path, and return `name`. Without `content`, just remove a file's link."""
         path = _path(name)
-        for step in [*reversed(path.parents), path] if path and self._holds(path) else []:
+        for step in [*reversed(path.parents), path] if path and self._owns(path) else []:
             try:
                 original = Path(str(step.readlink()).split(f"{self.folder}{GATE}")[1] or "/")
-            except (OSError, IndexError):  # it is no link, or is one that the entrant made
+            except (OSError, IndexError):  # not a symlink, or one that the entrant made
                 continue
             if original.is_dir():
                 entries = list(original.iterdir()) if os.access(original, os.R_OK) else []
@@ -89,10 +89,10 @@ class Copy:
         return name
 
     def confine(self, needed: list[Path]) -> str:
-        """Return the isolation level. Call it before any thread starts, which Landlock would miss.
+        """Confine the process, and return the isolation level. Landlock misses existing threads.
 
-        Some file systems accept a rule and deny access all the same. So the rules are first tried
-        in a thread of their own, which must be able to read the `needed` files.
+        Some file systems accept a Landlock rule and still deny access. So the rules are first tried
+        in a throwaway thread, which must be able to read the `needed` files.
         """
         try:
             with ThreadPoolExecutor(1) as trial:
@@ -100,7 +100,7 @@ class Copy:
             version = _restrict_by_kernel(self, [])
         except OSError:
             version = 0
-        if version >= 3:  # before which Landlock lets any file be truncated
+        if version >= 3:  # older versions of Landlock let any file be truncated
             Path(f"{self.folder}{GATE}").symlink_to("/")
         else:
             self._copy_on_use()
@@ -111,56 +111,56 @@ class Copy:
         return "landlock" if version >= 4 else "landlock_files" if version else "audit_hooks"
 
     def _copy_on_use(self) -> None:
-        """With no gate, a link is replaced by a copy when Python first looks at it."""
+        """Replace each symlink with a copy on first access, since without `GATE` it dangles."""
 
         def fetch(name: Any) -> Any:
             with suppress(OSError):  # the call itself then finds no file
-                self.make_own(name)
+                self.materialise(name)
             return name
 
         def hook(event: str, arguments: tuple) -> None:
-            if event == "os.listdir" or (event == "open" and not arguments[2] & WRITING):
-                self.make_own(arguments[0])
-            elif event == "os.scandir" and (path := _path(arguments[0])) and self._holds(path):
+            if event == "os.listdir" or (event == "open" and not arguments[2] & WRITE_FLAGS):
+                self.materialise(arguments[0])
+            elif event == "os.scandir" and (path := _path(arguments[0])) and self._owns(path):
                 for name in os.listdir(path):  # noqa: PTH208 (Path's own may call scandir)
                     fetch(path / name)
 
-        for file in self.large:  # compiled code opens a file without telling the hooks
+        for file in self.large:  # copy these now: compiled code bypasses the audit hooks
             fetch(self.mirrored(file))
         sys.addaudithook(hook)
-        redirect(fetch, "os.stat", "os.lstat", f"{os.name}.stat")  # imports call the last
+        redirect(fetch, "os.stat", "os.lstat", f"{os.name}.stat")  # importlib calls the last
 
-    def _holds(self, path: Path) -> bool:
+    def _owns(self, path: Path) -> bool:
         return path.is_relative_to(self.folder)
 
     def _guard_files(self, event: str, arguments: tuple) -> None:
-        """Copies a linked file when it is first written, and gives each refusal its reason."""
+        """Audit hook: copy a linked file on its first write, and raise `Denied` with a reason."""
         if event == "open" and (path := _path(arguments[0])):
-            if arguments[2] & WRITING:
-                self._write(arguments[0], content=not arguments[2] & os.O_TRUNC)
-            elif is_in(file := real(path), self.hidden) and not self._holds(file):
+            if arguments[2] & WRITE_FLAGS:
+                self._check_write(arguments[0], content=not arguments[2] & os.O_TRUNC)
+            elif is_in(file := real(path), self.hidden) and not self._owns(file):
                 raise Denied(errno.EACCES, NO_READING, os.fspath(arguments[0]))
-        elif event in CHANGES:
-            for place in CHANGES[event]:
-                self._write(arguments[place])
-        elif event in RENAMES:
-            for path in (_path(arguments[place]) for place in RENAMES[event]):
-                # To make a folder that is there fails by itself, and `exist_ok` expects that.
+        elif event in FILE_CHANGES:
+            for index in FILE_CHANGES[event]:
+                self._check_write(arguments[index])
+        elif event in FOLDER_CHANGES:
+            for path in (_path(arguments[index]) for index in FOLDER_CHANGES[event]):
+                # Let mkdir of an existing folder raise FileExistsError, which `exist_ok` expects.
                 if path and not (event == "os.mkdir" and path.is_dir()):
-                    self._write(path.parent, shown=path)
+                    self._check_write(path.parent, shown=path)
         elif event in ("sqlite3.connect", "os.chdir"):
-            self.make_own(arguments[0])  # or it would find itself in the original
+            self.materialise(arguments[0])  # otherwise the call follows the link to the original
 
-    def _write(self, name: Any, content: bool = True, shown: Path | None = None) -> None:
+    def _check_write(self, name: Any, content: bool = True, shown: Path | None = None) -> None:
         if (path := _path(name)) and name != os.devnull:
-            self.make_own(path, content)
+            self.materialise(path, content)
             is_stream = path.is_char_device() or path.is_fifo()  # such as /dev/stdout
-            if not (self._holds(file := real(os.fsdecode(name))) or is_stream or file.match(COMM)):
+            if not (self._owns(file := real(os.fsdecode(name))) or is_stream or file.match(COMM)):
                 raise Denied(errno.EACCES, NO_WRITING, os.fspath(shown or name))
 
 
 def real(path: Path | str) -> Path:
-    """Unlike `resolve`, it does not raise on a loop of links."""
+    """Resolve symlinks. Unlike `Path.resolve`, this does not raise on a symlink loop."""
     return Path(os.path.realpath(path))
 
 
@@ -181,16 +181,16 @@ def forbid_network(reason: str) -> None:
 def redirect(change: Callable[[Any], Any], *functions: str) -> None:
     """Make each of `functions`, such as "os.stat", pass its first argument through `change`."""
 
-    def call(usual: Callable, /, *arguments: Any, **options: Any) -> Any:
-        return usual(*map(change, arguments[:1]), *arguments[1:], **options)
+    def call(original: Callable, /, *arguments: Any, **options: Any) -> Any:
+        return original(*map(change, arguments[:1]), *arguments[1:], **options)
 
     for module, name in (function.split(".") for function in functions):
-        usual = getattr(sys.modules[module], name)
-        setattr(sys.modules[module], name, update_wrapper(partial(call, usual), usual))
+        original = getattr(sys.modules[module], name)
+        setattr(sys.modules[module], name, update_wrapper(partial(call, original), original))
 
 
 def _move(rename: Callable, src: Any, dst: Any, **options: Any) -> None:
-    """Landlock's version 1 refuses a rename into another folder, where mv copies and deletes."""
+    """Rename, or fall back on `mv`: Landlock version 1 refuses a rename into another folder."""
     try:
         rename(src, dst, **options)
     except OSError as error:
@@ -199,7 +199,7 @@ def _move(rename: Callable, src: Any, dst: Any, **options: Any) -> None:
 
 
 def _restrict_by_kernel(copy: Copy, needed: list[Path]) -> int:
-    """Bind this thread and its children, read `needed`, and return Landlock's version."""
+    """Apply Landlock to this thread and its children, open `needed`, and return the ABI version."""
     if sys.platform != "linux":
         raise OSError("only Linux has Landlock")
     from landlockpy import AccessFS, Ruleset, Scope
@@ -215,7 +215,7 @@ def _restrict_by_kernel(copy: Copy, needed: list[Path]) -> int:
         if not any(path.is_relative_to(SEMAPHORES) for path in copy.hidden):
             grants.append((SEMAPHORES, writing | AccessFS.MAKE_REG | AccessFS.REMOVE_FILE))
         for path, rights in grants:
-            with suppress(OSError):  # it has gone, or is out of the user's own reach
+            with suppress(OSError):  # the path is gone, or the user has no access to it
                 rules.allow_path(path, rights)
         rules.restrict()
     for file in filter(os.path.isfile, needed):
@@ -224,20 +224,20 @@ def _restrict_by_kernel(copy: Copy, needed: list[Path]) -> int:
 
 
 def _all_but(hidden: set[Path]) -> Iterator[Path]:
-    """Landlock can only allow, so this is what stands beside the way down to each hidden path."""
-    ways = {folder for path in hidden for folder in path.parents}
-    files = {path.stat()[1:3] for path in hidden if path.is_file()}
-    for folder in ways:
+    """Yield paths that cover everything except `hidden`, since Landlock has only allow rules."""
+    ancestors = {folder for path in hidden for folder in path.parents}
+    inodes = {path.stat()[1:3] for path in hidden if path.is_file()}
+    for folder in ancestors:
         if not is_in(folder, hidden) and os.access(folder, os.R_OK):
-            for path in set(folder.iterdir()) - ways - hidden:
+            for path in set(folder.iterdir()) - ancestors - hidden:
                 with suppress(OSError):
-                    # A rule goes to what a link leads to, by whatever name that is opened.
-                    if not path.is_symlink() and path.stat()[1:3] not in files:
+                    # Rules apply to inodes, so allowing a link could expose a hidden file.
+                    if not path.is_symlink() and path.stat()[1:3] not in inodes:
                         yield path
 
 
 def _path(name: Any) -> Path | None:
-    """None for a file descriptor, which was judged when it was opened."""
+    """Return the absolute path, or None for a file descriptor, which was checked when opened."""
     if isinstance(name, str | bytes | os.PathLike):
         return Path(os.path.abspath(os.fsdecode(name)))  # noqa: PTH100 (resolve() follows links)
     return None

@@ -1,4 +1,4 @@
-"""The entrants of one evaluation as its players, and their section of the report."""
+"""Adapts an evaluation's entrants to the `Player` interface, and adds their report section."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -13,15 +13,15 @@ from hangman.game import Results
 from hangman.grading.isolation import Secrets
 from hangman.grading.labels import feedback_files, shortened
 from hangman.grading.match import Match, Terms, play_all
-from hangman.grading.names import Submission, find_submissions, is_yours
+from hangman.grading.names import Submission, find_submissions, is_entrant
 from hangman.grading.notices import entrants_warnings, isolation_sentence, notices
 
-FEW = 4  # entrants; more of them are a class, as are any that a pattern found
+MAX_UNGROUPED = 4  # more entrants than this count as a class, as do any found by a glob
 
 
 @dataclass(frozen=True)
 class Rules:
-    """The keys of evaluate.yaml that are for entrants alone."""
+    """The keys of evaluate.yaml that apply only to entrants."""
 
     isolate: bool
     timeout: float
@@ -51,15 +51,15 @@ class Entrant(Player):
 
 
 class Course(Section):
-    """Finds the entrants that the names in `guessers=` stand for. They play all at once."""
+    """The entrants that `guessers=` names, which play concurrently, and their report section."""
 
     def __init__(self, typed: Sequence[str], rules: Rules) -> None:
-        found = find_submissions([name for name in typed if is_yours(name)])
+        found = find_submissions([name for name in typed if is_entrant(name)])
         self.rules = rules
         self._matches: dict[str, Match] | None = None
         self.submissions = {each.name: each for matched in found.values() for each in matched}
         labels: dict[str, str] = {}
-        for by_pattern in (True, False):  # a teacher's own solution shares no folder with the class
+        for by_pattern in (True, False):  # shorten the class's paths and the teacher's separately
             paths = [n for n, each in self.submissions.items() if each.by_pattern == by_pattern]
             labels |= shortened([path for path in paths if by_pattern or "/" in path])
 
@@ -67,7 +67,7 @@ class Course(Section):
             return Entrant(
                 name=each.name,
                 label=labels.get(each.name, ""),
-                in_group=each.by_pattern or len(self.submissions) > FEW,
+                in_group=each.by_pattern or len(self.submissions) > MAX_UNGROUPED,
                 absent=bool(each.missing),
                 is_outside=True,
                 submission=each,
@@ -77,7 +77,7 @@ class Course(Section):
         self.players = {name: list(map(entrant, matched)) for name, matched in found.items()}
 
     def matches(self, test_set: TestSet, venue: Venue) -> dict[str, Match]:
-        """Those that were played to their end. The first entrant that asks plays them all."""
+        """Return the completed matches. The first call plays every entrant, and is cached."""
         assert venue.folder
         if self._matches is None:
             config, known, rules = test_set.config, test_set.known, self.rules
@@ -92,12 +92,12 @@ class Course(Section):
         return self._matches
 
     def students(self, lineup: Lineup) -> list[str]:
-        """The entrants, less a teacher's own that was named in full as the baseline."""
+        """Return the entrants' names, except a teacher's solution named in full as `baseline=`."""
         teachers = lineup.baseline if lineup.config.baseline else None
         return [n for n, each in self.submissions.items() if each.by_pattern or n != teachers]
 
     def amend(self, report: Report, lineup: Lineup) -> None:
-        """Gives each student a class rank and a page, and a class its own verdict."""
+        """Add each student's class rank, feedback path and notices, and the class's verdict."""
         guessers = report["guessers"]
         students = {name: guessers[name] for name in self.students(lineup) if name in guessers}
         pages = feedback_files({name: each["label"] for name, each in students.items()})

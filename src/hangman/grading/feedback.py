@@ -1,4 +1,4 @@
-"""Each student's own page, under feedback/ in the report's folder."""
+"""Writes a feedback page for each student, under feedback/ in the report's folder."""
 
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from hangman.evaluation.testset import TestSet
 from hangman.game import Results
 from hangman.runtime.files import write_atomically
 
-WORST = 5  # games on a page
+WORST_GAMES = 5  # games shown on a page
 
 
 def write_feedback(
@@ -28,7 +28,7 @@ class FeedbackPages(Pages):
     PACKAGES = (*Pages.PACKAGES, "hangman.grading")
 
     def feedback(self, student: str) -> bytes:
-        """The template is handed nothing of any other student, so it cannot name one."""
+        """Render a student's page. The template gets no other student's data, so none can leak."""
         report = self.report
         shown = {
             name: summary
@@ -55,11 +55,11 @@ class FeedbackPages(Pages):
         )
 
     def _worst(self, student: str) -> list[Report]:
-        """Its games with the most misses: lost ones if there are any, and at most two forfeits."""
+        """Return the student's games with the most misses, including at most two forfeits."""
         played, forfeits = self.results[student], self.forfeits[student]
-        if (played.letters < 0).all():  # it never got as far as a guess
+        if (played.letters < 0).all():  # the entrant never made a guess
             return []
         games = np.argsort(-played.misses, stable=True)
         others = games[~forfeits[games] & (played.misses[games] > 0)]
-        worst = [*games[forfeits[games]][:2], *others][:WORST]
+        worst = [*games[forfeits[games]][:2], *others][:WORST_GAMES]
         return [self._replayed(student, game) for game in worst]

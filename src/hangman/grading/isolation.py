@@ -28,40 +28,40 @@ from hangman.runtime.cache import KERNEL, cache_folder
 from hangman.runtime.files import expand
 from hangman.words.wordlist import WordList
 
-# A folder is surveyed from the top down, and copied from its smallest file up. What lies beyond
-# these limits is copied only when the entrant needs it.
+# A folder is scanned breadth-first and copied smallest file first, up to these limits. The rest is
+# copied only when the entrant needs it.
 SURVEYED_ENTRIES, COPIED_BYTES = 10_000, 1_000_000_000
-TOOLS_MARKS = {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "HEAD"}  # environments, caches and .git
-SEARCHED_BYTES = 50_000_000  # of text, for secrets
-FEWEST_SECRETS = 5  # fewer may stand in any text by chance
-SIFTING_SECRETS = 24
+TOOL_MARKERS = {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "HEAD"}  # environments, caches and .git
+SEARCHED_BYTES = 50_000_000  # the most text to search for secrets
+FEWEST_SECRETS = 5  # fewer could appear in any text by coincidence
+SAMPLED_SECRETS = 24
 PICKLES = (".pkl", ".pickle", ".joblib", ".p")
 
-# What Python and its libraries need of the environment, unless its name suggests a credential.
-NEEDED = re.compile(
+# Environment variables that Python and its libraries need, except names that suggest a credential.
+ALLOWED_VARS = re.compile(
     r"(?!.*(TOKEN|KEY|SECRET|PASS))"
     r"(PATH|PATHEXT|LANG|LANGUAGE|TZ|USER|USERNAME|LOGNAME|SYSTEMROOT|WINDIR|COMSPEC|APPDATA"
     r"|VIRTUAL_ENV|CONDA_PREFIX|LD_LIBRARY_PATH|NLTK_DATA|KERAS_BACKEND"
     r"|PYTHON(PATH|HOME|USERBASE|NOUSERSITE|UTF8|WARNINGS)"
     r"|(LC|DYLD|CUDA|NVIDIA|HIP|OMP|GOMP|KMP|MKL|OPENBLAS|NUMBA|PYTORCH|TF|XLA|JAX)_.*)"
 )
-# Where the user has moved a cache of models. Like ~, these lead into the mirror.
-CACHES = re.compile(r"(HF|HUGGINGFACE|(SENTENCE_)?TRANSFORMERS|TORCH|KERAS|XDG)_.*(HOME|CACHE)")
-# Not \w, which leaves out the marks that many scripts write their vowels with.
+# Variables that relocate a model cache. Like HOME, they are redirected into the mirror.
+CACHE_VARS = re.compile(r"(HF|HUGGINGFACE|(SENTENCE_)?TRANSFORMERS|TORCH|KERAS|XDG)_.*(HOME|CACHE)")
+# Not \w, which excludes the combining marks that many scripts use for vowels.
 LETTERS = r"[^\s\x00-@\[-`{-\xa9\u2010-\u2027\ufeff\ufffd]+"
 WORD = re.compile(rf"{LETTERS}(?:['-]{LETTERS})*")
 
 
 @dataclass(frozen=True)
 class Secrets:
-    """What an entrant must not learn."""
+    """The words and files that an entrant must not see."""
 
     played: Sequence[str]
-    test: Sequence[str]  # the words that they were drawn from
-    known: Sequence[str]  # what our own guessers learn from
+    test: Sequence[str]  # the test words, from which `played` was sampled
+    known: Sequence[str]  # the training words of the built-in guessers
     list_file: Path | None = None
     test_file: Path | None = None
-    encoding: str | None = None  # of those files
+    encoding: str | None = None  # of `list_file` and `test_file`
     runs: Sequence[Path] = ()  # the models' folders, where a run keeps its list
 
     @classmethod
@@ -96,13 +96,13 @@ class Secrets:
 
     @cached_property
     def digests(self) -> set[bytes]:
-        """What tells a secret in an entrant's own `training_set`, since it may not hold them."""
+        """Return the secrets' hashes, so a worker can filter `training_set` without the words."""
         return set(map(digest, {*self.played, *self.test}.difference(self.known)))
 
     def cleaned(self, file: Path) -> bytes | None:
-        """`file` with the known words alone, or None if it may stay as it is.
+        """Return `file`'s content with only the known words, or None if it needs no change.
 
-        The test file comes back empty, and so does one that holds secrets and is not text.
+        Return empty bytes for the test file, and for a binary file that contains secrets.
         """
         is_list, is_test = (
             f and f.resolve() == file.resolve() for f in (self.list_file, self.test_file)
@@ -111,25 +111,25 @@ class Secrets:
             return b""
         try:
             content = file.read_bytes()
-            is_packed = content.startswith(b"\x1f\x8b")
-            content = gzip.decompress(content) if is_packed else content
+            is_gzip = content.startswith(b"\x1f\x8b")
+            content = gzip.decompress(content) if is_gzip else content
         except (OSError, EOFError, zlib.error):
             return None
         text, encoding = _decoded(content, self.encoding)
-        if not (is_list or self._are_in(text)):
+        if not (is_list or self._has_secrets(text)):
             return None
         if not encoding:
             return b""
         keep = set(self.known)
         if (self._test - keep).isdisjoint(WORD.findall(_plain(text))):
             return None
-        return (gzip.compress if is_packed else bytes)(self._trimmed(text, keep).encode(encoding))
+        return (gzip.compress if is_gzip else bytes)(self._trimmed(text, keep).encode(encoding))
 
-    def _are_in(self, text: str) -> bool:
-        """Whether it holds most of those that are played, or of the test words."""
+    def _has_secrets(self, text: str) -> bool:
+        """Return whether `text` contains most of the played secrets, or most of the test words."""
         text = _plain(text)
         for words in self.played, self.test:
-            some = words[:: 1 + len(words) // SIFTING_SECRETS]  # far quicker than to split it
+            some = words[:: 1 + len(words) // SAMPLED_SECRETS]  # a cheap check before tokenising
             if 4 * sum(word in text for word in some) >= len(some):
                 found = len(set(WORD.findall(text)).intersection(words))
                 if found >= FEWEST_SECRETS and 2 * found > len(words):
@@ -143,7 +143,7 @@ class Secrets:
         rows = [WORD.findall(_plain(line)) for line in lines]
         places = Counter(at for row in rows for at, word in enumerate(row) if word in self._test)
         column, secrets = places.most_common(1)[0] if places else (0, 0)
-        if 2 * secrets < places.total() and len(lines) < len(self.test) / 2:  # not a word a line
+        if 2 * secrets < places.total() and len(lines) < len(self.test) / 2:  # running text
             word_and_gap = rf"({WORD.pattern})[,; \t]*"
             return re.sub(word_and_gap, lambda each: each[0] * (_plain(each[1]) in keep), text)
         words = [row[column] if column < len(row) else "" for row in rows]
@@ -155,7 +155,7 @@ class Secrets:
         )
 
     def _pruned(self, value: Any, keep: set[str]) -> Any:
-        """JSON: a list of words or of records that start with one, or a table keyed by word."""
+        """Filter JSON to `keep`: lists of words, records that start with one, or keys of a dict."""
 
         def stays(item: Any) -> bool:
             is_record = isinstance(item, dict | list) and len(item) < FEWEST_SECRETS
@@ -179,20 +179,20 @@ def _plain(text: str) -> str:
 
 
 def _decoded(content: bytes, encoding: str | None) -> tuple[str, str | None]:
-    """Its text and its encoding, which is None if it is not text."""
-    is_wide = content.startswith((b"\xff\xfe", b"\xfe\xff"))
-    is_marked = content.startswith(b"\xef\xbb\xbf")
-    first = "utf-16" if is_wide else "utf-8-sig" if is_marked else "utf-8"
+    """Return the decoded text and its encoding, which is None for binary content."""
+    is_utf16 = content.startswith((b"\xff\xfe", b"\xfe\xff"))
+    has_bom = content.startswith(b"\xef\xbb\xbf")
+    first = "utf-16" if is_utf16 else "utf-8-sig" if has_bom else "utf-8"
     for each in filter(None, [first, encoding, "latin-1"]):
         with suppress(UnicodeError):
             if "\0" not in (text := content.decode(each)):
                 return text, each
-    # An older pickle ends each string with a q or an r, and then a number.
+    # Older pickles follow each string with the opcode q or r, which would read as part of the word.
     return re.sub(r"(?s)q(?=.X)|r(?=..\0\0X)", " ", content.decode(errors="replace")), None
 
 
 def _may_hold_words(file: Path) -> bool:
-    """Code is left alone, since to take words out of it could change what it does."""
+    """Return whether to search `file` for secrets. Skip code, which removing words could break."""
     with suppress(OSError), file.open("rb") as stream:
         start = stream.read(1024)
         is_text = b"\0" not in start or start.startswith((b"\xff\xfe", b"\xfe\xff"))
@@ -201,17 +201,17 @@ def _may_hold_words(file: Path) -> bool:
 
 
 def environment(copy: Copy | None, seed: int) -> dict[str, str]:
-    """An entrant's variables. Without a copy it has all of the user's."""
+    """Return an entrant's environment variables. Without a `copy`, it inherits all the user's."""
     variables = dict(os.environ)
     if copy:
-        folders = {k: v for k, v in variables.items() if v and CACHES.fullmatch(k)}
+        folders = {k: v for k, v in variables.items() if v and CACHE_VARS.fullmatch(k)}
         folders |= dict.fromkeys(["HOME", "USERPROFILE"], "~")
         variables = {
-            **{k: v for k, v in variables.items() if NEEDED.fullmatch(k)},
+            **{k: v for k, v in variables.items() if ALLOWED_VARS.fullmatch(k)},
             **{k: str(copy.mirrored(real(expand(v)))) for k, v in folders.items()},
             **dict.fromkeys(["TMPDIR", "TEMP", "TMP"], str(copy.folder / "tmp")),
             "HANGMAN_CACHE": str(cache_folder().absolute()),
-            "HF_HUB_OFFLINE": "1",  # or its client retries the network before it reads the cache
+            "HF_HUB_OFFLINE": "1",  # or huggingface_hub retries the network before using its cache
         }
     return variables | {
         "PYTHONHASHSEED": str(seed % 2**32),  # or the order of a set differs from run to run
@@ -221,26 +221,26 @@ def environment(copy: Copy | None, seed: int) -> dict[str, str]:
 
 
 class Isolation:
-    """What one evaluation's entrants are kept from: the secrets, and each other."""
+    """Keeps the entrants of one evaluation away from the secrets and from each other's files."""
 
     def __init__(
         self, secrets: Secrets, everyone: Sequence[Submission], report: Path, root: Path
     ) -> None:
-        """The copies are made in `root`."""
+        """Collect the paths that no entrant may read. The copies will be made in `root`."""
         self.secrets, self.everyone, self.root = secrets, everyone, root
         self._cleaned = cache(secrets.cleaned)
-        # A report lists its secrets, and the cache holds lists and the tables made from them.
+        # Hide reports, which list their secrets, and the cache's word lists and n-gram tables.
         reports = filter(is_report, [*report.parent.glob("*"), *Path.cwd().glob("reports/*")])
         tables = (f for f in cache_folder().glob("*.arrays") if not f.name.startswith(KERNEL))
         beside = (f for top in {each.home.parent for each in everyone} for f in top.glob("*_*"))
-        online = (folder for folder in beside if MOODLE.search(folder.name))
-        self._hidden = {path.resolve() for path in [root, report, *reports, *tables, *online]}
+        moodle = (folder for folder in beside if MOODLE.search(folder.name))
+        self._hidden = {path.resolve() for path in [root, report, *reports, *tables, *moodle]}
 
     def copy_for(self, submission: Submission) -> Copy:
         home, lists = submission.home, self.secrets.files
         hidden = {*self._hidden, *self._others(submission)} - {home, *home.parents}
         folders, sizes = _survey(home, hidden)
-        # A `Guesser` would open our own list, or a run's, wherever the entrant is.
+        # Also trim the shipped list and each run's list, which a `Guesser` opens from any folder.
         english = shipped.ENGLISH_WORDS.resolve()
         suspects = {file for file in lists if file.is_relative_to(home) or file == english}
         suspects |= {file for run in self.secrets.runs for file in run.glob("words.*")} - lists
@@ -256,27 +256,27 @@ class Isolation:
             [file for file in sizes.keys() - copied if submission.has(re.escape(file.name))],
         )
         (copy.folder / "tmp").mkdir()
-        # A link to a hidden list could not be read, so one with no secrets in it is copied too.
+        # A symlink to a hidden list is unreadable, so copy the list even if it has no secrets.
         copied += [file for file in suspects if file.resolve() in lists]
         if submission.file and submission.file.is_relative_to(home):
             copied.append(submission.file)
         _mirror(copy, home, {*folders, submission.folder, *copied} - trimmed.keys(), hidden)
         for file, content in trimmed.items():
-            copy.make_own(target := copy.mirrored(file), content=False)
+            copy.materialise(target := copy.mirrored(file), content=False)
             target.unlink(missing_ok=True)
-            # A pickle is better missing: its owner may then make it again, from the trimmed list.
+            # Omit a pickle rather than empty it, so the entrant may rebuild it without the secrets.
             if content or file.suffix not in PICKLES:
                 target.parent.mkdir(parents=True, exist_ok=True)
                 target.write_bytes(content)
         return copy
 
     def _others(self, submission: Submission) -> Iterator[Path]:
-        """The other entrants' folders, or their files where the folder serves this one too."""
+        """Yield the other entrants' folders, or only their files if this one needs the folder."""
         needed = [submission.home, Path(sys.prefix), Path(sys.base_prefix), Path.home(), self.root]
         needed += [Path(folder).resolve() for folder in search_path()]
         for other in self.everyone:
             is_inside = other.home.is_relative_to(submission.home) and not other.by_pattern
-            is_rival = other.defines and other.file != submission.file  # a helper may match too
+            is_rival = other.defines and other.file != submission.file  # not a shared helper
             if not (is_inside or any(path.is_relative_to(other.home) for path in needed)):
                 yield other.home
             elif is_rival and other.file and not is_library(str(other.file)):
@@ -284,12 +284,12 @@ class Isolation:
 
 
 def _survey(home: Path, hidden: set[Path]) -> tuple[list[Path], dict[Path, int]]:
-    """The folders nearest the top, and the size of each file in them."""
+    """Scan `home` breadth-first, and return the folders found and each file's size."""
     folders, sizes, waiting, room = [], {}, deque([home]), SURVEYED_ENTRIES
     while waiting and room > 0:
         with suppress(OSError), os.scandir(folder := waiting.popleft()) as listing:
             names = sorted(entry.name for entry in islice(listing, room + 1))
-            if folder != home and (len(names) > room or TOOLS_MARKS.intersection(names)):
+            if folder != home and (len(names) > room or TOOL_MARKERS.intersection(names)):
                 continue
             room -= len(names)
             folders.append(folder)
@@ -301,19 +301,19 @@ def _survey(home: Path, hidden: set[Path]) -> tuple[list[Path], dict[Path, int]]
                     sizes[path] = path.stat().st_size
                 elif not (
                     os.path.ismount(path) or folder.is_relative_to(target)
-                ):  # a drive, or a loop
+                ):  # skip mounted drives and symlink loops
                     waiting.append(path)
     return folders, sizes
 
 
 def _smallest(files: Iterable[Path], sizes: dict[Path, int], budget: int) -> list[Path]:
-    """As many of `files` as fit in `budget` bytes."""
+    """Return as many of the smallest `files` as fit in `budget` bytes."""
     files = sorted(files, key=sizes.__getitem__)
     return files[: bisect(list(accumulate(sizes[file] for file in files)), budget)]
 
 
 def _mirror(copy: Copy, home: Path, own: set[Path], hidden: set[Path]) -> None:
-    """Links everything, and then copies `own`."""
+    """Symlink the whole disk into `copy`, and then copy the paths in `own`."""
     user = Path.home().resolve()
     try:
         for root in {Path(home.anchor), Path(user.anchor)}:
@@ -327,4 +327,4 @@ def _mirror(copy: Copy, home: Path, own: set[Path], hidden: set[Path]) -> None:
         copy.mirrored(user).mkdir(parents=True, exist_ok=True)
     for path in {user, *own}:
         with suppress(OSError):  # what the user cannot read, the entrant cannot either
-            copy.make_own(copy.mirrored(path))
+            copy.materialise(copy.mirrored(path))

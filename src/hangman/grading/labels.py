@@ -1,4 +1,4 @@
-"""Short names for the students, from their files' paths, and the names of their feedback pages."""
+"""Derives students' short names from their file paths, and names their feedback pages."""
 
 import re
 import unicodedata
@@ -12,11 +12,11 @@ FILE_NAME_BYTES = 200
 
 
 def shortened(paths: Collection[str]) -> dict[str, str]:
-    """Each path less what they all share: "submissions/ada/main.py:guess" is "ada"."""
+    """Strip what all the paths share, so that "submissions/ada/main.py:guess" becomes "ada"."""
     if len(paths) < 2:
         return {}
     parts = [_cut(MOODLE.sub("", path), "/:") for path in paths]
-    # The folder names the student, unless it takes the file to tell them apart.
+    # Use the shortest prefix that is unique: usually the folder, or else the file name too.
     for depth in range(1, max(map(len, parts)) + 1):
         heads = ["".join(each[:depth]) for each in parts]
         if len(set(heads)) == len(heads):
@@ -28,7 +28,7 @@ def shortened(paths: Collection[str]) -> dict[str, str]:
 
 
 def _cut(path: str, marks: str) -> list[str]:
-    """Before each of `marks` and before the file's suffix, and so never inside a word."""
+    """Split `path` before each of `marks` and before the file suffix, never inside a word."""
     return re.split(rf"(?=[{marks}]|\.(?:py|ipynb)(?::|$))", path)
 
 
@@ -39,10 +39,10 @@ def _without_shared(names: list[list[str]]) -> list[str]:
 
 
 def feedback_files(labelled: dict[str, str]) -> dict[str, str]:
-    """The path of each student's page. No two are equal, even where a disk ignores case."""
+    """Return the path of each student's page, unique even on a case-insensitive file system."""
     files: dict[str, str] = {}
     for name, label in labelled.items():
-        # Not \w, which leaves out the marks that many scripts write their vowels with.
+        # Not \w, which excludes the combining marks that many scripts use for vowels.
         kept = "".join(
             c if unicodedata.category(c)[0] in "LMN" or c in "-\u200c\u200d" else " "
             for c in unicodedata.normalize("NFC", label)

@@ -20,23 +20,23 @@ from pathlib import Path
 from types import FrameType, ModuleType
 from typing import Any, NoReturn
 
-from hangman.grading.challenge import HELPERS, PassedOver, StandIn, without_token
+from hangman.grading.challenge import LOADER_GLOBAL, PassedOver, StandIn, without_token
 
 CELL_MAGIC = re.compile(r"(?:\s*#.*\n)*\s*%%(\w+)(.*)\n?")
-WATCHING = ("time", "capture", "prun")  # under any other cell magic, the cell is not Python
+PYTHON_MAGICS = ("time", "capture", "prun")  # cell magics whose body still runs as Python
 # !shell, %magic, x = !shell, x = %magic, ?name and name?
 NOT_PYTHON = re.compile(r"[!%?]|[\w\s,.]+=\s*[!%]|[\w.]+\?+\s*$")
 # The magics that people write without their %.
 BARE_MAGIC = re.compile(
     r"(pip3?|conda|cd|ls|pwd|mkdir|cat|cp|mv|rm|matplotlib|load_ext)(\s+(?!\W{0,2}=)[^\s(,].*)?\s*$"
 )
-TRIM = f"{HELPERS}.trim()"
+TRIM = f"{LOADER_GLOBAL}.trim()"
 FUTURES = __future__.annotations.compiler_flag
-HOSTS = re.compile(r"google|(google\.colab|IPython)(\..+)?")  # what a notebook may not find here
-FOLLOWING_A_GAME = (NameError, ZeroDivisionError)  # what comes of a score that was never made
-LIBRARIES = (Path(os.__file__).parent, Path(__file__).parents[1])  # Python's, and this one
-RETRIES = 10  # of a game or of input(), after which a statement is ended by force
-SAMPLED_PIECES = 20
+HOST_MODULES = re.compile(r"google|(google\.colab|IPython)(\..+)?")  # stubbed if not installed
+NO_SCORE_ERRORS = (NameError, ZeroDivisionError)  # from using a skipped game's score
+LIBRARIES = (Path(os.__file__).parent, Path(__file__).parents[1])  # the stdlib, and this package
+RETRIES = 10  # refused game requests or input() calls, after which a statement is aborted
+SAMPLED_NGRAMS = 20
 
 
 def digest(word: str) -> bytes:
@@ -50,7 +50,7 @@ def is_library(file: str) -> bool:
 
 
 def code_of(path: str) -> Iterator[tuple[str, str]]:
-    """A script, or each cell of a notebook, as Python, after the name that its errors give it."""
+    """Yield (name for error messages, Python source) for a script, or for each notebook cell."""
     content = Path(path).read_bytes()
     if not path.endswith(".ipynb"):
         yield path, decode_source(content)
@@ -66,17 +66,17 @@ def code_of(path: str) -> Iterator[tuple[str, str]]:
 
 
 def _as_python(cell: str) -> str:
-    """Every line keeps its number, which IPython's own transformer does not promise."""
-    if (magic := CELL_MAGIC.match(cell)) and magic[1] not in WATCHING:
+    """Translate a cell's magics to Python. Unlike IPython's transformer, keep the line numbers."""
+    if (magic := CELL_MAGIC.match(cell)) and magic[1] not in PYTHON_MAGICS:
         if magic[1] not in ("writefile", "file"):
             return ""
-        return f"{HELPERS}.write({magic[2].strip()!r}, {cell[magic.end() :]!r})"
+        return f"{LOADER_GLOBAL}.write({magic[2].strip()!r}, {cell[magic.end() :]!r})"
     lines = textwrap.dedent(cell).split("\n")
     rows = [row for row, line in enumerate(lines) if line.strip() and not line.startswith("#")]
     if len(rows) == 1 and BARE_MAGIC.match(lines[rows[0]]):  # `cd /content` parses, as a division
         lines[rows[0]] = f"%{lines[rows[0]]}"
-    # Only lines that Python refuses are changed, so a % or ! in a string or a formula stays.
-    while (row := _refused_row(lines)) is not None:
+    # Rewrite only lines with a syntax error, so that a % or ! in a string or expression stays.
+    while (row := _syntax_error_row(lines)) is not None:
         text = lines[row].lstrip()
         if not (NOT_PYTHON.match(text) or BARE_MAGIC.match(text)):
             break  # a real mistake, which running the cell will report
@@ -89,11 +89,11 @@ def _as_python(cell: str) -> str:
 def _line_magic(text: str) -> str:
     name, _, rest = text.strip().partition(" ")
     if name in ("cd", "run"):
-        return "{}.{}({!r})".format(HELPERS, name, rest.strip(" '\""))
+        return "{}.{}({!r})".format(LOADER_GLOBAL, name, rest.strip(" '\""))
     return rest.strip() if name == "time" else "pass"
 
 
-def _refused_row(lines: list[str]) -> int | None:
+def _syntax_error_row(lines: list[str]) -> int | None:
     try:
         ast.parse("\n".join(lines))
     except SyntaxError as error:
@@ -103,10 +103,10 @@ def _refused_row(lines: list[str]) -> int | None:
 
 
 class Absent(ModuleType):
-    """Stands in for Colab's module, or for Jupyter's shell. All that is asked of it is ignored."""
+    """A stub for Colab's module or Jupyter's shell, which accepts any attribute access or call."""
 
     __path__: list[str] = []
-    version_info = (9, 0)  # matplotlib asks IPython for these two
+    version_info = (9, 0)  # matplotlib reads IPython's `version_info` and `get_ipython`
 
     def get_ipython(self) -> None:
         return None
@@ -124,23 +124,23 @@ class Absent(ModuleType):
 class Loader:
     module: ModuleType
     server: StandIn
-    describe: Callable[[BaseException, str], str]  # words an error at a place
-    secrets: set[bytes] | None  # the digests of the words to take out of its own `training_set`
-    is_trimmed: bool  # whether we took words out of its files, or out of that set
+    describe: Callable[[BaseException, str], str]  # formats an error, given its location
+    secrets: set[bytes] | None  # hashes of the words to remove from the entrant's `training_set`
+    is_trimmed: bool  # whether words were removed from the entrant's files or `training_set`
 
     def __post_init__(self) -> None:
         self.names = vars(self.module)
         self.failed: list[str] = []
-        self.passed_over: list[str] = []  # places
-        self.kept, self.removed = 0, 0  # words, of its own training_set
+        self.passed_over: list[str] = []  # the locations of skipped statements that play games
+        self.kept, self.removed = 0, 0  # word counts for the entrant's own `training_set`
         self._known = self.names["training_set"][:]
         self._trimmed: tuple[Any, int] = self.names["training_set"], len(self._known)
         self._lenient, self._flags, self._retries = self.server.takes_all, 0, 0
         self._loop: Any = None  # for a top-level await
-        self.names[HELPERS], self.server.refuse = self, self._refuse
+        self.names[LOADER_GLOBAL], self.server.refuse = self, self._refuse
 
     def run(self, path: str) -> None:
-        """A failure ends a script. A notebook goes on to its next statement, as its author did."""
+        """Run a file. An error stops a script, but a notebook continues with its next statement."""
         if is_notebook := path.endswith(".ipynb"):
             self._lenient, self._flags = True, ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
             self.names.update(display=print, get_ipython=Absent("shell"))
@@ -161,7 +161,7 @@ class Loader:
         self._refuse(EOFError("it called input(), and nobody is there to answer"))
 
     def cd(self, folder: str) -> None:
-        if not Path(folder).is_absolute():  # which would be a folder of the author's machine
+        if not Path(folder).is_absolute():  # an absolute path is from the author's machine
             with suppress(OSError):
                 os.chdir(folder)
 
@@ -173,7 +173,7 @@ class Loader:
         sys.path_importer_cache.clear()  # or an import may not see the new file
 
     def trim(self) -> None:
-        """Take the secrets out of a `training_set` of its own."""
+        """Remove the secrets from a `training_set` that the entrant defined itself."""
         words, (last, size) = self.names.get("training_set"), self._trimmed
         if self.secrets is None or isinstance(words, str) or not isinstance(words, Collection):
             return
@@ -181,20 +181,20 @@ class Loader:
             return
         spelt = [word.strip().lower() if isinstance(word, str) else "" for word in words]
         others = sorted(filter(str.isalpha, set(spelt).difference(self._known)))
-        # N-grams cut from the known words may spell a secret, and they stay.
-        text, sample = " ".join(self._known), others[:: 1 + len(others) // SAMPLED_PIECES]
-        are_pieces = len(others) > SAMPLED_PIECES and all(piece in text for piece in sample)
-        if any(map(str.isalpha, spelt)) and not are_pieces:
+        # Leave a collection of n-grams of the known words alone, even if some spell a secret.
+        text, sample = " ".join(self._known), others[:: 1 + len(others) // SAMPLED_NGRAMS]
+        are_ngrams = len(others) > SAMPLED_NGRAMS and all(piece in text for piece in sample)
+        if any(map(str.isalpha, spelt)) and not are_ngrams:
             found = {word for word in set(spelt) if digest(word) in self.secrets}
             keep = [word not in found for word in spelt]
             self.kept, self.removed = keep.count(True), keep.count(False) or self.removed
             self.is_trimmed |= bool(found)
-            words = self.names["training_set"] = _only(words, keep) if found else words
+            words = self.names["training_set"] = _filtered(words, keep) if found else words
         self._trimmed = words, len(words)
 
     def _attempt(self, statement: ast.stmt, place: str) -> BaseException | None:
-        """Run one statement, and return what ended it early."""
-        line, games, ending = f"{place}, line {statement.lineno}", self.server.refused, None
+        """Run one statement, and return the exception that it raised, if any."""
+        line, games, raised = f"{place}, line {statement.lineno}", self.server.refused, None
         self._retries = RETRIES
         try:
             try:
@@ -203,28 +203,28 @@ class Loader:
                 sys.setprofile(None)
                 sys.settrace(None)
         except BaseException as error:
-            ending = error
-        self._lenient |= self._retries < RETRIES or isinstance(ending, SystemExit)
+            raised = error
+        self._lenient |= self._retries < RETRIES or isinstance(raised, SystemExit)
         self.passed_over += [line] * (self.server.refused > games)
         self._retries = 0
-        if ending and not self._is_excused(statement, ending):
-            self._fail(ending, line)
+        if raised and not self._is_excused(statement, raised):
+            self._fail(raised, line)
         self.trim()
-        return ending
+        return raised
 
     def _is_excused(self, statement: ast.stmt, error: BaseException) -> bool:
-        """Whether the error is no failure, or is one that our stand-in or our trimming caused."""
+        """Return whether `error` is a clean exit, or was caused by the mock server or trimming."""
         test = ast.unparse(getattr(statement, "test", ast.Pass()))  # of an `assert` or an `if`
         checks_size = self.is_trimmed and re.search(r"len\(|\.(shape|size)\b", test)
         is_exit = isinstance(error, SystemExit) and not error.code
-        follows_a_game = self.server.has_answered and isinstance(error, FOLLOWING_A_GAME)
+        follows_a_game = self.server.has_answered and isinstance(error, NO_SCORE_ERRORS)
         return bool(isinstance(error, PassedOver) or is_exit or follows_a_game or checks_size)
 
     def _refuse(self, error: BaseException) -> NoReturn:
-        """Raise `error`. If the statement keeps retrying, raise it at each further line too."""
+        """Raise `error`. If the statement keeps retrying, use tracing to raise it on every line."""
 
         def stop(frame: FrameType, event: str, _: object) -> None:
-            if event == "line":  # such as the first of a bare `except:`
+            if event == "line":  # including the first line of a bare `except:` block
                 raise error
 
         def arm(frame: FrameType, *_: object) -> None:
@@ -243,9 +243,9 @@ class Loader:
         try:
             result = eval(code, self.names)
         except ModuleNotFoundError as error:
-            # Not sooner: a notebook may try the import to learn whether it is in Colab.
+            # Stub only after an uncaught failure: a notebook may try the import to detect Colab.
             name = error.name or ""
-            is_host = HOSTS.fullmatch(name) and name in ast.unparse(module)
+            is_host = HOST_MODULES.fullmatch(name) and name in ast.unparse(module)
             if not (self._lenient and is_host) or name in sys.modules:
                 raise
             sys.modules[name] = Absent(name)
@@ -284,8 +284,8 @@ class _Rewriting(ast.NodeTransformer):
         return [node]
 
 
-def _only(words: Any, keep: list[bool]) -> Any:
-    if hasattr(words, "ndim"):  # numpy's or pandas's
+def _filtered(words: Any, keep: list[bool]) -> Any:
+    if hasattr(words, "ndim"):  # a numpy array or a pandas Series
         return words[keep]
     kept = [word for word, wanted in zip(words, keep, strict=True) if wanted]
     if isinstance(words, dict):

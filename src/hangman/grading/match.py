@@ -1,4 +1,4 @@
-"""Plays the entrants, several at once. Whatever one of them does, every game gets a result."""
+"""Plays the entrants' games concurrently. Every game gets a result, whatever an entrant does."""
 
 import logging
 import random
@@ -29,20 +29,20 @@ LOGS = "logs"  # in the report's folder
 NOT_HANDED_IN, NOT_LOADED = "was not handed in", "could not be loaded"
 MISPLACED = "was handed in inside a further folder, or under another name"
 FATAL_IN_A_ROW = 5  # timeouts or crashes, after which the remaining games are forfeited
-# One for each core, so that a time limit means the same in a class as alone.
-USUAL_WORKERS = 8  # at most, since each holds an entrant's tables
-TRIAL_GAMES = 4  # that an extra process replays, to show that it plays the same
-WORTH_A_PROCESS = 1  # second
+# The default is one worker per core, so that a timeout is as strict in a class as for one entrant.
+WORKER_CAP = 8  # capped, since each worker holds an entrant's tables in memory
+TRIAL_GAMES = 4  # games that an extra process replays, to check that it plays identically
+WORTH_A_PROCESS = 1  # seconds that an extra process must be expected to save
 REFRESH_SECONDS = 0.1
-MOST_BARS = 10  # in a larger class, a student's bar goes once it is full
-NOTICE_SECONDS = 30  # between lines of progress, where no bar can move
+MOST_BARS = 10  # with more entrants than this, finished progress bars are hidden
+NOTICE_SECONDS = 30  # between progress log lines, when the console is not interactive
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Terms:
-    """What is the same for every entrant."""
+    """The settings that every entrant plays under."""
 
     secrets: Sequence[str]
     alphabet: Alphabet
@@ -54,16 +54,16 @@ class Terms:
     withheld: Secrets | None = None  # None turns isolation off
 
     def order(self) -> list[int]:
-        """Shuffled with the secrets as the key, so that a game's turn says nothing of its word."""
+        """Shuffle the games, seeded by the secrets, so a game's position cannot leak its word."""
         games = list(range(len(self.secrets)))
         random.Random(f"{self.seed} {' '.join(self.secrets)}").shuffle(games)
         return games
 
 
 class Match:
-    """One process plays the games in turn. Extra ones may play games from the far end.
+    """One entrant's games. The main process plays them in order, and extra ones from the end.
 
-    The first never waits for them. It stops early if they have proved all the games that are left.
+    The main process never waits, and stops early once verified extras have played all the rest.
     """
 
     def __init__(
@@ -77,27 +77,27 @@ class Match:
         self.submission, self.terms, self.log = submission, terms, log
         self.interrupted, self.isolation = interrupted, isolation
         self.rows = terms.order()
-        self.games = [self._deal(turn) for turn in range(len(self.rows))]  # by turn
-        # How it ran, for the report. Its processes add to this.
+        self.games = [self._new_game(turn) for turn in range(len(self.rows))]  # in play order
+        # How the entrant ran, for the report. The worker processes add entries.
         self.facts: Message = {"processes": 1, "not_played": list(submission.not_played)}
         self.is_over = False
-        self.extras = 0  # processes that were started to help
+        self.extras = 0  # the number of extra processes started
         self._played = self._played_by_extras = self._fatal_in_a_row = 0
         self._load_seconds = 0.0
-        self._from_the_end = reversed(range(len(self.games)))  # the extras share it
-        self._proved: list[list[RefereedGame]] = []  # by each extra
-        # Unconfined, it may have effects that a second process would repeat.
-        self._alone = submission.batched or isolation is None
+        self._from_the_end = reversed(range(len(self.games)))  # shared by the extra processes
+        self._verified: list[list[RefereedGame]] = []  # the games of each verified extra process
+        # Without isolation, an extra process could repeat the entrant's side effects.
+        self._no_extras = submission.batched or isolation is None
 
     @property
     def finished(self) -> int:
-        """How many games, for a progress bar."""
-        played = self._played + (0 if self._alone else self._played_by_extras)
+        """Return the number of finished games, for the progress bar."""
+        played = self._played + (0 if self._no_extras else self._played_by_extras)
         return len(self.games) if self.is_over else min(played, len(self.games) - 1)
 
     @property
     def forfeits(self) -> dict[RefereedGame, Forfeit]:
-        """In the order of play."""
+        """Return the forfeited games, in play order."""
         return {game: game.forfeit for game in self.games if game.forfeit}
 
     def results(self) -> Results:
@@ -110,7 +110,7 @@ class Match:
                 elsewhere = ", ".join(self.facts.pop("not_played"))
                 error = "{} has no {}".format(*missing) + f", but has {elsewhere}" * bool(elsewhere)
                 raise Fault(MISPLACED if elsewhere else NOT_HANDED_IN, error)
-            while self._played < len(self.games):  # it starts again after a timeout or a crash
+            while self._played < len(self.games):  # restart after a timeout or a crash
                 with self._started() as process:
                     while process.is_alive and self._played < len(self.games):
                         self._play_next(process)
@@ -120,33 +120,33 @@ class Match:
         self.is_over = True
 
     def seconds_to_gain(self) -> float:
-        """What one more process would save, less what it costs to start and to try."""
-        if self._alone or self.is_over or self._played < 2:
+        """Estimate the seconds that one more process would save, net of loading and trial games."""
+        if self._no_extras or self.is_over or self._played < 2:
             return 0
         per_game = sum(game.seconds for game in self.games[: self._played]) / self._played
         left = (len(self.games) - self.finished) * per_game / (1 + self.extras)
         return left / 2 - self._load_seconds - TRIAL_GAMES * per_game
 
     def help(self) -> None:
-        """Plays in an extra process, whose games count only if the entrant keeps no state.
+        """Play games in an extra process, and keep them only if the entrant proves stateless.
 
-        It must replay some games as the first process played them. And after a given game it must
-        be in the same state, whichever games came before: at the start, and again at the end.
+        The process must reproduce the main process's first two games. Its state hash after the
+        second must also be the same whichever games came before, both at the start and at the end.
         """
         with suppress(Fault, CancelledError), self._started(is_extra=True) as process:
             state, games = self._state_after(process, [1]), []
             if self._state_after(process, [0, 1]) == state:
                 while process.is_alive and (turn := next(self._from_the_end, 0)) > self._played:
-                    games.append(self._deal(turn))
+                    games.append(self._new_game(turn))
                     self._play_out(process, games[-1:])
                     self._played_by_extras += 1
                 if self._state_after(process, [1]) == state:
-                    self._proved.append(games)
+                    self._verified.append(games)
                     return
-        self._alone = True
+        self._no_extras = True
 
     def _state_after(self, process: EntrantProcess, turns: list[int]) -> int:
-        for game in map(self._deal, turns):
+        for game in map(self._new_game, turns):
             self._play_out(process, [game])
             if not process.is_alive or game.position() != self.games[game.turn].position():
                 raise CancelledError
@@ -161,11 +161,11 @@ class Match:
         if self._fatal_in_a_row == FATAL_IN_A_ROW:
             cause = f"was stopped after {FATAL_IN_A_ROW} timeouts or crashes in a row"
             raise Fault(cause, f"It {cause}")
-        if self._proved and not self._alone:
-            rest = [game for games in self._proved for game in games if game.turn >= self._played]
+        if self._verified and not self._no_extras:
+            rest = [game for games in self._verified for game in games if game.turn >= self._played]
             if self._played + len(rest) == len(self.games):
                 self.games[self._played :] = sorted(rest, key=lambda game: game.turn)
-                self._played, self.facts["processes"] = len(self.games), 1 + len(self._proved)
+                self._played, self.facts["processes"] = len(self.games), 1 + len(self._verified)
 
     def _play_out(self, process: EntrantProcess, batch: list[RefereedGame]) -> None:
         started, games = time.perf_counter(), batch
@@ -180,7 +180,7 @@ class Match:
                     )
                     game.answer(text, shown, process.place)
                 request = {}
-            process.tell({"last_board": batch[0].position()})  # a solution's own loop waits for it
+            process.tell({"last_board": batch[0].position()})  # ends a solution's own game loop
         except Fault as fault:
             for game in games:
                 game.give_up(fault.cause, fault.error, fault.place)
@@ -188,7 +188,7 @@ class Match:
 
     @contextmanager
     def _started(self, is_extra: bool = False) -> Iterator[EntrantProcess]:
-        """A process that has loaded the entrant, in a fresh copy of its folder."""
+        """Yield a new process that has loaded the entrant in a fresh copy of its folder."""
         submission, terms, started = self.submission, self.terms, time.perf_counter()
         copy = self.isolation.copy_for(submission) if self.isolation else None
         process = EntrantProcess(
@@ -196,7 +196,7 @@ class Match:
             environment(copy, terms.seed),
             copy.folder if copy else None,
             self.log,
-            lambda: self.interrupted.is_set() or (is_extra and (self.is_over or self._alone)),
+            lambda: self.interrupted.is_set() or (is_extra and (self.is_over or self._no_extras)),
         )
         orders: Message = {"submission": submission, "copy": copy, "seed": terms.seed}
         orders |= {"search_path": search_path(), "training_set": list(terms.known)}
@@ -208,14 +208,14 @@ class Match:
                 raise Fault(NOT_LOADED, fault.error) from None
             finally:
                 self.facts = process.facts | self.facts
-            if loaded["refusal"] and submission.by_pattern:  # a student's slip stops no class
+            if loaded["refusal"] and submission.by_pattern:  # fail only this student, not the run
                 raise Fault(NOT_LOADED, loaded["refusal"])
             if loaded["refusal"]:
                 raise HangmanError(loaded["refusal"])
             process.place, self._load_seconds = loaded["place"], time.perf_counter() - started
             yield process
 
-    def _deal(self, turn: int) -> RefereedGame:
+    def _new_game(self, turn: int) -> RefereedGame:
         terms = self.terms
         return RefereedGame(terms.secrets[self.rows[turn]], terms.lives, terms.alphabet, turn)
 
@@ -223,9 +223,9 @@ class Match:
 def play_all(
     submissions: list[Submission], terms: Terms, workers: int | None, folder: Path, bar: Progress
 ) -> dict[str, Match]:
-    """The matches that were played to their end: after Ctrl-C, that is not all of them."""
+    """Play every entrant, and return the completed matches. After Ctrl-C, some are missing."""
     (folder / LOGS).mkdir()
-    interrupted, workers = threading.Event(), workers or min(max(2, cores()), USUAL_WORKERS)
+    interrupted, workers = threading.Event(), workers or min(max(2, cores()), WORKER_CAP)
     matches: list[Match] = []
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         copies = TemporaryDirectory(prefix="hangman-", ignore_cleanup_errors=True)
@@ -242,7 +242,7 @@ def play_all(
         while running:
             done, running = wait(running, REFRESH_SECONDS, FIRST_EXCEPTION)
             for future in done:
-                future.result()  # raises a refusal or a fault of ours; an entrant's is in its match
+                future.result()  # raises a refusal or our own bug; a match records entrant faults
             slowest = max(matches, key=Match.seconds_to_gain)
             if len(running) < workers and slowest.seconds_to_gain() > WORTH_A_PROCESS:
                 slowest.extras += 1
@@ -252,10 +252,10 @@ def play_all(
 
 
 class _Bars:
-    """A bar for each entrant that has started."""
+    """A progress bar for each entrant that has started."""
 
     def __init__(self, bar: Progress, matches: list[Match]) -> None:
-        self.bar, self.matches, self.told = bar, matches, time.monotonic()
+        self.bar, self.matches, self.logged = bar, matches, time.monotonic()
         self.tasks: dict[Match, TaskID] = {}
 
     def update(self) -> None:
@@ -265,8 +265,8 @@ class _Bars:
         for match, task in self.tasks.items():
             is_shown = not match.is_over or len(self.matches) <= MOST_BARS
             self.bar.update(task, completed=match.finished, visible=is_shown)
-        if not self.bar.console.is_interactive and time.monotonic() > self.told + NOTICE_SECONDS:
-            self.told = time.monotonic()
+        if not self.bar.console.is_interactive and time.monotonic() > self.logged + NOTICE_SECONDS:
+            self.logged = time.monotonic()
             for each in self.bar.tasks:
                 if not each.finished:
                     left = f", {each.time_remaining:,.0f} s left" if each.time_remaining else ""
@@ -274,5 +274,5 @@ class _Bars:
 
 
 def _log_name(number: int, submission: Submission) -> str:
-    """The number keeps apart names that differ only in case or punctuation."""
+    """Name a log file. `number` separates entrants that differ only in case or punctuation."""
     return f"{number:02}_{re.sub(r'[^A-Za-z0-9]+', '_', submission.name)[-100:].strip('_')}.log"

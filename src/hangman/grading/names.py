@@ -1,4 +1,4 @@
-"""Finds the entrants that a file, a pattern or a module names. It runs none of their code."""
+"""Finds the entrants that a file, glob or module name refers to, without running their code."""
 
 import ast
 import glob
@@ -22,7 +22,7 @@ from hangman.runtime.text import printable
 
 BATCHED = "guess_many"  # a function of this name takes a list of boards, as Guesser's does
 SUFFIXES = (".py", ".ipynb")
-MOODLE = re.compile(r"_assignsubmission_[a-z]+_?")  # ends each of a student's several folders
+MOODLE = re.compile(r"_assignsubmission_[a-z]+_?")  # the suffix of Moodle's student folders
 UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 FORMS = (
     "The forms that we take are function(mask, guessed), guess_many(boards), and a file that "
@@ -32,21 +32,21 @@ FORMS = (
 
 @dataclass(frozen=True)
 class Submission:
-    """An entrant: where its function is."""
+    """The location of an entrant's function, and what its source shows without being run."""
 
-    name: str  # in the report
+    name: str  # as shown in the report
     attribute: str  # empty for a solution to the challenge
     file: Path | None  # a module may have none
-    home: Path  # its own folder, which is a student's whole folder in a class
+    home: Path  # the entrant's folder; in a class, the student's whole folder
     module: str | None = None
-    by_pattern: bool = False  # found by a wildcard, as a class is
-    student: str = ""  # the folder that a wildcard stood for, less Moodle's ending
+    by_pattern: bool = False  # whether a glob found it, as it does a class's submissions
+    student: str = ""  # the folder that the wildcard matched, without Moodle's suffix
     missing: tuple[str, str] | None = None  # a student's folder, and the file that it lacks
     not_played: tuple[str, ...] = ()  # the student's other files that may hold the function
 
     @property
     def folder(self) -> Path:
-        """Where it runs."""
+        """Return the entrant's working directory."""
         return self.file.parent if self.file and not self.module else self.home
 
     @property
@@ -55,7 +55,7 @@ class Submission:
 
     @cached_property
     def code(self) -> list[str]:
-        """Its cells. If they cannot be read, loading will say why."""
+        """Return each cell's source, or [] if the file is unreadable, which loading will report."""
         with suppress(OSError, *UNPARSABLE):
             return [source for _, source in code_of(str(self.file))] if self.file else []
         return []
@@ -76,30 +76,30 @@ class Submission:
         is_script = other.file != self.file and str(other.file).endswith(".py")
         return is_script and self.has(rf"^\s*(from\s+[\w.]*|import\s[^#\n]*){module}")
 
-    def unfit(self, parameters: str) -> str:
+    def signature_error(self, parameters: str) -> str:
         return f"{self.name} cannot be called as a guesser: it takes ({parameters}). {FORMS}"
 
     def has(self, pattern: str) -> bool:
         return any(re.search(pattern, cell, re.MULTILINE) for cell in self.code)
 
 
-def is_yours(typed: str) -> bool:
-    """Whether a name in `guessers=` is the user's own, and not one of the package's."""
+def is_entrant(typed: str) -> bool:
+    """Return whether a name in `guessers=` refers to the user's code, not a built-in guesser."""
     return ":" in typed or typed.endswith(SUFFIXES)
 
 
 def find_submissions(typed: Sequence[str]) -> dict[str, list[Submission]]:
-    """The entrants that each name stands for: in a class, one for each student and function."""
-    # What Python remarks on their code as we parse it belongs in their logs.
+    """Map each name to its entrants. A class gets one entrant per student and function."""
+    # Silence SyntaxWarnings from parsing entrants' code here: they belong in the entrants' logs.
     warnings.filterwarnings("ignore", category=SyntaxWarning, module="<unknown>")
-    found = {name: _handed_in(name) for name in typed}
+    found = {name: _submissions_for(name) for name in typed}
     # A class may hand in scripts or notebooks, so a student's files may come from several patterns.
     everyone = list(dict.fromkeys(each for matched in found.values() for each in matched))
     for name, matched in found.items():
-        source, attribute = _parted(name)
+        source, attribute = _split_name(name)
         chosen = [best for each in matched if (best := _best(each, everyone)).name == each.name]
         folders = list(_students_folders(source)) if matched[0].by_pattern else []
-        # The deepest first, or its parent gets a row too.
+        # Add a row for each folder with no match, deepest first so that its parent gets none.
         for folder, wanted in sorted(folders, key=lambda each: -each[0].count("/")):
             home, path = Path(folder).resolve(), f"{folder}/{wanted}"
             absent = replace(_file(path, path, attribute, home), missing=(folder, wanted))
@@ -112,13 +112,13 @@ def find_submissions(typed: Sequence[str]) -> dict[str, list[Submission]]:
     return found
 
 
-def _parted(typed: str) -> tuple[str, str]:
+def _split_name(typed: str) -> tuple[str, str]:
     source, _, attribute = typed.rpartition(":")
     return (typed, "") if typed.endswith(SUFFIXES) else (source, attribute)
 
 
-def _handed_in(typed: str) -> list[Submission]:
-    source, attribute = _parted(typed)
+def _submissions_for(typed: str) -> list[Submission]:
+    source, attribute = _split_name(typed)
     literal = os.path.expanduser(source)  # noqa: PTH111 (Path's own raises on an unknown ~user)
     if source != typed and not (source and _is_dotted(attribute)):
         raise HangmanError(f"The guesser {typed} names no function. {FORMS}")
@@ -131,7 +131,7 @@ def _handed_in(typed: str) -> list[Submission]:
         found = [_file(source, literal, attribute, None)]
     elif paths := list(filter(_is_code, _matches(source))):
         found = [
-            replace(_file(path, path, attribute, _student(source, path, paths)), by_pattern=True)
+            replace(_file(path, path, attribute, _home_of(source, path, paths)), by_pattern=True)
             for path in paths
         ]
     else:
@@ -155,13 +155,13 @@ def _owner(folder: Path | None) -> str:
 
 
 def _files_in(folder: str, attribute: str) -> list[Submission]:
-    """The first scripts and notebooks down to three folders below, whatever their names."""
+    """Return up to 10 scripts and notebooks of any name, at most three folders below `folder`."""
     paths = (path for n in range(1, 5) for path in _matches(glob.escape(folder) + "/*" * n))
     return [_file(path, path, attribute, None) for path in islice(filter(_is_code, paths), 10)]
 
 
 def _check_parameters(submission: Submission) -> None:
-    """Spares the wait for our own guessers. Loading judges whatever is not one plain `def`."""
+    """Reject a plain `def` with a wrong signature before anyone plays. Loading checks the rest."""
     name, statements = submission.attribute, []
     for cell in submission.code:
         with suppress(*UNPARSABLE):
@@ -172,17 +172,17 @@ def _check_parameters(submission: Submission) -> None:
         taken, given = last.args, 1 if submission.batched else 2
         names = [each.arg for each in [*taken.posonlyargs, *taken.args]]
         if len(names) - len(taken.defaults) > given or (len(names) < given and not taken.vararg):
-            raise HangmanError(submission.unfit(", ".join(names)))
+            raise HangmanError(submission.signature_error(", ".join(names)))
 
 
-def _student(pattern: str, path: str, paths: list[str]) -> Path | None:
-    """The folder of the student who handed in `path`. In `class/*.py` a student has none."""
+def _home_of(pattern: str, path: str, paths: list[str]) -> Path | None:
+    """Return the folder of the student who submitted `path`, or None for a flat `class/*.py`."""
     folders = pattern.replace(os.sep, "/").split("/")[:-1]
     if not (wild := [depth for depth, part in enumerate(folders) if glob.has_magic(part)]):
         return None
     start = len(Path(os.path.expanduser("/".join([*folders[: wild[0]], "."]))).parts)  # noqa: PTH111
     below = [folder for folder in reversed(Path(path).parents) if len(folder.parts) > start]
-    if folders[wild[0]] == "**":  # the highest that holds a match
+    if folders[wild[0]] == "**":  # use the topmost folder that contains a match
         holding = {Path(each).parent for each in paths}
         return next((folder.resolve() for folder in below if folder in holding), None)
     fixed = folders.index("**") if "**" in folders else len(folders)
@@ -190,7 +190,7 @@ def _student(pattern: str, path: str, paths: list[str]) -> Path | None:
 
 
 def _best(submission: Submission, everyone: list[Submission]) -> Submission:
-    """Of its student's files, the one that defines the function and looks least left over."""
+    """Pick the student's file that defines the function and looks least like a helper or draft."""
     if not submission.student:
         return submission
     key = submission.student, submission.attribute
@@ -201,45 +201,45 @@ def _best(submission: Submission, everyone: list[Submission]) -> Submission:
         key=lambda each: (
             not each.defines,
             each in helpers,
-            not each.has(rf"\b{each.attribute}\b"),  # it may import it
+            not each.has(rf"\b{each.attribute}\b"),  # the file may import the function
             "/Untitled" in each.name,
             len(each.name),  # hw.ipynb before hw-Copy1.ipynb
             each.name,
         ),
     )
-    if not best.defines:  # the work may lie where the pattern does not reach
-        others = _files_in(os.path.dirname(_parted(best.name)[0]), best.attribute)  # noqa: PTH120
+    if not best.defines:  # the function may be in a file that the glob missed
+        others = _files_in(os.path.dirname(_split_name(best.name)[0]), best.attribute)  # noqa: PTH120
     rivals = (each for each in others if each.defines and not best.imports(each))
     return replace(best, not_played=tuple(each.name for each in rivals))
 
 
 def _students_folders(pattern: str) -> Iterator[tuple[str, str]]:
-    """Each folder that a wildcard of `class/*/main.py` stands for, and the rest of the pattern."""
+    """Yield (folder, rest of the pattern) for each folder that a wildcard in `pattern` matches."""
     parts = pattern.replace(os.sep, "/").split("/")
     wild = [depth for depth, part in enumerate(parts[:-1]) if glob.has_magic(part)]
     for depth in wild:
-        if parts[depth] == "**" and depth != wild[0]:  # any folder of a student's own
+        if parts[depth] == "**" and depth != wild[0]:  # matches only a student's subfolders
             return
         folders = "/".join([*parts[:depth], parts[depth].replace("**", "*")])
-        for folder in filter(_could_be_a_students, _matches(folders)):
+        for folder in filter(_is_student_folder, _matches(folders)):
             yield folder, "/".join(parts[depth + 1 :])
         if parts[depth] == "**":
             return
 
 
-def _could_be_a_students(folder: str) -> bool:
-    """Not __pycache__ or __MACOSX, and not what an earlier evaluation wrote."""
+def _is_student_folder(folder: str) -> bool:
+    """Return whether `folder` may be a student's: not __pycache__, __MACOSX or an old report."""
     path = Path(folder)
     is_ours = folder == "reports" or is_report(path)
     return path.is_dir() and not path.name.startswith("__") and not is_ours
 
 
 def is_report(folder: Path) -> bool:
-    return os.path.isfile(folder / "ranking.csv")  # noqa: PTH113 (a folder that is closed to us)
+    return os.path.isfile(folder / "ranking.csv")  # noqa: PTH113 (Path's raises if unreadable)
 
 
 def search_path() -> list[str]:
-    """Where modules are looked for. An installed command does not look in the working folder."""
+    """Return `sys.path` plus the working folder, which an installed command does not search."""
     return [str(Path(folder).absolute()) for folder in (*sys.path, ".")]
 
 
@@ -257,7 +257,7 @@ def _is_dotted(text: str) -> bool:
 
 
 def _find_module(name: str) -> ModuleSpec | None:
-    """Without importing its packages, which are the user's code too."""
+    """Find a module without importing its parent packages, which are the user's code too."""
     top, *inner = name.split(".")
     spec = PathFinder.find_spec(top, search_path()) or importlib.util.find_spec(top)
     for part in inner:

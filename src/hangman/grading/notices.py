@@ -1,4 +1,4 @@
-"""What the report says of how the entrants ran. It reads the facts that each `Match` keeps."""
+"""Turns each `Match.facts` into the report's sentences and warnings about how an entrant ran."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -16,7 +16,7 @@ ISOLATION = {
     ),
     "none": "was not isolated (isolate=false), so it could read the secrets",
 }
-LISTED = {
+LIST_NOTICES = {
     "passed_over": (
         "its own games were skipped",
         "statements that play games while it loads were passed over, and nothing was sent ({}).",
@@ -34,21 +34,21 @@ LISTED = {
     "failed_statements": ("statements failed", "statements failed while it loaded: {}."),
     "not_played": ("another file was not played", "other files were not played: {}."),
 }
-MOST_LISTED = 3  # in one warning; the student's page has every failed statement
+MOST_LISTED = 3  # items in one warning; the student's page lists every failed statement
 
 
 def isolation_sentence(summary: Mapping[str, Any]) -> str:
-    held, files = ISOLATION.get(summary.get("isolation") or ""), summary.get("trimmed_files")
-    return f"It {held}." * bool(held) + (f" Its {_trimmed(files)}" if files else "")
+    level, files = ISOLATION.get(summary.get("isolation") or ""), summary.get("trimmed_files")
+    return f"It {level}." * bool(level) + (f" Its {_trimmed(files)}" if files else "")
 
 
 def isolation_lines(summaries: Mapping[str, Mapping[str, Any]]) -> list[str]:
-    held = dict.fromkeys(each.get("isolation") for each in summaries.values())
-    return [f"Each guesser of yours {ISOLATION[kind]}." for kind in held if kind]
+    levels = dict.fromkeys(each.get("isolation") for each in summaries.values())
+    return [f"Each guesser of yours {ISOLATION[kind]}." for kind in levels if kind]
 
 
 def entrants_warnings(summaries: Mapping[str, Mapping[str, Any]]) -> Iterator[str]:
-    """What holds for several entrants is said once."""
+    """Return each distinct notice once, prefixed with the entrants that it applies to."""
     names = defaultdict(list)
     for name, summary in summaries.items():
         for notice in notices(summary).values():
@@ -57,20 +57,20 @@ def entrants_warnings(summaries: Mapping[str, Mapping[str, Any]]) -> Iterator[st
 
 
 def notices(summary: Mapping[str, Any]) -> dict[str, str]:
-    """What may have changed an entrant's grade: each as a few words, and as a sentence."""
-    said = {}
-    if summary.get("names_trimmed_file"):  # merely to lie beside the list deserves no warning
-        said["its list was trimmed"] = f"its {_trimmed(summary['trimmed_files'])}"
+    """Return what may have affected an entrant's grade, as {short label: full sentence}."""
+    messages = {}
+    if summary.get("names_trimmed_file"):  # warn only if the entrant's code names a trimmed file
+        messages["its list was trimmed"] = f"its {_trimmed(summary['trimmed_files'])}"
     if removed := summary.get("training_set_removed"):
-        said["its training_set was trimmed"] = (
+        messages["its training_set was trimmed"] = (
             f"its own training_set kept {summary['training_set_kept']:,} words, after the secrets "
             f"were taken out: {removed:,} of them."
         )
-    for key, (brief, sentence) in LISTED.items():
+    for key, (brief, sentence) in LIST_NOTICES.items():
         if items := summary.get(key):
             more = [f"and {len(items) - MOST_LISTED} more"] * (len(items) > MOST_LISTED)
-            said[brief] = sentence.format("; ".join(items[:MOST_LISTED] + more))
-    return said
+            messages[brief] = sentence.format("; ".join(items[:MOST_LISTED] + more))
+    return messages
 
 
 def _trimmed(files: list[str]) -> str:

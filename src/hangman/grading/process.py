@@ -1,7 +1,7 @@
-"""One entrant's processes: starting them, asking them, and ending them.
+"""Starts an entrant's processes, exchanges messages with them, and stops them.
 
-Run as a script, this file is the keeper, the parent of the worker. It runs no user's code, so it
-can clean up when the worker is stuck or the evaluation has been killed.
+Run as a script, this file is the keeper: the worker's supervising parent. It runs no user code, so
+it can clean up when the worker is stuck or the evaluation has been killed.
 """
 
 import ctypes
@@ -26,7 +26,7 @@ import psutil
 
 Message = dict[str, Any]
 
-# -P keeps our folders off the import path, and -B keeps __pycache__ out of the user's.
+# -P keeps our folders off the import path, and -B keeps __pycache__ out of the user's folders.
 PYTHON = [sys.executable, "-P", "-B", "-u"]
 PACKAGES = str(Path(__file__).parents[2])
 WORKER = f"import sys; sys.path[:0] = [{PACKAGES!r}]; import {__package__}.worker as w; w.main()"
@@ -39,7 +39,7 @@ SET_CHILD_SUBREAPER = 36  # an option of prctl
 
 
 class Fault(Exception):
-    """What cost an entrant its game."""
+    """An entrant's failure, such as a timeout, crash or exception, that forfeits a game."""
 
     def __init__(self, cause: str, error: str, place: str | None = None) -> None:
         self.cause = cause  # completes "it lost because it ..."
@@ -48,9 +48,9 @@ class Fault(Exception):
 
 
 class EntrantProcess:
-    """A fresh interpreter, never a fork of this one, whose memory holds the secrets.
+    """A worker in a fresh interpreter. A fork would inherit the secrets in this process's memory.
 
-    Requests are pickled. Replies are lines of JSON, since to unpickle could run an entrant's code.
+    Requests are pickled. Replies are JSON lines, because unpickling could run an entrant's code.
     """
 
     def __init__(
@@ -61,9 +61,9 @@ class EntrantProcess:
         log: Path,
         is_cancelled: Callable[[], bool],
     ) -> None:
-        """`place` is for a fault that has none of its own. `private` is removed at the end."""
+        """Start the worker. `place` is faults' default location; `private` is deleted at exit."""
         self.place, self.is_cancelled = place, is_cancelled
-        self.facts: Message = {}  # what the worker tells of how it runs
+        self.facts: Message = {}  # what the worker reports about how the entrant runs
         self.is_alive, self.deadline = True, math.inf
         with log.open("ab") as file:
             self.keeper = subprocess.Popen(
@@ -72,7 +72,7 @@ class EntrantProcess:
                 stdout=subprocess.PIPE,
                 stderr=file,
                 env=environment,
-                # Out of reach of Ctrl-C, on POSIX and on Windows, so that it lives to clean up.
+                # Shield the keeper from Ctrl-C, on POSIX and Windows, so that it can clean up.
                 start_new_session=True,
                 creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
             )
@@ -81,7 +81,7 @@ class EntrantProcess:
         threading.Thread(target=self._watch, daemon=True).start()
 
     def ask(self, request: Message, seconds: float, key: str = "timeout") -> Message:
-        """`key` is the setting that `seconds` came from."""
+        """Return the reply to `request`, or raise `Fault`. `key` names the timeout's setting."""
         self.deadline = deadline = time.monotonic() + seconds
         self.tell(request)
         running = self.place
@@ -104,15 +104,15 @@ class EntrantProcess:
         return reply
 
     def tell(self, request: Message) -> None:
-        with suppress(OSError):  # it has ended, and the next reply will say how
+        with suppress(OSError):  # the worker has exited, and the next reply will say how
             pickle.dump(request, self.requests)
             self.requests.flush()
 
     def close(self) -> None:
-        family = _descendants(self.keeper.pid)  # while they can still be traced
+        family = _descendants(self.keeper.pid)  # list these before they are orphaned
         self.deadline = time.monotonic() + (GRACE_SECONDS if self.is_alive else 0)
         with suppress(OSError):
-            self.requests.close()  # on which the worker exits
+            self.requests.close()  # the worker exits at end of input
         self.keeper.wait()
         _kill(family)
         self.replies.close()
@@ -124,7 +124,7 @@ class EntrantProcess:
         return {"ended": None}
 
     def _watch(self) -> None:
-        """Kills a worker that is late or unwanted, which also ends any wait on its pipes."""
+        """Kill the worker on timeout or cancellation, which also unblocks any wait on its pipes."""
         while self.keeper.poll() is None:
             if time.monotonic() > self.deadline or self.is_cancelled():
                 _kill(_descendants(self.keeper.pid))
@@ -141,8 +141,8 @@ def _ending(status: int | None) -> str:
 
 
 def keep(evaluation: psutil.Process, private: str, command: list[str]) -> None:
-    """Runs the worker. Once it or the evaluation has ended, leaves no process and no copy."""
-    # On Linux the entrant's orphans become ours, even those that left for a session of their own.
+    """Run the worker. When it or the evaluation exits, kill all descendants and delete the copy."""
+    # On Linux, become a subreaper to adopt the entrant's orphans, even those in a new session.
     adopts = sys.platform == "linux" and not ctypes.CDLL(None).prctl(
         SET_CHILD_SUBREAPER, 1, 0, 0, 0
     )

@@ -1,7 +1,7 @@
 """The process that runs one entrant.
 
-It reads its orders, and then one request at a time: `boards` to answer with letters, or a wish for
-the `fingerprint` of its state.
+It reads a setup message (`orders`), and then one request at a time: either `boards`, answered with
+letters, or `fingerprint`, answered with a hash of the entrant's state.
 """
 
 import builtins
@@ -36,9 +36,9 @@ from hangman.grading.names import Submission
 from hangman.runtime.text import printable
 
 HERE = Path(__file__).parent
-SHIPPED = "hangman.runtime.shipped"  # the module that names our own list
+SHIPPED = "hangman.runtime.shipped"  # the module that holds the shipped word list's path
 LONGEST_TEXT = 200
-FORKS_TO_A_SWEEP = 100
+FORKS_PER_REAP = 100
 POLL_SECONDS = 0.1
 SEEDERS: dict[str, Callable[[ModuleType, int], object]] = {
     "random": lambda module, seed: module.seed(seed),
@@ -48,7 +48,7 @@ SEEDERS: dict[str, Callable[[ModuleType, int], object]] = {
 
 
 class AfterImport:
-    """Adjusts a library whenever the entrant imports it, and imports none itself."""
+    """An import hook that patches a library when the entrant imports it, and not before."""
 
     def __init__(self, adjustments: dict[str, Callable[[ModuleType], object]]) -> None:
         self.adjustments = adjustments
@@ -68,9 +68,9 @@ class AfterImport:
 
 
 class Forks:
-    """Ends each copy of this process that comes back from an entrant that called `os.fork()`.
+    """Terminates forked children that return into the worker after an entrant's `os.fork()`.
 
-    A copy shares our pipes. If it answered too, every later answer would go to the wrong board.
+    A child shares the pipes. If it replied too, every later answer would go to the wrong board.
     """
 
     def __init__(self) -> None:
@@ -78,11 +78,11 @@ class Forks:
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_parent=self._add)
 
-    def end_copies(self, status: object = 0) -> None:
+    def exit_if_child(self, status: object = 0) -> None:
         if os.getpid() != self.original:
             os._exit(status if isinstance(status, int) else int(status is not None))
-        # Ended copies that nobody waits for would use up the machine's process ids.
-        if self.count >= FORKS_TO_A_SWEEP:
+        # Reap zombie children, which would otherwise use up the machine's process ids.
+        if self.count >= FORKS_PER_REAP:
             self.count = 0
             with suppress(ChildProcessError):
                 while os.waitpid(-1, os.WNOHANG)[0]:
@@ -94,27 +94,27 @@ class Forks:
 
 class Worker:
     def __init__(self) -> None:
-        # The pipes move out of the entrant's way: it prints to the log, and reads nothing.
+        # Move the pipes off stdin and stdout, so the entrant prints to the log and reads nothing.
         self.requests = _unpickled(os.fdopen(os.dup(0), "rb"))
         self.replies, self.sending = os.fdopen(os.dup(1), "wb"), threading.Lock()
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
         self.orders = next(self.requests)
         self.submission: Submission = self.orders["submission"]
-        self.copy: Copy | None = self.orders["copy"]  # without one it runs in its own folder
+        self.copy: Copy | None = self.orders["copy"]  # None: run in the original folder
         self.own: Callable[[Path], Path] = self.copy.mirrored if self.copy else Path
         self.source = self.submission.module or str(self.own(self.submission.file or Path()))
-        self.start = Path.cwd()  # file names in messages are relative to it
-        self.place = self._shown(self.source)  # and once it has loaded, the function
+        self.start = Path.cwd()  # messages show paths relative to this folder
+        self.place = self._shown(self.source)  # after loading, the function's file and line
         self.seed, self.forks = self.orders["seed"], Forks()
         self.server = challenge.StandIn(takes_all=self.submission.holds_template)
         self.function: Any = None
-        self.solution: Any = None  # to the challenge, which plays in place of a function
+        self.solution: Any = None  # a challenge solution, which plays instead of `function`
         self.logged: set[tuple] = set()
 
     def serve(self) -> None:
         self._confine()
-        threading.Thread(target=self._tell_where, daemon=True).start()
+        threading.Thread(target=self._report_running_line, daemon=True).start()
         self._attempt(self._load, self.orders["training_set"])
         for request in self.requests:
             if "fingerprint" in request:
@@ -142,21 +142,21 @@ class Worker:
         self._send({"facts": facts})
 
     def _prepare(self, training_set: list[str]) -> None:
-        """Sets up the interpreter as the entrant expects to find it."""
+        """Set up the working folder, import path, `training_set`, seeds and library patches."""
         original, folder = str(self.submission.folder), str(self.own(self.submission.folder))
         os.chdir(folder)
         sys.argv[:] = [self.source]
         sys.path[:] = [folder if each == original else each for each in self.orders["search_path"]]
-        if not self.submission.module:  # its helpers come first, as under Python and in Jupyter
+        if not self.submission.module:  # local imports come first, as in Python and Jupyter
             sys.path[:0] = [folder, ""] if self.source.endswith(".ipynb") else [folder]
         vars(builtins).update(training_set=training_set)
-        if self.server.takes_all or self.submission.has(challenge.TEMPLATES_LIST):
+        if self.server.takes_all or self.submission.has(challenge.CHALLENGE_LIST):
             self._supply_list(training_set)
         adjustments: dict[str, Callable[[ModuleType], object]] = {
             "numpy.random": lambda module: SEEDERS["numpy.random"](module, self.seed),
             "torch": self._adjust_torch,
             "multiprocessing": _prefer_fork,
-            "requests": self.server.take_over,
+            "requests": self.server.patch_requests,
         }
         if self.copy and self.copy.english:
             english = self.own(self.copy.english)
@@ -165,9 +165,9 @@ class Worker:
         random.seed(self.seed)
 
     def _supply_list(self, words: list[str]) -> None:
-        """Make the challenge's list open under its name, in any folder."""
+        """Serve `words` for any path with the challenge list's name, unless the entrant has one."""
         own = self.own(self.submission.home) if self.copy else self.submission.home.anchor
-        folder, file = TemporaryDirectory(), Path(challenge.TEMPLATES_LIST)
+        folder, file = TemporaryDirectory(), Path(challenge.CHALLENGE_LIST)
 
         def supplied(name: Any) -> Any:
             if re.split(r"[/\\]", str(name))[-1] != file.name:
@@ -182,12 +182,12 @@ class Worker:
 
     def _adjust_torch(self, torch: Any) -> None:
         torch.manual_seed(self.seed)
-        usual = torch.save
+        original = torch.save
 
-        @wraps(usual)
+        @wraps(original)
         def save(obj: object, f: object, *arguments: object, **options: object) -> None:
-            sys.audit("open", f, "w", os.O_WRONLY | os.O_TRUNC)  # it opens the file from C++
-            usual(obj, f, *arguments, **options)
+            sys.audit("open", f, "w", os.O_WRONLY | os.O_TRUNC)  # torch's C++ open is unaudited
+            original(obj, f, *arguments, **options)
 
         torch.save = save
 
@@ -224,18 +224,18 @@ class Worker:
         return {"place": self.place, "refusal": self._refusal()}
 
     def _refusal(self) -> str | None:
-        """Why the function cannot be called as we call it."""
+        """Return an error message if the function cannot take our arguments, or else None."""
         try:
             signature = inspect.signature(self.function, follow_wrapped=False)
-        except (TypeError, ValueError):  # it is a solution, or is written in C
+        except (TypeError, ValueError):  # a challenge solution plays, or the function is in C
             return None
         with suppress(TypeError):
             signature.bind(*range(1 if self.submission.batched else 2))
             return None
-        return self.submission.unfit(", ".join(signature.parameters))
+        return self.submission.signature_error(", ".join(signature.parameters))
 
     def _find_player(self, module: ModuleType) -> list[str]:
-        """Set the solution or the function. Return the solution's name, if it is in doubt."""
+        """Set `solution` or `function`. Return [the solution's name] if there were several."""
         attribute = self.submission.attribute
         owner = re.sub(r"\.(guess|start_game)$", "", attribute)
         named, doubt = None, ""
@@ -256,13 +256,13 @@ class Worker:
                 raise ValueError(f"it gave {len(answers)} answers for {len(shown)} boards")
         else:
             answers = [self.function(mask, guessed) for mask, guessed, _ in shown]
-        return {"answers": list(map(_portable, answers))}
+        return {"answers": list(map(_jsonable, answers))}
 
     def _play(self, request: dict[str, Any]) -> None:
-        """A solution runs its own loop, so the requests of one game are read from inside it."""
+        """Play one game through a solution's own loop, reading further requests from inside it."""
 
         def move(letter: object) -> challenge.Board:
-            self._send({"answers": [_portable(letter)]})
+            self._send({"answers": [_jsonable(letter)]})
             following = next(self.requests, None) or os._exit(0)
             return following.get("last_board") or following["boards"][0]
 
@@ -272,10 +272,10 @@ class Worker:
         except BaseException as error:
             if self.server.board:
                 raise
-            self._describe(error)  # for the log alone: the game has its result
+            self._describe(error)  # only log the error: the game already has its result
 
     def _reseed(self, request: dict[str, Any]) -> None:
-        """Each game has its own seed, so that chance does not depend on the games before it."""
+        """Reseed the generators for each game, so that it does not depend on earlier games."""
         if "seed" in request:
             self.seed = request["seed"]
             for name in SEEDERS.keys() & sys.modules.keys():
@@ -289,15 +289,15 @@ class Worker:
         self._send(reply)
 
     def _describe(self, error: BaseException, statement: str = "") -> dict[str, Any]:
-        """Logs it too, once for each path to it, and without the frames of our own code."""
-        self.forks.end_copies(error.code if isinstance(error, SystemExit) else 1)
+        """Return the reply for `error`. Log each distinct traceback once, without our frames."""
+        self.forks.exit_if_child(error.code if isinstance(error, SystemExit) else 1)
         steps = _lines(traceback.walk_tb(error.__traceback__))
         if isinstance(error, SyntaxError) and error.filename and error.lineno:
             steps.append((error.filename, error.lineno))
         if tuple(steps) not in self.logged:
             self.logged.add(tuple(steps))
             shown = traceback.TracebackException.from_exception(error)
-            shown.stack[:] = [frame for frame in shown.stack if _is_users(frame.filename)]
+            shown.stack[:] = [frame for frame in shown.stack if _is_reportable(frame.filename)]
             os.write(2, self._shown("".join(shown.format())).encode(errors="backslashreplace"))
         kind, text = type(error).__name__, error.msg if isinstance(error, SyntaxError) else error
         if denied := next((e for e in _causes(error) if isinstance(e, Denied)), None):
@@ -307,8 +307,8 @@ class Worker:
         wording = f"{kind}: {brief}".removesuffix(": ")
         return {"raised": kind, "error": f"{wording} ({place})", "place": place}
 
-    def _tell_where(self) -> None:
-        """Keeps sending the line that is running: an entrant killed for a timeout cannot say it."""
+    def _report_running_line(self) -> None:
+        """Keep reporting the running line, since a worker killed for a timeout cannot report it."""
         main = threading.main_thread()
         while True:
             sleep(POLL_SECONDS)
@@ -317,22 +317,22 @@ class Worker:
                 self._write({"running": place})
 
     def _place(self, steps: list[tuple[str, int]]) -> str | None:
-        """The innermost step in the user's own code, or else in a library."""
-        steps = [(file, line) for file, line in steps if _is_users(file)]
+        """Return the innermost file and line in the user's own code, or else in a library."""
+        steps = [(file, line) for file, line in steps if _is_reportable(file)]
         if not steps:
             return None
         file, line = ([step for step in steps if not is_library(step[0])] or steps)[-1]
         return f"{self._shown(file).replace(os.sep, '/')}, line {line}"
 
     def _shown(self, text: str) -> str:
-        """With its paths as the user knows them: not in the copy, and from where they ran us."""
+        """Rewrite the copy's paths in `text` as the originals, relative to `self.start`."""
         if self.copy:
             root = self.submission.folder.anchor
             text = text.replace(f"{self.own(Path(root))}{os.sep}", root)
         return re.sub(rf"(?<![\w.]){re.escape(f'{self.start}{os.sep}')}", "", text)
 
     def _send(self, message: object) -> None:
-        self.forks.end_copies()
+        self.forks.exit_if_child()
         if message:
             self._write(message)
 
@@ -343,11 +343,11 @@ class Worker:
 
 
 def _new_module(source: str, is_file: bool) -> tuple[ModuleType, str | None]:
-    """The entrant's module, and the file to run in it unless it has run already."""
+    """Return the entrant's module, and the file to run in it, or None if it has already run."""
     module, stem = ModuleType("__main__"), Path(source).stem
     module.__file__ = source
     if not is_file:
-        spec = importlib.util.find_spec(source)  # which imports its packages
+        spec = importlib.util.find_spec(source)  # this imports the parent packages
         if source in sys.modules or not (spec and (spec.origin or "").endswith(".py")):
             return importlib.import_module(source), None
         module = sys.modules[source] = importlib.util.module_from_spec(spec)
@@ -355,12 +355,12 @@ def _new_module(source: str, is_file: bool) -> tuple[ModuleType, str | None]:
         module.__spec__ = ModuleSpec("__main__", None)  # or a spawned child would run the JSON
     elif stem not in sys.stdlib_module_names:
         sys.modules[stem] = module  # a helper or a pickle that imports it must not run it again
-    sys.modules["__main__"] = module  # where pickle, joblib and unittest look for its names
+    sys.modules["__main__"] = module  # where pickle, joblib and unittest look up definitions
     return module, module.__file__
 
 
 def _prefer_fork(multiprocessing: Any) -> None:
-    """Only a forked pool finds a notebook's functions, or `training_set`."""
+    """Default to fork: only forked children inherit a notebook's functions and `training_set`."""
     if "fork" in multiprocessing.get_all_start_methods():
         multiprocessing.set_start_method = partial(multiprocessing.set_start_method, force=True)
         multiprocessing.set_start_method("fork")
@@ -380,8 +380,8 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__ or error.__context__
 
 
-def _is_users(file: str) -> bool:
-    """Whether a frame is neither ours nor one such as <frozen importlib._bootstrap>."""
+def _is_reportable(file: str) -> bool:
+    """Return whether `file` is outside this folder, and is not a pseudo-file like <frozen ...>."""
     return Path(file).parent != HERE and not file.startswith("<")
 
 
@@ -389,14 +389,14 @@ def _lines(frames: Iterable[tuple[FrameType, int]]) -> list[tuple[str, int]]:
     return [(frame.f_code.co_filename, line) for frame, line in frames]
 
 
-def _portable(answer: object) -> str | dict[str, Any]:
+def _jsonable(answer: object) -> str | dict[str, Any]:
     if isinstance(answer, str):
         return answer[:LONGEST_TEXT]
     return {"repr": repr(answer)[:LONGEST_TEXT]}
 
 
 def fingerprint(player: object) -> int:
-    """A hash of `player` and of all that the entrant's modules reach: all of its state."""
+    """Hash the entrant's state: `player`, and every object reachable from the entrant's modules."""
     return _hash([player, {n: m for n, m in sys.modules.copy().items() if _is_own(m)}], {})
 
 
@@ -406,7 +406,7 @@ def _is_own(module: object) -> bool:
 
 
 def _hash(value: Any, seen: dict[int, list]) -> int:
-    """What is empty or zero counts as absent, since merely to read a defaultdict adds it."""
+    """Hash `value` recursively. Empty or zero counts as absent: reading a defaultdict adds keys."""
     if value is None or isinstance(value, str | bytes | int | float | complex):
         return hash(value) * 2 + 1 if value else 0
     if id(value) not in seen:
@@ -435,7 +435,7 @@ def _parts(value: Any) -> Iterable[tuple[Any, Any]]:
         reduced = value.__reduce_ex__(4)
         parts = [type(value), *reduced[1:3], *(list(items or ()) for items in reduced[3:5])]
     except Exception:
-        frame = getattr(value, "gi_frame", None)  # a generator's place is its state
+        frame = getattr(value, "gi_frame", None)  # a generator's state is in its frame
         parts = [frame.f_lasti, dict(frame.f_locals)] if frame else gc.get_referents(value)
     return enumerate(parts)
 

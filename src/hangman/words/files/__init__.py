@@ -1,1 +1,1 @@
-"""Reading the word lists that people keep. docs/word-lists.md has the rules for users."""
+"""Reads word lists in many file formats. docs/word-lists.md has the rules for users."""

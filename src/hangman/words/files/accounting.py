@@ -1,4 +1,4 @@
-"""The check beneath every format: which of a file's texts came out as nothing."""
+"""Finds the text that a parser saw but the reader never used, whatever the file's format."""
 
 import re
 from collections import Counter
@@ -6,17 +6,17 @@ from collections.abc import Callable, Iterable, Sequence
 
 from hangman.words.alphabet import plain_text
 
-# Two or more letters, with their marks. One alone is a list's numbering, or a column's letter.
+# Two or more letters, with combining marks. A single letter is list numbering or a column label.
 LETTERS = re.compile(r"[^\s\x00-@\[-`{-\xbf\u2000-\u2bff\ue000-\uffff\U0001f000-\U0001faff]{2,}")
 
 
 def unaccounted(
     pieces: Sequence[str], used: Sequence[str], clean: Callable[[Sequence[str]], list[str]]
 ) -> list[str]:
-    """The `pieces` that went in, or the parts of them, that no `used` text accounts for.
+    """Return the parsed `pieces`, or the parts of them, that no text in `used` accounts for.
 
-    A line comes out as several cells, so what does not match whole is matched word by word.
-    `clean` takes off the markup and the numbering, which are no text.
+    One line can become several cells, so a piece with no exact match is compared word by word.
+    `clean` strips markup and numbering, which do not count as lost text.
     """
     if not _excess(_words(pieces), _words(used)):  # as in most files
         return []
@@ -35,7 +35,7 @@ def unaccounted(
 
 
 def _excess(more: Counter[str], fewer: Counter[str]) -> Counter[str]:
-    """`more - fewer`, without a loop in Python over all that they share."""
+    """Return `more - fewer`, without a Python-level loop over the counts that are equal."""
     differing = {key for key, _ in more.items() - fewer.items()}
     return +Counter({key: more[key] - fewer[key] for key in filter(differing.__contains__, more)})
 

@@ -1,4 +1,4 @@
-"""From JSON, YAML, TOML or XML to a table, however deep the entries lie."""
+"""Flattens JSON, YAML, TOML or XML into a table, however deeply the entries are nested."""
 
 import json
 import re
@@ -28,8 +28,8 @@ from hangman.words.files.table import (
 Topics = tuple[str, ...]  # the keys and labels that an item is filed under, outermost first
 
 LISTS = table.Headings(r"item|entries|list|data|value|children|puzzle|question|string|li")
-# A value under such a key that is not read describes the file, and is named in the summary.
-ABOUT = table.Headings(
+# An unused value under one of these keys is metadata: the summary names it, with no warning.
+METADATA = table.Headings(
     r"""title|name|label|topic|category|description|author|source|licen[cs]e|lang(uage)?|locale
     |version|id|date|created|updated|generator|count|total|level|difficulty|schema(\ location)?"""
 )
@@ -37,7 +37,7 @@ LANGUAGE = re.compile(r"(?i)[a-z]{2}([-_][a-z]{2})?|english|german|french|spanis
 
 
 def entries_in_document(text: Any, kind: str, choice: Choice) -> Entries:
-    """`text` is a string or, for XML, may be bytes."""
+    """Parse a document of format `kind`, and return its entries. XML `text` may be bytes."""
     found = _Items(choice.column)
     try:
         if kind == "XML":
@@ -45,7 +45,7 @@ def entries_in_document(text: Any, kind: str, choice: Choice) -> Entries:
             tree = _xml_records(root)
         else:
             parsers: dict[str, Any] = {"JSON": _json, "YAML": _yaml, "TOML": tomllib.loads}
-            # YAML's aliases can make far more of a document than its text holds.
+            # Limit the number of nodes: YAML aliases can expand a small file enormously.
             tree = _as_texts(parsers[kind](text), budget=iter(range(10 * len(text))))
             pieces = list(_leaves(tree))
         found.gather(tree, ())
@@ -65,7 +65,7 @@ def entries_in_document(text: Any, kind: str, choice: Choice) -> Entries:
     if named or bare or choice.column == "keys" or (choice.column == "all" and not tabular):
         choice = replace(choice, column=None)
     entries = table.entries_in_rows(rows, choice) if tabular else _in_records(filed, choice)
-    about = {key for key in {key for key, _ in pieces} if key in ABOUT}
+    about = {key for key in {key for key, _ in pieces} if key in METADATA}
     entries.pieces = [piece for _, piece in pieces]
     entries.labels = {piece: key for key, piece in pieces if key in about}
     entries.doubts += [] if named else found.doubts[:1]
@@ -89,7 +89,7 @@ def _json(text: str) -> Any:
     except json.JSONDecodeError as error:
         if error.msg != "Extra data":
             raise
-    # JSON Lines, as one array whose lines keep their numbers.
+    # Parse JSON Lines as one array, keeping the line numbers for error messages.
     lines = (f"{line}," if line.strip() else "" for line in re.split("\r\n?|\n", text))
     return json.loads("[" + "\n".join(lines).rstrip().removesuffix(",") + "]")
 
@@ -114,7 +114,7 @@ def _xml_texts(root: ElementTree.Element) -> Iterator[tuple[str, str]]:
 
 
 def _leaves(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
-    """Each text of a document, after its key. In {"fig": 3}, the text is the key."""
+    """Yield (key, text) for each leaf. For a number, as in {"fig": 3}, the key is the text."""
     if isinstance(value, str):
         yield key, key if key and (is_number(value) or value in ("", "<true>", "<null>")) else value
     else:
@@ -123,12 +123,12 @@ def _leaves(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
 
 
 def _xml_records(root: ElementTree.Element) -> list[dict[str, str]]:
-    """The elements that repeat the most, each as a record of all that is in it."""
+    """Return each of the most repeated elements as a record of its texts and attributes."""
     runs: Counter[str] = Counter()
     for parent in root.iter():
         parent.tag = parent.tag.rpartition("}")[2]  # without its namespace
         runs |= Counter(child.tag.rpartition("}")[2] for child in parent)
-    # Ten topics may have five words each.
+    # Prefer a tag such as <word> to the most repeated one: ten topics may have five words each.
     words = [tag for tag, run in runs.items() if run > 1 and (tag in WORDS or tag in LISTS)]
     wanted = max(words or runs, key=runs.__getitem__, default=root.tag)
     is_bare = not any(len(each) for each in root.iter(wanted))
@@ -139,7 +139,7 @@ def _xml_records(root: ElementTree.Element) -> list[dict[str, str]]:
         tagged = "" if parent.tag in WORDS or parent.tag in LISTS else parent.tag
         topic = "" if parent is root else next(named, "").strip() or topic or tagged
         for child in parent:
-            # Beside <noun>, <verb> is a word too.
+            # Repeated leaf elements are entries too, such as <verb> beside <noun>.
             is_peer = is_bare and not words and not len(child) and runs[child.tag] > 1
             if child.tag != wanted and not is_peer:
                 yield from records(child, topic)
@@ -155,7 +155,7 @@ def _xml_records(root: ElementTree.Element) -> list[dict[str, str]]:
 
 
 def _as_texts(value: Any, budget: Iterator[int]) -> Any:
-    """A document of lists, dicts and texts alone."""
+    """Convert a parsed document's scalars to strings. Each node uses one step of `budget`."""
     if next(budget, None) is None:
         raise ValueError("it repeats its own parts too often")
     if isinstance(value, dict):
@@ -167,7 +167,7 @@ def _as_texts(value: Any, budget: Iterator[int]) -> Any:
         return as_cell(value)
     items = [_as_texts(item, budget) for item in value]
     if items[1:] and all(isinstance(item, dict) and len(item) == 1 for item in items):
-        merged = {key: item[key] for item in items for key in item}  # - fig: a fruit
+        merged = {key: item[key] for item in items for key in item}  # YAML's "- fig: a fruit"
         return merged if len(merged) == len(items) else items
     return items
 
@@ -176,7 +176,7 @@ def _in_records(filed: list[tuple[Any, Topics]], choice: Choice) -> Entries:
     keys = dict.fromkeys(key for item, _ in filed if isinstance(item, dict) for key in item)
     require_at_most(len(keys), limits.LIST_COLUMNS, "columns")
     require_at_most(len(keys) * len(filed), limits.LIST_CELLS, "cells")
-    # A bare word goes into the column where the records keep theirs.
+    # Put a bare string in the same column as the records' words.
     owns = (key for kind in (WORDS, table.NAMES, table.OTHERS) for key in keys if key in kind)
     own = next(owns, "word")
     records = [item if isinstance(item, dict) else {own: item} for item, _ in filed]
@@ -191,7 +191,7 @@ def _in_records(filed: list[tuple[Any, Topics]], choice: Choice) -> Entries:
         names.append("topic")
         rows = [[*row, topics[under]] for row, (_, under) in zip(rows, filed, strict=True)]
     entries = table.entries_in_table(rows, names, choice)
-    # A key is a heading each time that it stands, and a nested value lies in an unused column.
+    # Count as used each record's keys, and the nested values of columns already reported as unused.
     unused = [name for name in names if repr(name[:40]) in "".join(entries.unused)]
     nested = (x[n] for n in unused for x in records if not isinstance(x.get(n, ""), str))
     entries.used += names * len(rows) + [text for x in nested for _, text in _leaves(x)]
@@ -206,11 +206,11 @@ def _field(value: Any, is_hint: bool = False) -> str:
 
 @dataclass
 class _Items:
-    """The words, rows and records of a document."""
+    """Collects a document's words, rows and records, each with the topics it is nested under."""
 
     column: str | None
     items: list[tuple[Any, Topics]] = field(default_factory=list)
-    pairs: list[tuple[Any, Topics]] = field(default_factory=list)  # of objects such as {"fig": 3}
+    pairs: list[tuple[Any, Topics]] = field(default_factory=list)  # from objects like {"fig": 3}
     doubts: list[str] = field(default_factory=list)
 
     def gather(self, value: Any, under: Topics) -> None:
@@ -230,7 +230,7 @@ class _Items:
             rows = zip(*value.values(), strict=True)
             self.items += ((dict(zip(value, row, strict=True)), under) for row in rows)
         elif _is_keyed_records(value, under):
-            named = all(map(_names_word, value.values()))
+            named = all(map(_has_word_key, value.values()))
             self.items += ((x if named else {"word": k} | x, under) for k, x in value.items())
         else:
             keys = [key for key, item in value.items() if not isinstance(item, str)]
@@ -241,13 +241,13 @@ class _Items:
                     self.doubts.append(
                         f"to read {examples(lists)} too, say all with {COLUMN_OPTION}."
                     )
-            # A group goes by its label: {"name": "Fruit", "words": [...]}
+            # Use a group's label as its topic: {"name": "Fruit", "words": [...]}
             labels = [x for k, x in value.items() if _field(x)[:1].isalpha() and k != "id"]
             for key in keys:
                 self.gather(value[key], (*under, *labels[:1], key))
 
     def _keys_are_words(self, value: dict[str, Any]) -> bool:
-        """Whether short lists are the hints of their keys, and not the words of topics."""
+        """Return whether the keys are words with lists of hints, not topics with lists of words."""
         lists = [item for item in value.values() if not isinstance(item, str)]
         if self.column in ("keys", "all") or not all(map(_are_texts, lists)):
             return self.column == "keys"
@@ -269,24 +269,24 @@ def _are_texts(value: Any) -> bool:
 
 
 def _lists_in(value: Any) -> list[str]:
-    """The keys under which entries could lie."""
+    """Return the keys of `value` whose nested values could contain entries."""
     nested = [k for k in value if not isinstance(value[k], str)] if isinstance(value, dict) else []
     return [key for key in nested if key in TOPICS or key in LISTS or not table.is_aside(key)]
 
 
-def _names_word(value: Any) -> bool:
+def _has_word_key(value: Any) -> bool:
     return isinstance(value, dict) and any(isinstance(value[k], str) and k in WORDS for k in value)
 
 
 def _is_record(value: dict[str, Any]) -> bool:
-    """{"word": "fig", "count": 3}"""
+    """Return whether `value` is one entry, such as {"word": "fig", "count": 3}."""
     fields = (is_heading(k) or table.COUNTS.within(k) or table.NOT_COUNTS.within(k) for k in value)
-    return all(fields) and _names_word(value) and not _lists_in(value)
+    return all(fields) and _has_word_key(value) and not _lists_in(value)
 
 
 def _is_group(value: Any, under: Topics) -> bool:
-    """{"topic": "Fruit", "words": ["fig", "pear"]}"""
-    if not (lists := _lists_in(value)) or _names_word(value):
+    """Return whether `value` is a group, such as {"topic": "Fruit", "words": ["fig", "pear"]}."""
+    if not (lists := _lists_in(value)) or _has_word_key(value):
         return False
     named = "".join(under[-1:]) in TOPICS or any(key in WORDS or key in LISTS for key in lists)
     labels = [key for key, item in value.items() if isinstance(item, str)]
@@ -294,7 +294,7 @@ def _is_group(value: Any, under: Topics) -> bool:
 
 
 def _is_columns(value: dict[str, Any]) -> bool:
-    """{"word": ["fig", "pear"], "count": [3, 5]}"""
+    """Return whether `value` holds columns, such as {"word": ["fig", "pear"], "count": [3, 5]}."""
     lists = [item for item in value.values() if isinstance(item, list) and item]
     if len(lists) < max(2, len(value)) or len(set(map(len, lists))) > 1:
         return False
@@ -304,7 +304,7 @@ def _is_columns(value: dict[str, Any]) -> bool:
 
 
 def _is_keyed_records(value: dict[str, Any], under: Topics) -> bool:
-    """{"fig": {"count": 3}, "pear": {"count": 5}}"""
+    """Return whether `value` maps keys to records: {"fig": {"count": 3}, "pear": {"count": 5}}."""
     if len(value) < 2 or not all(isinstance(item, dict) and item for item in value.values()):
         return False
     some = sample(list(value.values()))

@@ -1,4 +1,4 @@
-"""From a file's entries to its secrets, with a report of what was skipped or is in doubt."""
+"""Turns a file's raw entries into secrets, and reports what was skipped or is in doubt."""
 
 import re
 import unicodedata
@@ -18,11 +18,11 @@ from hangman.words.alphabet import as_phrase, is_word, normalise, plain_text
 from hangman.words.files.accounting import unaccounted
 from hangman.words.wordlist import WordList
 
-SAMPLE = 400  # rows that decide a file's layout
-NAMED = 20  # of the texts that were skipped
-SENTENCE = 5  # words
-LONGEST = 5000  # characters; a longer text is no entry, and slow to parse
-TURKISH_SHARE = 0.1  # of the entries, with a letter that only Turkish case has
+SAMPLE = 400  # about this many rows are sampled to infer a file's layout
+SKIPPED_SHOWN = 20  # skipped texts to show in a warning
+SENTENCE_WORDS = 5  # a text with this many words counts as a sentence
+LONGEST_ENTRY = 5000  # characters; longer text cannot be an entry, and its markup is slow to parse
+TURKISH_SHARE = 0.1  # use Turkish casing if more than this share of entries contain ı or İ
 SCRIPTS = "LATIN", "CYRILLIC", "GREEK", "ARABIC", "HEBREW", "DEVANAGARI", "HANGUL", "CJK", "THAI"
 
 NUMERAL = re.compile(r"[-+]?[\d.,'’\s]*\d[.)%]?(e[-+]?\d+)?", re.IGNORECASE)
@@ -39,50 +39,52 @@ BULLET = rf"[-+*>·–—]\s|[{ICONS}]\ufe0f?|\[[ xX✓✔-]?\]|\( ?\)"
 NUMBER = r"\d{1,9}[a-z]?(?:\.?\)|[.\]、])(?=\s|$|[^\W\d_]{2})|\[\d+\]|#\d+\s"
 LETTER = r"(?:[^\W\d_]|[ivxl]{2,7}|[IVXL]{2,7}|(?P<twice>[a-zA-Z])(?P=twice))"
 MARKERS = re.compile(rf"\s*(?:(?:{BULLET}|{NUMBER}|{LETTER}\.?\))\s*){{1,4}}")
-# Numbering only where it counts upward, since T. rex and (500) Days of Summer begin so too.
+# This is numbering only if it counts upward: "T. rex" and "(500) Days of Summer" match too.
 COUNTER = re.compile(rf"\s*\(?({LETTER}|(?<=\()\d+)(\s-|[.:)\s])\s*(?=[^\W\d]|[*<\[])")
-LEFT_OVER = re.compile(rf"\s?[{ICONS},;]{{1,9}}$")  # a tick, or the comma of a list
+TRAILING = re.compile(rf"\s?[{ICONS},;]{{1,9}}$")  # a tick, or the comma of a list
 # After an entry: fig (n), fig [2], fig /fɪɡ/, fig n., fig*, or whatever follows a tab.
 NOTE = re.compile(r"(?<=\w)( ?\([^()]*\)| ?\[[^]]*\]| /[^/]+/|,? (n|v|adj|adv)\.| ?\*|\t.*){1,4}$")
 LABEL = re.compile(r"(?i)(week|unit|lesson|list|level|page|chapter) (\d+|one|two|three|[a-d])$")
-# Odd in any list. Longer brackets are usually part of a title.
+# Suspicious in any list. Longer text in parentheses is usually part of a title.
 REMARK = re.compile(r"\(.{1,7}\)$| (noun|verb|adjective|adverb)$|[\t\n]")
-# Odd among words, unlike the signs of ice cream, it's, vitamin B12, R&B, col·legi and AC/DC.
+# Suspicious in a list of single words. Allows ice cream, it's, vitamin B12, R&B, col·legi, AC/DC.
 SIGN = re.compile(r'(?<![A-Z\d])\d|[.,:;!?()"“”„«»$%+]| [-/]+ |  |/[a-z]|[a-z]/[A-Z]+$| [Ww]ords$')
 
 
 @dataclass
 class Entries:
-    """What a file offers as secrets, as written."""
+    """A file's candidate secrets as written, with their counts, clues and parsing notes."""
 
     texts: Sequence[str]
     counts: Sequence[float] = ()  # one for each text, or none; NaN where a row gives none
     clues: Sequence[str] = ()  # one for each text, or none
     words_from: str = "each line"
     weights_from: str | None = None
-    clues_from: str = ""  # or, without clues, how to get some
+    clues_from: str = ""  # the clues' source or, if there are none, how to select some
     pieces: list[str] = field(default_factory=list)  # all the text that the parser found
-    labels: dict[str, str] = field(default_factory=dict)  # those that may describe the file: keys
+    labels: dict[str, str] = field(default_factory=dict)  # possible metadata: piece -> its key
     used: list[str] = field(default_factory=list)  # headings, counts, and the cells of `unused`
-    unused: list[str] = field(default_factory=list)  # the columns that the summary names
-    suspects: list[str] = field(default_factory=list)  # texts that stand where a heading would
-    doubts: list[str] = field(default_factory=list)  # each with the option that settles it
-    has_languages: bool = False  # its topics are the names of languages
-    vouched: bool = False  # every text is meant as it stands, however odd it looks
+    unused: list[str] = field(default_factory=list)  # columns reported as "not used"
+    suspects: list[str] = field(default_factory=list)  # entries that may really be headings
+    doubts: list[str] = field(default_factory=list)  # warnings, each with its remedy
+    has_languages: bool = False  # whether the topics are names of languages
+    vouched: bool = False  # whether to skip the checks for notes, labels and odd entries
 
 
 @dataclass(frozen=True)
 class Reading:
+    """A parsed word list, with its clues and a report of how the file was read."""
+
     words: WordList
-    clues: dict[str, str]  # of the words and phrases that have one
-    written: dict[str, str]  # the secrets that the file spells with capitals
-    first: list[str]  # three secrets, in the file's order
+    clues: dict[str, str]  # by secret, for the words and phrases that have a clue
+    written: dict[str, str]  # the file's own spelling of each secret that it writes with capitals
+    first: list[str]  # the first three secrets, in the file's order
     words_from: str
     weights_from: str | None
     clues_from: str
     unused: list[str]
     skipped: int
-    examples: list[str]  # the first of those
+    examples: list[str]  # the first few skipped texts
     doubts: list[str]
 
     def summary(self) -> str:
@@ -99,7 +101,7 @@ class Reading:
 
     def describe_skipped(self) -> str:
         texts = f"text{'s' * (self.skipped > 1)} that gave no secret or clue"
-        return f"{self.skipped:,} {texts}, such as {examples(self.examples, NAMED)}"
+        return f"{self.skipped:,} {texts}, such as {examples(self.examples, SKIPPED_SHOWN)}"
 
     def warn(self, name: str, of_skipped: bool = True) -> None:
         skipped = [f"skipped {self.describe_skipped()}."] if self.skipped and of_skipped else []
@@ -110,7 +112,7 @@ class Reading:
 def reading_of(entries: Entries) -> Reading:
     """Keep the words and the phrases, each once, with its counts added up and its first clue."""
     texts = clean(entries.texts)
-    texts = texts if entries.vouched else _reviewed(texts, entries)
+    texts = texts if entries.vouched else _without_notes(texts, entries)
     # A few names such as İzmir must not turn every I of an English list into ı.
     dotless = share("ı" in text or "İ" in text for text in sample(texts)) > TURKISH_SHARE
     plain = (joined := "".join(texts)).isascii() and joined.islower()  # most large lists are
@@ -147,12 +149,12 @@ def reading_of(entries: Entries) -> Reading:
     if entries.has_languages or sum(5 * scripts[name] > scripts.total() for name in SCRIPTS) > 1:
         entries.doubts.append("it mixes languages. To read one of them, name it with --column.")
     sources = entries.words_from, entries.weights_from, entries.clues_from, entries.unused + labels
-    report = len(skipped), [text[:40] for text in skipped[:NAMED]], entries.doubts
+    report = len(skipped), [text[:40] for text in skipped[:SKIPPED_SHOWN]], entries.doubts
     return Reading(words, clues, written, list(totals)[:3], *sources, *report)
 
 
-def _reviewed(texts: list[str], entries: Entries) -> list[str]:
-    """The clean `texts` less their notes and labels. `entries` gets a report of all that is odd."""
+def _without_notes(texts: list[str], entries: Entries) -> list[str]:
+    """Strip notes and labels from cleaned `texts`, and add warnings to `entries.doubts`."""
     some = [NOTE.sub("", text[:BOARD_SLOTS]).split() for text in sample(texts) if text]
     among_words = share(sum(not re.search(r"[\d/]", w) for w in x) <= 1 for x in some) >= 0.75
     kept, noted, odd = list(texts), [], clean(entries.suspects)
@@ -166,7 +168,7 @@ def _reviewed(texts: list[str], entries: Entries) -> list[str]:
         elif (note := NOTE.search(text)) and is_entry(text[: note.start()]):
             kept[place] = text[: note.start()]
             noted.append(text)
-        elif SIGN.search(text) or REMARK.search(text) or len(text.split()) >= SENTENCE:
+        elif SIGN.search(text) or REMARK.search(text) or len(text.split()) >= SENTENCE_WORDS:
             odd.append(text)
     spaced = [" " in text for text in texts[:30]]
     if len(texts) > 5 and share(spaced[::2]) <= 0.2 and share(spaced[1::2]) >= 0.8:
@@ -179,16 +181,16 @@ def _reviewed(texts: list[str], entries: Entries) -> list[str]:
 
 
 def clean(texts: Sequence[str]) -> list[str]:
-    """Without markup, bullets and numbering, in the case that each was written."""
+    """Strip markup, bullets and numbering from each text, keeping its case."""
     if "".join(texts).isalpha():
         return list(texts)
     shown = [text if text.isalpha() else without_markup(plain_text(text)) for text in texts]
-    return [x if x.isalpha() else LEFT_OVER.sub("", x.strip()) for x in without_markers(shown)]
+    return [x if x.isalpha() else TRAILING.sub("", x.strip()) for x in without_markers(shown)]
 
 
 def without_markup(text: str) -> str:
-    """What HTML, Markdown or a flash card would show of `text`."""
-    if len(text) > LONGEST:
+    """Return the text that HTML, Markdown or a flash card would display for `text`."""
+    if len(text) > LONGEST_ENTRY:
         return text
     text = CARD_MARKUP.sub(lambda match: "".join(match.groups("")), text)
     if not MARKUP.search(text):
@@ -203,7 +205,7 @@ def without_markup(text: str) -> str:
 
 
 def without_markers(lines: Sequence[str]) -> list[str]:
-    """Without the bullets, task boxes and numbering that they begin with."""
+    """Strip leading bullets, checkboxes and numbering from each line."""
     lines = [x if x.isalpha() or not (m := MARKERS.match(x)) else x[m.end() :] for x in lines]
     counters = [match[1] for line in lines[:50] if (match := COUNTER.match(line))]
     upward = sum(len(a + b) > 2 or ord(b) == ord(a) + 1 for a, b in pairwise(counters))
@@ -225,7 +227,7 @@ def is_entry(cell: str) -> bool:
 
 
 def stands_out(text: str, neighbours: Sequence[str]) -> bool:
-    """Whether `text` has a space, a digit or capitals, and hardly any of its neighbours has."""
+    """Return whether `text` has a space, a digit or capitals that nearly all `neighbours` lack."""
     text, *others = clean([text, *neighbours[:30]])
     traits = (" ", r"\d", "^[A-ZÀ-ÞΑ-ΩА-Я]", "^[A-ZÀ-ÞΑ-ΩА-Я]+$")
     own = (trait for trait in traits if len(others) > 1 and re.search(trait, text))
@@ -238,17 +240,17 @@ def heads_sentences(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
 
 
 def commonest(values: Iterable[int]) -> int:
-    """The largest, if several are as common."""
+    """Return the mode of `values`, or the largest mode if several tie."""
     return max(multimode(values), default=0)
 
 
 def sample(items: Sequence[Any]) -> Sequence[Any]:
-    """From all over the file. The step is odd, so that rows which alternate are both seen."""
+    """Return evenly spaced items. The stride is odd, so both kinds of alternating row are seen."""
     return items[:: len(items) // SAMPLE | 1]
 
 
-def share(facts: Iterable[object]) -> float:
-    return fmean(list(map(bool, facts)) or [0])
+def share(flags: Iterable[object]) -> float:
+    return fmean(list(map(bool, flags)) or [0])
 
 
 def examples(texts: Iterable[str], most: int = 5) -> str:

@@ -1,4 +1,4 @@
-"""Reading a word list. Its name gives its format, and a library parses it into rows or records."""
+"""Reads a word list: detects the format, and has a library parse the file into rows or records."""
 
 import gzip
 import json
@@ -26,7 +26,7 @@ from hangman.words.files.text import entries_in_csv, entries_in_text
 from hangman.words.wordlist import WordList
 
 File = str | os.PathLike[str]
-Key = str | int | None  # of a column: its heading, or its number from 1
+Key = str | int | None  # selects a column, by heading or by 1-based number
 
 WORTH_CACHING = 500_000  # bytes
 FORMATS = {
@@ -38,21 +38,21 @@ FORMATS = {
     "HTML": "html htm xhtml",
     "workbook": "xlsx xlsm xlsb xls ods",
     "hunspell": "dic",
-    # Any other name is plain text's, since lists go by such names as words.de and top.1000.
+    # Refused suffixes. An unknown suffix means plain text: lists have names like words.de.
     "unread": """doc docx odt rtf pdf pages numbers key ppt pptx odp epub fods apkg colpkg zip 7z
     rar tar bz2 xz zst parquet feather pkl pickle npy rds db sqlite sql png jpg jpeg ini cfg conf
     properties po srt vtt tex bib rst org ics vcf json5 jsonc ipynb py js mjs ts jsx tsx java kt
     c h cpp go rb php lua swift dart r sh""",
 }
-# What shows that a file is no plain text, whatever its name.
-STARTS = {
+# Leading bytes that identify a format when the file's suffix suggests plain text.
+SIGNATURES = {
     "JSON": rb'\s*(\{\s*"|\[[\s\[{]*")',
     "YAML": rb"\s*\[\s*'",  # as Python prints a list
     "HTML": rb"(?i)\s*<(!doctype html|html|body|table|[ou]l|li|h\d)\b[^\t\n]*(\n|$)",
     "XML": rb"\s*<\?xml",
     "unread": rb"PK\x03\x04|\xd0\xcf\x11\xe0|%PDF|\{\\rtf",
 }
-# What each tag of HTML begins in a table, or in a list of definitions.
+# The separator that each HTML tag inserts in a table or definition list: \n for rows, \t for cells.
 CELL_BREAKS = {"tr": "\n", "td": "\t", "th": "\t", "dt": "\n\t", "dd": "\t", "br": " "}
 BLOCK = re.compile(r"t[rdh]|d[tdl]|li|p|div|br|h\d|table|[ou]l|nav")
 HUNSPELL_ENTRY = re.compile(r"(?P<stem>[^/\t]*?)(/(?P<flags>\S*).*|\t.*| \w\w:.*)?")
@@ -65,7 +65,7 @@ def read_words(
     weights: Key = None,
     clues: Key = None,
 ) -> Reading:
-    """All that the file gives, and what there is to say of it, which the caller must show."""
+    """Read a word list, or the shipped English one for None. The caller must show the warnings."""
     if path is None:
         return read_words(ENGLISH_WORDS, weights=weights)
     name = expand(path)
@@ -96,7 +96,7 @@ def read_words(
 
 
 def load_list(path: File | None, *options: Any, **named: Any) -> Reading:
-    """As `read_words`, with a warning of what may be misread."""
+    """Call `read_words`, and warn about anything that was skipped or may be misread."""
     reading = read_words(path, *options, **named)
     reading.warn(str(path))
     return reading
@@ -111,7 +111,7 @@ def words_from(items: Iterable[str] | Mapping[str, float]) -> WordList:
     except (TypeError, ValueError, OverflowError) as error:
         raise HangmanError(f"A mapping of words must give each a count: {error}.") from None
     try:
-        # Whoever gave each entry a count meant each as a secret.
+        # A caller who gave every entry a count meant them all as secrets, so skip the checks.
         reading = reading_of(Entries(texts, counts, words_from="each item", vouched=bool(counts)))
     except HangmanError as error:
         raise HangmanError(f"The word list {error}") from None
@@ -133,14 +133,14 @@ def _content(path: Path) -> bytes:
 def _format(suffix: str, content: bytes) -> str:
     kind = next((kind for kind, names in FORMATS.items() if suffix[1:] in names.split()), "text")
     start = content[:2000].removeprefix(b"\xef\xbb\xbf")
-    shown = next((kind for kind, pattern in STARTS.items() if re.match(pattern, start)), kind)
-    if kind == "unread" or (shown == "unread" and kind != "workbook"):
+    sniffed = next((kind for kind, pattern in SIGNATURES.items() if re.match(pattern, start)), kind)
+    if kind == "unread" or (sniffed == "unread" and kind != "workbook"):
         what = f"a {suffix} file" if kind == "unread" else "a document, workbook or archive"
         raise HangmanError(
             f"is {what}, which is not read. Save the words as plain text, CSV, JSON, YAML, TOML "
             "or XML, or in a workbook named .xlsx or .ods."
         )
-    return shown if kind == "text" else kind
+    return sniffed if kind == "text" else kind
 
 
 def _text(content: bytes, encoding: str | None) -> str:
@@ -155,25 +155,25 @@ def _text(content: bytes, encoding: str | None) -> str:
             f"is not {(encoding or 'utf-8').upper()} text. Name its encoding with --encoding "
             "(data.encoding= in train and evaluate). Windows and Excel save cp1252 or utf-16."
         )
-    # Counted before anything is split, which takes thirty times the memory of the text.
+    # Check the limits before splitting, which takes thirty times the memory of the text.
     lines = sum(map(text.count, "\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029")) - text.count("\r\n")
     require_at_most(lines, limits.LIST_LINES, "lines")
-    padded = sum(map(text.count, (", ", ": ", "  ")))  # each ends one cell, not two
+    padded = sum(map(text.count, (", ", ": ", "  ")))  # two characters, but one delimiter
     cells = sum(map(text.count, ",;|:= \t\x1f\xa0\u3000")) - padded
     require_at_most(cells, limits.LIST_CELLS, "cells")
-    return text.replace("\ufeff", "")  # joined files have byte-order marks inside too
+    return text.replace("\ufeff", "")  # concatenated files have byte-order marks inside too
 
 
 def _entries(data: bytes, kind: str, encoding: str | None, choice: Choice, aff: bytes) -> Entries:
     if kind == "workbook":
-        from hangman.words.files.workbook import entries_in_workbook  # which imports calamine
+        from hangman.words.files.workbook import entries_in_workbook  # lazy: imports calamine
 
         return entries_in_workbook(data, choice)
     if kind == "XML" and data.strip() and encoding in (None, "utf-8"):
-        return entries_in_document(data.lstrip(), kind, choice)  # it declares its own encoding
+        return entries_in_document(data.lstrip(), kind, choice)  # XML declares its own encoding
     text = _text(data, encoding)
     if kind == "hunspell" and re.match(r"\s*\d+\s", text):
-        # Its comments are often in another encoding than its rules.
+        # Decode leniently: an .aff file's comments often use a different encoding from its rules.
         return _in_hunspell(text, aff.decode(encoding or "utf-8-sig", "replace"))
     if kind in ("text", "hunspell") or not text.strip():
         return entries_in_text(text, choice)
@@ -182,13 +182,13 @@ def _entries(data: bytes, kind: str, encoding: str | None, choice: Choice, aff: 
 
 
 class _Page(HTMLParser):
-    """The cells of its tables, the items of its lists, and all its text, with a line to a block."""
+    """An HTML parser that collects table cells, list items and all text, one line per block."""
 
     def __init__(self) -> None:
         super().__init__()
         self.texts = {"table": [""], "li": [""], "": [""]}
         self.open = Counter({"": 1})
-        self.pieces = [""]  # its text less the headings
+        self.pieces = [""]  # the page's text, except <h1> to <h6>
 
     def handle_starttag(self, tag: str, attrs: object) -> None:
         self.open["table" if tag == "dl" else tag] += 1
@@ -227,19 +227,19 @@ def _in_html(text: str, choice: Choice) -> Entries:
 
 
 def _in_hunspell(text: str, affixes: str) -> Entries:
-    """The stems, less those that `affixes`, the .aff file, marks as misspellings."""
+    """Return a .dic file's stems, except those that `affixes` (the .aff file) marks as misspelt."""
 
     def values(key: str) -> list[str]:
         return re.findall(rf"^{key}[ \t]+(\S+)", affixes, re.MULTILINE)
 
     lines = [line for line in text.lstrip().splitlines()[1:] if line and line[0] not in "#\t "]
     stems = [(m["stem"], m["flags"] or "") for x in lines if (m := HUNSPELL_ENTRY.fullmatch(x))]
-    aliases = {str(number): flags for number, flags in enumerate(values("AF"))}  # 0 is their count
+    aliases = {str(number): flags for number, flags in enumerate(values("AF"))}  # AF 0 is the count
     flag = re.compile({"long": "..", "num": r"\d+"}.get("".join(values("FLAG")), "."))
     marks = set(values("FORBIDDENWORD"))
     misspelt = {stem for stem, f in stems if marks.intersection(flag.findall(aliases.get(f, f)))}
     kept = "\n".join(stem for stem, _ in stems if stem not in misspelt)
-    # Dutch keeps ij as the one character ĳ, and converts it on the way out.
+    # Apply the output conversions (OCONV): Dutch, for example, stores ij as the one character ĳ.
     for inner, shown in re.findall(r"^OCONV[ \t]+(\S+)[ \t]+(\S+)", affixes, re.MULTILINE):
         kept = kept.replace(inner, shown) if len(shown) <= 3 * len(inner) else kept
     texts = kept.split("\n")

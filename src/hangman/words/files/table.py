@@ -1,4 +1,4 @@
-"""From rows to entries: a table's headings, and its columns of secrets, clues and counts."""
+"""Turns rows into entries: finds a table's headings and its secret, clue and count columns."""
 
 import math
 import re
@@ -39,7 +39,7 @@ ARTICLE = re.compile(r"(an?|the|to) ", re.IGNORECASE)
 
 
 class Real(str):
-    """A number that its file stores as one, so that 1.234 is not a thousand and more."""
+    """A cell that the file stored as a float, so the point in 1.234 is no thousands separator."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Choice:
 
 
 class Headings:
-    """A kind of heading, whatever its case and however its words are joined."""
+    """A family of headings, matched with `in` regardless of case, plurals and word separators."""
 
     def __init__(self, pattern: str) -> None:
         self._pattern = re.compile(rf"\b({pattern})(e?s)?(\ ?\d|\ text)?\b", re.VERBOSE)
@@ -73,8 +73,8 @@ WORDS = Headings(
     |vocab(ulary)?|(ant|stich|lern|lösungs)?(wort|wörter)|begriff|vokabel|mot|terme|réponse|palabra
     |término|respuesta|parol[ae]|palavra|woord(en)?|słow[oa]|слов[оа]|kelime"""
 )
-ORDINARY = Headings("term|token|phrase|answer|secret|solution|spelling")  # each may be a secret too
-# In the order in which they serve as clues.
+AMBIGUOUS = Headings("term|token|phrase|answer|secret|solution|spelling")  # could also be secrets
+# Headings of clue columns, in order of preference: hints, meanings, and then topics.
 HINTS = Headings(r"hint|clue|hinweis|tipp?|pista|indice|indizio|dica|podpowiedź|подсказка|ipucu")
 MEANINGS = Headings(r"meaning|d[eé]finition|description|bedeutung|definición|significado")
 TOPICS = Headings(
@@ -99,7 +99,7 @@ NOT_COUNTS = Headings(
     |consonant|hint|clue|guess|space|\w*zipf)\w*|len|(id|index|idx|position|order|row|log|lg)\d*
     |^(no|nr|num|number)$"""
 )
-ASIDES = HINTS, MEANINGS, TOPICS, REMARKS  # what is said about a secret
+ASIDES = HINTS, MEANINGS, TOPICS, REMARKS  # headings of columns that describe a secret
 
 
 def is_aside(heading: str) -> bool:
@@ -115,7 +115,7 @@ def _has_heading(cell: str) -> bool:
 
 
 def is_named(heading: str, wanted: str | None) -> bool:
-    """Whether `heading` is the one that an option asks for."""
+    """Return whether `heading` matches `wanted`, the value of an option such as --column."""
     return bool(wanted) and normalise(without_markup(heading)).strip() == wanted
 
 
@@ -126,7 +126,7 @@ class Column:
     cells: Sequence[str]
 
     def __post_init__(self) -> None:
-        self.some = list(filter(None, sample(self.cells)))
+        self.some = list(filter(None, sample(self.cells)))  # a sample of the non-empty cells
         self.is_numeric = share(is_number(c) for c in self.some if not MISSING.fullmatch(c)) >= 0.5
 
     def __str__(self) -> str:
@@ -136,7 +136,7 @@ class Column:
         return share(map(test, self.some))
 
     def is_longer_than(self, other: "Column") -> bool:
-        """Whether it holds running text, such as definitions of the other's words."""
+        """Return whether this column is prose longer than `other`, such as its definitions."""
         ours, theirs = (len("".join(c.some)) / max(1, len(c.some)) for c in (self, other))
         # Chinese and Japanese have no spaces.
         runs = self.share(lambda c: " " in c or (not c.isascii() and len(c) > 2 * theirs))
@@ -144,7 +144,7 @@ class Column:
 
     @cached_property
     def values(self) -> np.ndarray:
-        """NaN for text. A comma or a point groups thousands only if it does so in every cell."""
+        """Parse the cells as floats, NaN for text. A thousands separator must fit every cell."""
         if all(map(str.isdecimal, self.cells)):
             return np.array(list(map(float, self.cells)))
         texts = [re.sub(r"[\s'’%]|[.)]$", "", c) if is_number(c) else "" for c in self.cells]
@@ -164,17 +164,17 @@ class Column:
 def entries_in_rows(
     rows: Sequence[Row], choice: Choice, spreadsheet: bool = False, delimiter: str = ""
 ) -> Entries:
-    """Of rows that may have titles and headings above them, or be no table at all."""
+    """Return the entries of `rows`, which may start with titles and headings, or be no table."""
     if not (rows := list(filter(any, rows))):
         return Entries([])
     runs_on = not (choice.column or choice.clues) and _run_on(rows, spreadsheet)
-    # An empty column is no column, but the others keep their numbers.
+    # Drop empty columns, but keep the original numbers of the others.
     width = max(map(len, rows))
     filled = [i for i in range(width) if rows[0][i:] and rows[0][i] or _has_cell(rows, i)]
     if len(filled) < width:
         rows = [[row[i] for i in filled if i < len(row)] for row in rows]
     numbers = [i + 1 for i in filled] + [width + 1]
-    # A single row, of any length, heads nothing, unless a spreadsheet is still empty.
+    # A file's only row is data, unless it is a spreadsheet row made up of known headings.
     unheaded = len(rows) == 1 and not (spreadsheet and all(map(is_heading, rows[0])))
     top = None if unheaded else _heading_row(rows, choice, spreadsheet)
     if choice.column in ("all", "topics") or (runs_on and top is None):
@@ -186,18 +186,18 @@ def entries_in_rows(
         either = len(rows[0]) > 1 and first in WORDS and not any(map(_is_sentence, rows[0]))
         entries.suspects += [first] if odd or either or heads_sentences(rows[0], rows[1:50]) else []
         return entries
-    headings = rows[top]  # which files that were joined repeat
+    headings = rows[top]  # concatenated files repeat this row
     body = [row for row in rows[top + 1 :] if row != headings or len(row) == 1]
     used = list(headings) * (len(rows) - top - len(body))
-    is_card = headings[0] in ORDINARY and any(" " in x and not _has_heading(x) for x in headings)
+    is_card = headings[0] in AMBIGUOUS and any(" " in x and not _has_heading(x) for x in headings)
     is_either = body and (is_card or not _is_surely_heading(headings, sample(body), choice))
     if all(len(row) == len(headings) + 1 and is_number(row[0]) for row in sample(body)):
-        headings = ["", *headings]  # R's write.table leaves its row numbers without a cell
+        headings = ["", *headings]  # R's write.table writes no heading for the row numbers
     headings, body = _stacked([headings[0] or "index", *headings[1:]], body)
     entries = entries_in_table(_rejoined(body, headings, delimiter), headings, choice, numbers)
-    if TOPICS.within(entries.clues_from):  # a merged cell has its text in its first row alone
+    if TOPICS.within(entries.clues_from):  # fill down: merged cells leave later rows empty
         entries.clues = [*accumulate(entries.clues, lambda above, cell: cell or str(above))]
-    # A lone heading could be a word, so its loss is reported unless it was to be expected.
+    # A lone heading could be a word, so report it as skipped unless a heading was expected.
     lone = _filled(headings) == 1 and not is_named(headings[0], choice.column)
     if not lone or (spreadsheet and (WORDS.within(headings[0]) or headings[0] == "x")):
         entries.used += used
@@ -210,7 +210,7 @@ def entries_in_rows(
 def entries_in_table(
     rows: Sequence[Row], headings: Row, choice: Choice, numbers: Sequence[int] = ()
 ) -> Entries:
-    """`numbers` are those of the columns, if they are not 1, 2, 3 and so on."""
+    """Pick the secret, clue and count columns. `numbers` overrides the numbering 1, 2, 3, ..."""
     if not any(rows):
         return Entries([])
     every = _columns(_without_margins(rows), headings)
@@ -254,7 +254,7 @@ def _has_cell(rows: Sequence[Row], place: int) -> bool:
 
 
 def _stacked(headings: Row, rows: list[Row]) -> tuple[Row, list[Row]]:
-    """Blocks that stand side by side under the same headings become one table."""
+    """Stack side-by-side blocks that repeat the same headings into one table."""
     width = next((at for at in range(1, len(headings)) if headings[at] == headings[0]), 0)
     if not width or list(headings) != (list(headings[:width]) * len(headings))[: len(headings)]:
         return headings, rows
@@ -265,7 +265,7 @@ def _stacked(headings: Row, rows: list[Row]) -> tuple[Row, list[Row]]:
 
 
 def _lacking(texts: Row, columns: list[Column]) -> list[str]:
-    """The few `texts` whose row has no cell in one of `columns`, or a number in place of text."""
+    """Return the few `texts` whose cell in one of `columns` is empty, or a number among text."""
     lacking: list[str] = []
     for column in columns:
         pairs, is_text = zip(texts, column.cells, strict=True), not column.is_numeric
@@ -279,15 +279,15 @@ def _lacking(texts: Row, columns: list[Column]) -> list[str]:
 
 
 def _is_sentence(cell: str) -> bool:
-    """Whether it reads as a definition. A form's question may be as long, and is a heading."""
+    """Return whether `cell` reads as a definition. A form's long question is a heading instead."""
     is_long = cell.count(" ") > 3 and not _has_heading(cell)
     return bool(ARTICLE.match(cell) or is_long) and not cell.endswith(("?", ":"))
 
 
 def _is_surely_heading(row: Row, below: Sequence[Row], choice: Choice) -> bool:
-    """Whether the row could be no entry: by its words, or since it is unlike those below."""
+    """Return whether `row` must be headings, by its words or by contrast with the rows `below`."""
     named = [cell for cell in row if is_heading(cell) or WORDS.within(cell)]
-    if len(named) != 1 or (WORDS.within(named[0]) and named[0] not in ORDINARY):
+    if len(named) != 1 or (WORDS.within(named[0]) and named[0] not in AMBIGUOUS):
         return True
     if any(is_named(cell, name) for cell in row for name in vars(choice).values()):
         return True
@@ -301,10 +301,11 @@ def _is_surely_heading(row: Row, below: Sequence[Row], choice: Choice) -> bool:
 
 
 def _heading_row(rows: Sequence[Row], choice: Choice, spreadsheet: bool) -> int | None:
-    some = [row[: limits.LIST_COLUMNS] for row in sample(rows)]  # entries may run on further
+    """Return the index of the heading row, or None if there is none."""
+    some = [row[: limits.LIST_COLUMNS] for row in sample(rows)]  # run-on rows can be wider
     columns, top = [c for c in _columns(some) if c.some], rows[:20]  # titles may come first
     if len(columns) == 1:
-        # A spreadsheet is expected to have a heading; other files must show both signs of one.
+        # Require two of three signs: a known heading, a capital above lower case, a spreadsheet.
         for at, text in enumerate(map(_joined, top[:3])):
             below = sample(rows[at + 1 :])
             capital = text[0].isupper() and all(_joined(row).islower() for row in below)
@@ -318,10 +319,10 @@ def _heading_row(rows: Sequence[Row], choice: Choice, spreadsheet: bool) -> int 
                 break
         return None
 
-    def known(row: Row) -> int:
-        """How many usual headings it has, if all its cells could be headings."""
+    def score(row: Row) -> int:
+        """Score `row` by its known headings, or return 0 if any cell could not be a heading."""
         if len(top) > 1 and row[0] and share(other[0] == row[0] for other in top) > 0.7:
-            return 0  # Word: fig
+            return 0  # a label that starts most rows, as in "Word: fig"
         if any(is_named(cell, name) for cell in row for name in vars(choice).values()):
             return len(row) + 1
         cells = [(row[c.number - 1], c) for c in columns[:50] if c.number <= len(row)]
@@ -342,16 +343,16 @@ def _heading_row(rows: Sequence[Row], choice: Choice, spreadsheet: bool) -> int 
     width = commonest(map(_filled, sample(rows)))  # titles are narrower than this
     wide = [i for i, row in enumerate(top) if _filled(row) > 1 or not row[0]] or [0]
     full = [i for i in wide if _filled(top[i]) >= width]
-    if any(column.is_numeric for column in columns):  # headings are the text above its numbers
-        # A sheet that was saved with its row numbers has one beside the headings too.
-        data = (i for i in full if set(numbers(top[i])) == {True} and known(top[i]) < 3)
+    if any(column.is_numeric for column in columns):  # headings are the text above the numbers
+        # Find the first data row. A sheet saved with row numbers also numbers its heading row.
+        data = (i for i in full if set(numbers(top[i])) == {True} and score(top[i]) < 3)
         start = next(data, len(top))
-        labels = [i for i in wide if False in numbers(top[i]) or known(top[i]) or not top[i][0]]
-        above = [i for i in labels if i < start and (known(top[i]) or _filled(top[i]) >= width - 1)]
-        return max(above, key=lambda i: (known(top[i]) > 0, i), default=None)
-    # Further down, it takes two usual headings to show that all above them is a title.
-    best = max(wide, key=lambda i: known(top[i]) - 1.5 * (i != wide[0]))
-    if known(top[best]):
+        labels = [i for i in wide if False in numbers(top[i]) or score(top[i]) or not top[i][0]]
+        above = [i for i in labels if i < start and (score(top[i]) or _filled(top[i]) >= width - 1)]
+        return max(above, key=lambda i: (score(top[i]) > 0, i), default=None)
+    # Prefer the first wide row. A later row needs a score of 2 more to make those above it titles.
+    best = max(wide, key=lambda i: score(top[i]) - 1.5 * (i != wide[0]))
+    if score(top[best]):
         return best
     at = (full or wide)[0]
     return (
@@ -360,7 +361,7 @@ def _heading_row(rows: Sequence[Row], choice: Choice, spreadsheet: bool) -> int 
 
 
 def _is_set_off(row: Row, below: Sequence[Row]) -> bool:
-    """Whether `row` has more capitals than what is below it, or has words above sentences."""
+    """Return whether `row` is more capitalised than those `below`, or has words above sentences."""
 
     def capitals(cell: str) -> int:
         return cell[0].isupper() + (cell.isupper() and len(cell) > 1)
@@ -372,7 +373,7 @@ def _is_set_off(row: Row, below: Sequence[Row]) -> bool:
 
 
 def _run_on(rows: Sequence[Row], spreadsheet: bool) -> bool:
-    """Whether entries run on from cell to cell, as in a paragraph, and stand in no columns."""
+    """Return whether entries flow from cell to cell, as in a paragraph, rather than in columns."""
     some = [row for row in sample(rows) if not row[-1].endswith(":")]
     filled = sample([cell for row in some for cell in row if cell])
     width = commonest(map(len, some))
@@ -385,7 +386,7 @@ def _run_on(rows: Sequence[Row], spreadsheet: bool) -> bool:
 
 
 def _every_cell(rows: Sequence[Row], top: int | None, choice: Choice, spreadsheet: bool) -> Entries:
-    """Headings, if there are any, are the topics of the cells below them."""
+    """Return every cell as an entry. A column's heading, if any, is the clue of its cells."""
     if choice.column == "topics" and top is None:
         top = next((i for i, row in enumerate(rows) if _filled(row) > 1), 0)
     if top is None:
@@ -401,7 +402,7 @@ def _every_cell(rows: Sequence[Row], top: int | None, choice: Choice, spreadshee
 
 
 def _rejoined(rows: Sequence[Row], headings: Row, delimiter: str) -> Sequence[Row]:
-    """A row is too long if a cell held the delimiter unquoted. Only a last clue can be mended."""
+    """Rejoin cells that an unquoted delimiter split. This works only for a final clue column."""
     width = len(headings) or commonest(map(len, sample(rows)))
     long = [row for row in rows if len(row) > width and any(row[width:])]
     if not (delimiter and long and width > 1):
@@ -416,7 +417,7 @@ def _rejoined(rows: Sequence[Row], headings: Row, delimiter: str) -> Sequence[Ro
 
 
 def _without_margins(rows: Sequence[Row]) -> Sequence[Row]:
-    """The rows of a table, less the titles above and notes below it, which fill a single cell."""
+    """Drop the titles above a table and the notes below it, which fill only the first cell."""
     wide = commonest(map(_filled, sample(rows))) > 1
 
     def is_margin(row: Row) -> bool:
@@ -432,14 +433,14 @@ def _word_column(columns: list[Column]) -> Column:
     ]
     texts = texts or [max(columns, key=lambda column: column.share(is_entry))]
     texts = [column for column in texts if not is_aside(column.heading)] or texts
-    # A label such as "noun" or "Autumn" repeats.
+    # Set aside columns that mostly repeat, since they hold labels such as "noun" or "Autumn".
     varied = [column for column in texts if 2 * len(set(column.some)) > len(column.some)] or texts
     named = [c for c in varied if WORDS.within(c.heading)]
     named = [c for c in named if not any(kind.within(c.heading) for kind in ASIDES)]
     for found in texts, named, [c for c in named if normalise(c.heading) in ("word", "words")]:
         if len(found) == 1:
             return found[0]
-    # Flash cards: words, and then what is said of them. Titles and lists could be secrets.
+    # Accept flash cards: words, then definitions. A column of titles or lists could be the secrets.
     first, *rest = varied
     clues = [c for c in rest if c.is_longer_than(first) and c.share(ITEMS.fullmatch) < 0.5]
     are_words = not rest or first.share(lambda c: is_single_word(c.partition(",")[0])) >= 0.5
@@ -461,25 +462,25 @@ def _clue_columns(columns: list[Column], words: Column) -> list[Column]:
     for kind in HINTS, MEANINGS, TOPICS:
         if headed := [c for c in texts if kind.within(c.heading)]:
             return [max(headed, key=lambda column: column.heading in kind)]
-    # A topic stands before its secrets, and repeats.
+    # Fall back on a topic column: one that comes before the secrets and repeats its values.
     before = [c for c in texts if c.number < words.number and not NAMES.within(c.heading)]
     return longer or [c for c in before if 1 < len(set(c.some)) <= len(c.some) / 2][:1]
 
 
 def _count_column(columns: list[Column], words: Column, doubts: list[str]) -> Column | None:
-    """By its heading, or else by its look, which may add to `doubts`."""
+    """Find the count column by its heading, or else by its values, which may add to `doubts`."""
     columns = [c for c in columns if c.is_numeric and not NOT_COUNTS.within(c.heading)]
     columns = [c for c in columns if c.heading not in ("#", "№") and not _are_sizes(c, words.cells)]
     if headed := [c for c in columns if COUNTS.within(c.heading) and (c.numbers > 0).any()]:
-        return _only(headed)
+        return _sole_counts(headed)
     columns = [c for c in columns if len(set(c.numbers)) > 1]
-    # Ids and numbering stand before the words. The same after them could be small counts.
+    # Increasing numbers before the words look like ids. After the words they could be counts.
     ids = [c for c in columns if c.number < words.number and (np.diff(c.numbers) > 0).all()]
     varied = [column for column in columns if not _are_ranks(column.numbers)]
     counted = [column for column in varied if _are_counts(column.numbers, column in ids)]
     if not (candidates := counted or varied or [c for c in columns if c.number > words.number][:1]):
         return None
-    chosen = _only(candidates)
+    chosen = _sole_counts(candidates)
     plain = not chosen.heading and chosen in varied and chosen not in ids
     taken = bool(counted) or (plain and chosen.numbers.min() >= 0)
     if chosen.heading or not counted:
@@ -489,28 +490,29 @@ def _count_column(columns: list[Column], words: Column, doubts: list[str]) -> Co
 
 
 def _are_sizes(column: Column, texts: Row) -> bool:
-    """Whether it gives each entry's number of words or letters, as a game's wordCount does."""
+    """Return whether `column` is each entry's length in words or letters, such as wordCount."""
     sizes = ((len(x.split()), len(words_in(x)), len(x), len("".join(words_in(x)))) for x in texts)
     return all(value in size for value, size in zip(column.values, sizes, strict=True))
 
 
 def _are_ranks(numbers: np.ndarray) -> bool:
-    """Whole numbers that fill their range, each once. Fewer than five could do so by chance."""
+    """Return whether `numbers` are mostly consecutive integers, in order or shuffled."""
     steps, sorted_steps = np.diff(numbers), np.diff(np.sort(numbers))
+    # Fewer than five counts could be a shuffled range by coincidence.
     shuffled = len(numbers) >= 5 and (steps > 0).any() and (sorted_steps == 1).mean() > 0.9
     return bool(not (numbers % 1).any() and ((steps == 1).mean() > 0.7 or shuffled))
 
 
 def _are_counts(numbers: np.ndarray, could_be_ids: bool) -> bool:
-    """Counts spread tenfold, unlike years, and the largest is far above the median, unlike ids."""
+    """Detect counts: a tenfold spread, unlike years, and a max far above the median, unlike ids."""
     counts = numbers[numbers > 0]
     if not len(counts) or numbers.min() < 0 or counts.max() < 10 * counts.min():
         return False
     return bool(counts.max() >= 3 * np.median(counts)) if len(counts) >= 5 else not could_be_ids
 
 
-def _only(columns: Sequence[Column]) -> Column:
-    """The first, if the others say the same in another unit."""
+def _sole_counts(columns: Sequence[Column]) -> Column:
+    """Return the first column if the others are proportional to it, or else raise an error."""
     first, *others = (c.numbers / abs(c.numbers).max(initial=1e-300) for c in columns)
     if all(len(other) == len(first) and np.allclose(first, other, atol=0.01) for other in others):
         return columns[0]

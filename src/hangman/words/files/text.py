@@ -1,4 +1,4 @@
-"""Cutting plain text and CSV into rows: one entry a line, several a line, or a table."""
+"""Splits plain text and CSV into rows: one entry per line, several per line, or a table."""
 
 import csv
 import html
@@ -12,7 +12,7 @@ from itertools import groupby, takewhile
 from hangman.runtime import limits
 from hangman.runtime.errors import HangmanError
 from hangman.words.files.entries import (
-    SENTENCE,
+    SENTENCE_WORDS,
     Entries,
     commonest,
     is_number,
@@ -28,11 +28,11 @@ from hangman.words.files.table import COLUMN_OPTION, Choice, Row, entries_in_row
 Splitter = Callable[[str], Row]
 
 CSV_MARKS = "\t|;,"
-# Each with the text that joins two cells again.
+# Other delimiters, as {pattern: the text that rejoins two cells}.
 OTHER_MARKS = {r"\s(?:--?|[–—→/•·]|[-=]>)\s": " - ", ":": ": ", "=": " = "}
-# A cell that no delimiter would part further.
+# A cell with no digit or delimiter left in it.
 PLAIN = re.compile(r"(?!.*(\s\s|\s[-–—]\s))([^\d\t|;,:=]+)")
-# Not #REF!, #1 or a column headed #.
+# Matches a comment line, but not #REF!, #1 or a column headed #.
 COMMENT = re.compile(r'#(?!(\d*|[A-Z/0]+[!?]|N/A)[,;\t]"?\w|\d+ \w+$)|//')
 NO_ENTRY = re.compile(r"\[[\w ]+\]$|```|[-=|:+*_ ]+$")  # sections, code fences and rules
 PROGRAM = re.compile(r"[\w :\[\]<>.]{1,80}=\s*[\[{(]")
@@ -44,7 +44,7 @@ QUOTES = ('""', "''", "“”")
 
 def entries_in_csv(text: str, choice: Choice) -> Entries:
     lines = [x for x in text.splitlines() if x.strip() and not COMMENT.match(x)]
-    lines = lines[1:] if text.startswith("sep=") else lines  # Excel names its delimiter
+    lines = lines[1:] if text.startswith("sep=") else lines  # skip Excel's delimiter line
     starts = {mark: _csv_rows(lines[:400], mark) for mark in CSV_MARKS}
     headed = [m for m, rows in starts.items() if rows and rows[0][1:] and is_heading(rows[0][0])]
     mark = max(headed or CSV_MARKS, key=lambda mark: _score(starts[mark]))
@@ -59,16 +59,16 @@ def entries_in_text(text: str, choice: Choice, spreadsheet: bool = False) -> Ent
     written = _lines(TOPIC.sub("\\1\n", text) if choice.column == "all" else text)
     lines = pieces = list(filter(None, written))
     whole = choice.column == "lines"
-    lines, unmarked = (without_markers(lines), []) if whole else _listed(lines)
+    lines, unmarked = (without_markers(lines), []) if whole else _list_items(lines)
     if not (lines := list(filter(str.strip, lines))):
         return Entries([])
     longest = max(lines, key=len)
     require_at_most(sum(map(longest.count, ",; \t")), limits.LIST_LINES, "cells in a line")
     lines = _cards(lines[0]) if len(lines) == 1 and not whole else lines
-    cut = _cut(lines, choice)
+    cut = _split_rows(lines, choice)
     choice = replace(choice, column=None) if whole else choice
     if cut and text.startswith("#separator:") and len(cut[0][0]) > 1:
-        # Anki names its own columns. Of the rest, the first is a card's front, and then its back.
+        # Anki's header lists its metadata columns. The first two others are front and back.
         taken = re.findall(r"^#\w+ column:(\d+)", text, re.MULTILINE)
         front, back, *_ = (n for n in "12345678" if n not in taken)
         has_back = not choice.column and any("".join(row[int(back) - 1 :][:1]) for row in cut[0])
@@ -90,7 +90,7 @@ def entries_in_text(text: str, choice: Choice, spreadsheet: bool = False) -> Ent
 
 
 def _lines(text: str) -> list[str]:
-    """Without comments and the like. A blank line is kept as an empty one."""
+    """Return the lines without comments, section names and rules. Blank lines stay, as ''."""
     if not re.search(r"[^a-zA-Z0-9\t\r\n]", text):  # as in most large lists
         return text.splitlines()
     lines = []
@@ -98,21 +98,21 @@ def _lines(text: str) -> list[str]:
         if line.isalpha() or not (bare := line.strip()):
             lines.append(line.strip())
         elif not (COMMENT.match(bare) or NO_ENTRY.match(bare)):
-            in_table = bare[0] == "|" == bare[-1]  # of Markdown
+            in_table = bare[0] == "|" == bare[-1]  # a row of a Markdown table
             lines.append(bare[1:-1] if in_table else line.partition(" # ")[0].rstrip(" "))
     if PROGRAM.match(next(filter(None, lines), "")):
         raise HangmanError("is a program's source. Save its words as JSON, or one a line.")
     return lines
 
 
-def _listed(lines: list[str]) -> tuple[list[str], list[str]]:
-    """The lines without markers and blanks, and those that lack the marker which most have.
+def _list_items(lines: list[str]) -> tuple[list[str], list[str]]:
+    """Strip list markers and worksheet blanks. Also return unmarked lines, if most are marked.
 
-    Of those, a single word could be an item and stays. The rest are titles and instructions.
+    An unmarked single word could be an item, and is kept. Titles and instructions are dropped.
     """
     if "".join(lines[:400]).replace("\t", "").isalnum():
         return without_markers(lines), []
-    # 1. ad hoc 2. balcony
+    # Split a line that holds several numbered items, as in "1. ad hoc 2. balcony".
     numbers = [int(n) for x in lines if NUMBERING.match(x.strip()) for n in NUMBERING.findall(x)]
     if numbers and sorted(numbers) == list(range(min(numbers), min(numbers) + len(numbers))):
         parted = (NUMBERING.sub("\n\\g<0>", x) if NUMBERING.match(x.strip()) else x for x in lines)
@@ -129,7 +129,7 @@ def _listed(lines: list[str]) -> tuple[list[str], list[str]]:
 
 
 def _cards(line: str) -> list[str]:
-    """The rows of a flash-card export that has one line: fig,a fruit;cat,a pet."""
+    """Split a one-line flash-card export, such as "fig,a fruit;cat,a pet", into its cards."""
     for between in ";|,\t":
         cards = [card for card in line.split(between) if card.strip()]
         for within in ("\t", ",", ";", "|", " - ", " – ", ":", "="):
@@ -139,9 +139,9 @@ def _cards(line: str) -> list[str]:
     return [line]
 
 
-def _cut(lines: Sequence[str], choice: Choice) -> tuple[Sequence[Row], str] | None:
-    """The rows, and the delimiter that most lines hold and that best sets their first text off."""
-    some = [re.sub(r'=""(.*?)""', "", line) for line in sample(lines)]  # a tag in a quoted cell
+def _split_rows(lines: Sequence[str], choice: Choice) -> tuple[Sequence[Row], str] | None:
+    """Return (rows, delimiter) for the best-scoring delimiter, or None if none fits."""
+    some = [re.sub(r'=""(.*?)""', "", line) for line in sample(lines)]  # quoted HTML attributes
     some = [without_markup(line).strip() for line in some]
     some = [line for line in some if not line.endswith(":")] or some
     whole = choice.column == "lines"
@@ -155,12 +155,12 @@ def _cut(lines: Sequence[str], choice: Choice) -> tuple[Sequence[Row], str] | No
     splitters = splitters[-2:-1] if whole else splitters
     split, mark = max(splitters, key=lambda pair: _score(list(map(pair[0], some))))
     if not _score(list(map(split, some))) or (whole and choice.weights == "none"):
-        if whole or not _spaces_part_words(some, choice):
+        if whole or not _spaces_delimit(some, choice):
             return None
         split, mark = str.split, " "
     if mark in tuple(CSV_MARKS):
         rows = _csv_rows(lines, mark)
-        # A mark that ends every row is an empty column, unless single words run on, as in "a; b;".
+        # Drop the empty column after a trailing delimiter, unless words run on, as in "a; b;".
         runs_on = f"{mark} " in some[0] and all(" " not in cell for cell in rows[0])
         if not runs_on and all(len(row) == len(rows[0]) and not row[-1] for row in rows):
             rows = [row[:-1] for row in rows]
@@ -169,33 +169,34 @@ def _cut(lines: Sequence[str], choice: Choice) -> tuple[Sequence[Row], str] | No
 
 
 def _score(rows: Sequence[Row]) -> int:
+    """Score a split: 0 unless most rows split, else 1 + the rows whose first text is `PLAIN`."""
     split = [row for row in rows if len(row) > 1]
-    # A line that ends in the delimiter speaks for the next one too.
+    # A line that ends in the delimiter counts twice, since it continues on the next line.
     if 2 * (len(split) + sum(not row[-1] for row in split)) <= len(rows):
         return 0
     firsts = (next((c for c in row[:9] if any(map(str.isalpha, c[:99]))), "") for row in split)
     return 1 + sum(bool(PLAIN.fullmatch(first[:99])) for first in firsts)
 
 
-def _spaces_part_words(lines: Sequence[str], choice: Choice) -> bool:
-    """Spaces are part of a phrase, except in a file of one line, or where the user says so."""
+def _spaces_delimit(lines: Sequence[str], choice: Choice) -> bool:
+    """Return whether spaces separate entries: in a one-line file, or if --column implies it."""
     rows = [line.split() for line in lines]
     width = commonest(map(len, rows))
     if choice.column == "all" or len(rows) == 1:
         return True
     if choice.column is not None:
         return width > 1 and share(len(row) == width for row in rows) >= 0.9
-    # Sayings repeat their words, and are full of short ones.
+    # Refuse long lines that do not look like sayings, which repeat words and use many short ones.
     words = [word for row in rows for word in row]
     varied = len(set(words)) > 0.95 * len(words) and share(len(w) < 3 for w in words) < 0.05
-    if varied and share(len(row) >= SENTENCE for row in rows) >= 0.5:
+    if varied and share(len(row) >= SENTENCE_WORDS for row in rows) >= 0.5:
         remedy = f"With {COLUMN_OPTION}, say all if each is a secret, or lines for phrases."
         raise HangmanError(f"has several words on a line, as in {lines[0][:40]!r}. {remedy}")
     return False
 
 
 def _around_numbers(lines: Sequence[str], one_text: bool) -> Splitter:
-    """At the spaces that set off the numbers which most lines begin and end with."""
+    """Return a splitter that separates the numbers which most lines start or end with."""
 
     def leading(parts: Row) -> int:
         return len(list(takewhile(is_number, parts)))
@@ -224,7 +225,7 @@ def _around_numbers(lines: Sequence[str], one_text: bool) -> Splitter:
 def _csv_rows(lines: Sequence[str], mark: str) -> list[Row]:
     if mark == ";":
         lines = [re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), x) for x in lines]
-    # A quoted cell may span lines. If a quote is never closed, each line stands alone.
+    # A quoted cell may span lines. If a quote is never closed, parse each line separately.
     with suppress(csv.Error):
         ended = (line + "\n" for line in lines)
         rows = csv.reader(ended, delimiter=mark, skipinitialspace=True, strict=True)
@@ -233,7 +234,7 @@ def _csv_rows(lines: Sequence[str], mark: str) -> list[Row]:
 
 
 def _csv_line(line: str, mark: str) -> Row:
-    with suppress(csv.Error):  # a cell past the module's limit is no entry
+    with suppress(csv.Error):  # a cell over csv's field size limit cannot be an entry
         return list(map(_unquoted, *csv.reader([line], delimiter=mark, skipinitialspace=True)))
     return (line,)
 

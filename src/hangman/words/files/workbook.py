@@ -1,4 +1,4 @@
-"""From a spreadsheet's workbook to the rows of the sheets that are asked for."""
+"""Reads the requested sheets of a spreadsheet workbook into entries."""
 
 import io
 import math
@@ -40,13 +40,14 @@ def entries_in_workbook(content: bytes, choice: Choice) -> Entries:
             sheet = workbook.get_sheet_by_name(name)
             require_at_most(sheet.height * sheet.width, limits.LIST_CELLS, STRAY)
             rows = filter(any, sheet.to_python())
-            # A spreadsheet makes a truth value of the word "true".
+            # A spreadsheet stores the word "true" as a boolean, so turn booleans back into words.
             return [[str(x) if isinstance(x, bool) else as_cell(x) for x in row] for row in rows]
 
         shown = calamine.SheetVisibleEnum.Visible
         names = [sheet.name for sheet in workbook.sheets_metadata if sheet.visible == shown]
+        # calamine warns about its default handling of merged cells.
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-            entries = _in_sheets(names, rows_of, choice)  # it warns of merged cells' default
+            entries = _in_sheets(names, rows_of, choice)
     except (calamine.CalamineError, BadZipFile, KeyError, ElementTree.ParseError) as error:
         raise HangmanError(f"cannot be read as a workbook: {error}.") from None
     entries.unused += (f"the hidden sheet {x!r}" for x in workbook.sheet_names if x not in names)
@@ -69,7 +70,7 @@ def _in_sheets(names: list[str], rows_of: Callable[[str], list], choice: Choice)
     whole = Entries([], [], [], "every sheet", None, "its sheets, or their names")
     for name in names:
         sheet = None
-        with suppress(HangmanError):  # its columns are all alike
+        with suppress(HangmanError):  # if no one column holds the words, read every cell below
             sheet = read(name, column.strip() or None)
         sheet = sheet or read(name, column.strip() or "all")
         sheet.clues = sheet.clues or [name] * len(sheet.texts)
@@ -82,7 +83,7 @@ def _in_sheets(names: list[str], rows_of: Callable[[str], list], choice: Choice)
 
 
 def _xlsx_cells(book: ZipFile, name: str) -> int:
-    """How many cells calamine would allocate: the rectangle up to the sheet's farthest value."""
+    """Return how many cells calamine would allocate: the rectangle up to the farthest value."""
     sheets = ElementTree.fromstring(book.read("xl/workbook.xml")).iterfind(".//{*}sheet")
     ids = {x for s in sheets if s.get("name") == name for k, x in s.items() if k.endswith("}id")}
     links = ElementTree.fromstring(book.read("xl/_rels/workbook.xml.rels"))
@@ -95,7 +96,7 @@ def _xlsx_cells(book: ZipFile, name: str) -> int:
 
 
 def _ods_cells(sheet: bytes) -> int:
-    """The same for an .ods, which writes a run of like rows or cells once, with its length."""
+    """Return how many cells an .ods sheet expands to. Rows and cells are run-length encoded."""
 
     def extent(xml: bytes, tag: bytes, unit: bytes) -> int:
         xml = xml[: max(0, xml.rfind(b"office:value-type"))]
