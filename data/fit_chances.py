@@ -40,7 +40,7 @@ def turns(guesser: Guesser, secrets: list[str], lives: list[int]) -> tuple[Tenso
 
     They hold the turn's flattened `Prospects`, its game's index, and whether that game was won.
     """
-    policy, alphabet, rows = guesser._policy.with_memory(), Alphabet(guesser.alphabet), []
+    policy, alphabet, rows = guesser._policy.with_score_cache(), Alphabet(guesser.alphabet), []
     engine = policy.engine
     codes = alphabet.encode([as_played(secret, alphabet) for secret in secrets])
     games = Games.deal(torch.from_numpy(codes), len(alphabet), torch.tensor(lives))

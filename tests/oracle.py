@@ -8,7 +8,7 @@ import torch
 from hangman.game import Games
 from hangman.ngram.belief import Belief
 from hangman.play.board_text import Position
-from hangman.play.hint import board_of
+from hangman.play.hint import encode_positions
 
 
 def mask(secret, guessed):
@@ -74,7 +74,9 @@ def kneser_ney(words, letters, order):
 
 def boards(alphabet, *positions):
     """A batch from (mask, guessed) pairs."""
-    return board_of([Position.read(*position, alphabet) for position in positions], alphabet)
+    return encode_positions(
+        [Position.read(*position, alphabet) for position in positions], alphabet
+    )
 
 
 def belief(alphabet, weights, log_mass=0.0, listed=False):

@@ -16,7 +16,7 @@ from hangman.models.evidence import Evidence
 from hangman.models.modelfile import load_model
 from hangman.models.network import probabilities
 from hangman.models.speller import Speller
-from hangman.ngram.belief import ScoreMemory, Shortlist, mix
+from hangman.ngram.belief import ScoreCache, Shortlist, mix
 from hangman.ngram.listed import Lexicon, WeightedUnion, bayes_rule
 from hangman.ngram.tables import SearchConfig, Tables
 from hangman.words.alphabet import Alphabet
@@ -152,7 +152,7 @@ def test_a_board_is_answered_alike_alone_and_in_any_batch(engine, words):
 
 
 def test_a_turn_recalls_earlier_turns_scores_each_in_its_own_place():
-    memory, asked = ScoreMemory(), []
+    memory, asked = ScoreCache(), []
 
     def score(spellings):
         asked.append(" ".join(map(ABC.decode, spellings.tolist())))

@@ -2,7 +2,7 @@
 
 `Guesser` plays with a trained model, and `Round` hosts a game for a person. To train a model,
 `Simulator` generates partly revealed words, `BiLSTM` predicts their hidden letters, and `evaluate`
-plays held-out words. The names in `__all__` are public; every submodule is internal.
+plays held-out words. The names in `__all__` and `hangman.env` are public; the rest is internal.
 
 Shapes, throughout the package: B boards, L slots (letter positions), A letters in the alphabet,
 W spellings in the beam, N words, D hidden size.

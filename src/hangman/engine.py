@@ -23,7 +23,7 @@ from hangman.models.modelfile import ModelFile
 from hangman.models.network import config_of, device_of, is_built_in, probabilities
 from hangman.models.speller import Speller
 from hangman.ngram.beam import Search, with_letter_frequency
-from hangman.ngram.belief import Belief, ScoreMemory, Shortlist, Source, in_chunks, mix
+from hangman.ngram.belief import Belief, ScoreCache, Shortlist, Source, in_chunks, mix
 from hangman.ngram.listed import bayes_rule, restrict_to_favourite
 from hangman.ngram.lookahead import win_probs
 from hangman.ngram.tables import Ngrams, SearchConfig, Tables
@@ -45,7 +45,7 @@ class Engine:
     ngrams: Ngrams | None = None  # the n-gram models whose predictions the speller reads
     listed: Source | None = None  # gives the posterior over the listed words
     listed_prior: float = 0  # the prior probability that the secret is a listed word
-    memory: ScoreMemory | None = None  # a cache of the speller's scores, set by `with_memory`
+    memory: ScoreCache | None = None  # a cache of the speller's scores, set by `with_score_cache`
 
     def stages(self, board: Board) -> Iterator[tuple[str, Belief]]:
         """Yield each stage's name and belief. A skipped stage yields the previous belief."""
@@ -59,7 +59,7 @@ class Engine:
         if self.network is not None:
             evidence = Evidence.of(directions) if config_of(self.network).evidence else None
             slots, letters = probabilities(self.network, board, evidence)
-            belief = belief.moved_toward(slots, letters, self.network_share)
+            belief = belief.interpolated(slots, letters, self.network_share)
         yield "network", belief
 
         if self.speller and self.ngrams:
@@ -120,9 +120,9 @@ class Engine:
             self.memory.end_turn()
         return guesses
 
-    def with_memory(self) -> "Engine":
+    def with_score_cache(self) -> "Engine":
         """Return a copy for one batch of games, which caches the speller's scores across turns."""
-        return replace(self, memory=ScoreMemory())
+        return replace(self, memory=ScoreCache())
 
     def probs(self, board: Board) -> Tensor:
         """Return the probability [B, A] that each letter is in the word."""

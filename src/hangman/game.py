@@ -78,9 +78,9 @@ class Policy(Protocol):
     def __call__(self, board: Board) -> Tensor:
         """Return one letter for each board, as [B] int64.
 
-        A policy may also define `with_memory()`, which returns a copy for one batch of games that
-        caches work between turns and makes the same guesses. A policy that runs faster with its
-        games on a GPU names that device in the attribute `games_device`.
+        A policy may also define `with_score_cache()`, which returns a copy for one batch of games
+        that caches work between turns and makes the same guesses. A policy that runs faster with
+        its games on a GPU names that device in the attribute `games_device`.
         """
 
 
@@ -170,7 +170,7 @@ def rollout(
     policy: Policy, games: Games, watch: Callable[[Games], None] = lambda games: None
 ) -> Outcome:
     """Play every game to its end. `watch` is called with the unfinished games before each turn."""
-    policy = policy.with_memory() if hasattr(policy, "with_memory") else policy
+    policy = policy.with_score_cache() if hasattr(policy, "with_score_cache") else policy
     start = games.board
     won, lives = games.won(), start.lives.clone()
     guesses = torch.full_like(start.guessed, PAD, dtype=torch.int16)

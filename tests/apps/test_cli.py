@@ -81,7 +81,7 @@ def test_fold_accents_plays_e_for_its_accented_forms(hangman, monkeypatch):
     def probs(language):
         return dict.fromkeys(Alphabet(language.letters).fold(words).split(), 1.0)
 
-    monkeypatch.setattr("hangman.play.languages.vocabulary.mixture_of_kinds", probs)
+    monkeypatch.setattr("hangman.play.languages.vocabulary.pick_probs", probs)
     monkeypatch.setattr("hangman.play.languages.vocabulary.version", lambda package: words)
     accented = hangman("solve", "été", "--language", "fr", "--json").json()
     folded = hangman("solve", "été", "--language", "fr", "--fold-accents", "--json").json()

@@ -385,6 +385,9 @@ def test_typed_lives_hold_in_either_order_and_through_a_correction(page):
     for board, misses, left in [("k_t_", "xyq", 3), ("g_t_", "xyqj", 2), ("_i___e", "x", 5)]:
         type_board(page, board, misses)
         assert lives() == left
+    page.fill("#hints-lives", "2")
+    type_board(page, "_i_n__", "q")  # a like board, but with other misses
+    assert lives() == 5
     page.fill("#hints-misses", "xy")
     page.focus("#hints-lives")  # before the reply
     assert lives() == 4

@@ -20,7 +20,7 @@ from hangman.evaluation import charts, outputs
 from hangman.evaluation.measures import summary_of
 from hangman.evaluation.report import assemble, distinct
 from hangman.game import play
-from hangman.grading.labels import feedback_files, shortened
+from hangman.grading.labels import feedback_files, short_labels
 
 LIVES, LONG = 26, 11
 LONG_NAME = "María de los Ángeles Fernández-Wolfeschlegelstein"
@@ -164,7 +164,7 @@ def test_a_students_page_has_their_failed_statements_and_accuracy_by_turn(graded
     ],
 )
 def test_a_label_drops_what_all_share_and_cuts_no_name(paths, expected):
-    assert list(shortened([f"{p}:guess" for p in paths.split()]).values()) == expected.split()
+    assert list(short_labels([f"{p}:guess" for p in paths.split()]).values()) == expected.split()
 
 
 def test_no_two_guessers_share_a_label_or_a_page():

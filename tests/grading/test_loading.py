@@ -217,7 +217,10 @@ LAYOUTS = {
         0,
     ),
     "pools and pickles": ({"hw1.v2.ipynb": notebook(OWN_FUNCTION, guesser())}, 0),
-    "exit": ({"hw.py": f"{guesser()}if __name__ == '__main__': 1 / 0\nexit(0)\ndel guess"}, 0),
+    "exit": (
+        {"hw.py": f"{guesser()}def f(): return __name__ == '__main__'\nexit(f())\ndel guess"},
+        0,
+    ),
     "failing unittest": (
         {
             "hw.py": f"{guesser()}import unittest\nclass T(unittest.TestCase):\n"

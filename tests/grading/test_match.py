@@ -6,7 +6,7 @@ import pytest
 from entrants import first_error, match_of, played, write
 from reports import ALPHABET, ORDER, guesser
 
-from hangman.grading.match import FATAL_IN_A_ROW, WORTH_A_PROCESS, Match
+from hangman.grading.match import FATAL_IN_A_ROW, MIN_SECONDS_SAVED, Match
 
 
 def test_an_endless_loop_is_stopped_after_a_few_games(tmp_path):
@@ -82,7 +82,9 @@ def test_extra_processes_play_only_for_an_entrant_that_keeps_no_state(
     tmp_path, monkeypatch, top, body, processes
 ):
     monkeypatch.setattr("hangman.grading.match.Terms.order", lambda terms: list(range(8)))
-    monkeypatch.setattr(Match, "seconds_to_gain", lambda m: 9 * (m.finished == 2 > m.extras + 1))
+    monkeypatch.setattr(
+        Match, "seconds_saved_by_extra", lambda m: 9 * (m.finished == 2 > m.extras + 1)
+    )
     gate, usual = tmp_path / "gate", Match.help
     monkeypatch.setattr(Match, "help", lambda match: (usual(match), gate.touch()))
     stall = STALL.format(length=len(SECRETS[2]), gate=str(gate))
@@ -103,4 +105,4 @@ def test_only_a_slow_entrant_is_worth_another_process(tmp_path):
     match.is_over, match._played, match._load_seconds = False, 2, 1
     for seconds, is_worth in [(0.01, False), (1, True)]:
         match.games[0].seconds = match.games[1].seconds = seconds
-        assert (match.seconds_to_gain() > WORTH_A_PROCESS) == is_worth
+        assert (match.seconds_saved_by_extra() > MIN_SECONDS_SAVED) == is_worth

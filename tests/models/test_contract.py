@@ -10,7 +10,7 @@ from torch import nn
 from torch.testing import assert_close
 
 from hangman import BiLSTM, Guesser, HangmanError, Simulator, evaluate
-from hangman.models.network import complete
+from hangman.models.network import as_logits
 
 LETTERS = "abcdefghijklmnopqrstuvwxyz"
 SMALL = {"width": 8, "blocks": 1}
@@ -86,7 +86,7 @@ def test_every_interface_plays_a_network_through_its_own_call(network, words):
 def test_a_batchs_loss_trains_the_letters_that_are_played(network, batches):
     def letters_loss():
         batch = batches[0]
-        letters = complete(network.eval()(*batch[:3]), batch.slots, batch.guessed)[1]
+        letters = as_logits(network.eval()(*batch[:3]), batch.slots, batch.guessed)[1]
         return nn.functional.binary_cross_entropy_with_logits(letters, batch.letter_probs)
 
     before, optimizer = letters_loss(), torch.optim.Adam(network.parameters(), 0.02)

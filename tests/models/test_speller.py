@@ -14,8 +14,8 @@ from hangman.models.layers import transfer
 from hangman.models.modelfile import load_model
 from hangman.models.speller import Speller, SpellerConfig
 from hangman.ngram.tables import SearchConfig, Tables
-from hangman.training.data import Epochs
-from hangman.training.validation import Trial, choice_weights, fit_blend
+from hangman.training.data import SpellerBatches
+from hangman.training.validation import BlendData, fit_blend, fit_conditional_logit
 from hangman.words.wordlist import WordList
 
 SHAPE = SpellerConfig(8, 2, 0, [2, 5])
@@ -68,7 +68,7 @@ def test_a_word_is_read_as_if_its_fold_had_never_been_listed(speller, ngrams, wo
 
 def test_an_epoch_has_every_word_once_with_its_fold(words):
     few = words.sample(10, 0)
-    epochs = Epochs(few, words.alphabet, 3, 0)
+    epochs = SpellerBatches(few, words.alphabet, 3, 0)
     codes, folds = map(torch.cat, zip(*(epochs.batch(n, 4) for n in range(5)), strict=True))
     seen = [words.alphabet.decode(row) for row in codes.tolist()]
     assert sorted(seen[:10]) == sorted(seen[10:]) == few.words and seen[:10] != seen[10:]
@@ -81,7 +81,7 @@ def test_the_mix_recovers_the_weights_that_made_the_choices():
     filled = (torch.arange(6) < 5).expand(3000, -1)
     logits = (scores[..., 0] + scores @ truth).masked_fill(~filled, -torch.inf)
     answers = logits.softmax(1).multinomial(1)[:, 0]
-    assert_close(choice_weights(scores, filled, answers), truth, atol=0.12, rtol=0)
+    assert_close(fit_conditional_logit(scores, filled, answers), truth, atol=0.12, rtol=0)
 
 
 def test_the_speller_equals_a_plain_lstm_over_each_spelling(speller, ngrams, words):
@@ -129,14 +129,14 @@ def test_the_board_networks_share_follows_how_right_it_is(late_games, ngrams):
     speller, shares = Speller(26, SHAPE), []
     for reach in (1, 2, -1):  # right, twice as bold as it should be, and wrong
         letters = search.letters.lerp(truth, reach)
-        fit_blend(speller, [Trial.of(games, search, letters, speller, ngrams)], 300)
+        fit_blend(speller, [BlendData.of(games, search, letters, speller, ngrams)], 300)
         shares.append(float(speller.board_share))
     assert shares == pytest.approx([0.75, 0.375, 0], abs=1e-4)
 
 
 def test_the_mix_is_fitted_to_each_boards_own_secret(late_games, speller, ngrams):
     games, search = late_games
-    trial = Trial.of(games, search, search.letters, speller, ngrams)
+    trial = BlendData.of(games, search, search.letters, speller, ngrams)
     chosen = trial.scores[torch.arange(len(trial.answers)), trial.answers, 1:]
     gaps = torch.cdist(chosen, speller.log_probs(ngrams, games.secrets), p=1)
     distances, secrets = gaps.min(1)

@@ -81,7 +81,7 @@ def test_every_accented_letter_has_a_letter_that_shows_it():
 
 def test_base_forms_things_and_countries_are_likelier_than_they_are_written():
     malay = LANGUAGES["ms"]
-    probs, written = vocabulary.mixture_of_kinds(malay), vocabulary.word_frequencies(malay)
+    probs, written = vocabulary.pick_probs(malay), vocabulary.word_frequencies(malay)
 
     def boost(word):
         return probs[word] / written[word] ** vocabulary.FREQUENCY_POWER

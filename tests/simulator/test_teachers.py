@@ -93,7 +93,7 @@ def test_it_draws_unlisted_words_by_the_geometric_mean_of_both_directions(run, d
 @pytest.fixture(scope="module")
 def taught(run):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(bank, "LEAST_ROUND", 9)
+        patch.setattr(bank, "MIN_ROUND_BATCHES", 9)
         return Simulator(batch_size=24, teacher=run, bank=1500, varied=0.3, short=0.5)
 
 

@@ -20,7 +20,7 @@ def against_torch(device="cpu"):
     flat, weights = torch.randn(14, 6).to(device).requires_grad_(), torch.randn(14, 10).to(device)
 
     def outcome(layout):
-        output = layout.recur(rnn, flat)
+        output = layout.run_rnn(rnn, flat)
         return output, *torch.autograd.grad((output * weights).sum(), [flat, *rnn.parameters()])
 
     tolerance = 1e-5 if device.type == "cpu" else 1e-2  # cuDNN rounds to TF32

@@ -10,7 +10,7 @@ from torch import nn
 
 from hangman.game import Games
 from hangman.models.modelfile import BEST, LAST, load_model
-from hangman.runtime.files import sole_writer
+from hangman.runtime.files import lock_folder
 from hangman.training import validation
 from hangman.training.optimizer import Muon
 from hangman.training.validation import Validation, log_loss
@@ -126,6 +126,6 @@ def test_a_callbacks_missing_file_is_its_own_error(hangman, tiny, tmp_path):
 
 def test_a_run_that_is_being_trained_cannot_be_resumed(hangman, run, tmp_path):
     folder = shutil.copytree(run, tmp_path / "run")
-    with sole_writer(folder):
+    with lock_folder(folder):
         assert hangman("train", f"resume={folder}", "trainer.max_steps=21").refused("Another")
     assert hangman("train", f"resume={folder}", "trainer.max_steps=21").status == 0

@@ -27,7 +27,7 @@ SMALL = SMALL.split()
 @pytest.fixture(scope="module", autouse=True)
 def brief():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(bank, "LEAST_ROUND", 9)
+        patch.setattr(bank, "MIN_ROUND_BATCHES", 9)
         patch.setattr(distilling, "TRIAL_WORDS", 16)
         patch.setattr(distilling, "TRIAL_BOARDS", 4)
         yield
@@ -44,7 +44,7 @@ def student(run, tmp_path_factory):
 
 def test_a_student_learns_its_teachers_list_and_names_its_teacher(student, run, words):
     model, losses = load_model(student), list(scalars(student, "train/slots").values())
-    assert model.digest == words.digest and model.plays_alone()
+    assert model.digest == words.digest and model.is_board_only()
     assert (model.teacher["sha256"], model.teacher["name"]) == (file_digest(run), str(run))
     assert max(losses[-3:]) < losses[0] - 0.05 and scalars(student, "val/win_rate", "ngram")
     assert evaluate(student, games=5)["warnings"] == []

@@ -33,7 +33,7 @@ def batch(words):
 def no_graph(monkeypatch):
     """The quick step's own logic on a CPU: a replay runs the pass, and torch runs the LSTM."""
     monkeypatch.setattr(quick_step, "capture", lambda passes: [passes.forward, passes.backward])
-    monkeypatch.setattr(fused_lstm.FusedLayout, "recur", Layout.recur)
+    monkeypatch.setattr(fused_lstm.FusedLayout, "run_rnn", Layout.run_rnn)
 
 
 @pytest.mark.parametrize(("check", "interpret"), [("interpreted", "1"), ("compiled", "0")])
@@ -85,7 +85,7 @@ def test_the_quick_step_follows_the_weights_and_accumulates(batch, words, no_gra
     ids=["values", "gradients alone", "not finite"],
 )
 def test_the_first_batch_finds_a_faulty_kernel(batch, words, no_graph, monkeypatch, fault, named):
-    monkeypatch.setattr(fused_lstm.FusedLayout, "recur", lambda *a: fault(Layout.recur(*a)))
+    monkeypatch.setattr(fused_lstm.FusedLayout, "run_rnn", lambda *a: fault(Layout.run_rnn(*a)))
     with pytest.raises(ArithmeticError, match=named):
         quick_step.checked_quick_step(BiLSTM(words.alphabet, **SHAPE), batch, torch.float)
 
@@ -132,8 +132,10 @@ def test_a_graph_serves_later_batches_and_weights_that_have_moved(run, dtype):
 def test_a_capture_that_fails_leaves_the_gpu_usable(run, monkeypatch):
     simulator = Simulator(batch_size=64, teacher=run, bank=2000, device="cuda")
     batch, network = next(iter(simulator)), BiLSTM(simulator.alphabet, **SHAPE, dropout=0.1).cuda()
-    recur = fused_lstm.FusedLayout.recur
-    monkeypatch.setattr(fused_lstm.FusedLayout, "recur", lambda *a: a[2].any().item() * recur(*a))
+    run_rnn = fused_lstm.FusedLayout.run_rnn
+    monkeypatch.setattr(
+        fused_lstm.FusedLayout, "run_rnn", lambda *a: a[2].any().item() * run_rnn(*a)
+    )
     with pytest.raises(RuntimeError, match="synchroniz"):
         quick_step.checked_quick_step(network, batch, torch.half)
     network(*batch[:3])[1].sigmoid().sum().backward()

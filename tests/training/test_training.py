@@ -14,7 +14,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from hangman import HangmanError, HangmanWarning
 from hangman.game import Games
 from hangman.models.modelfile import load_model
-from hangman.models.network import complete
+from hangman.models.network import as_logits
 from hangman.runtime.console import shell_command
 from hangman.simulator.batch import Batch
 from hangman.training import validation
@@ -40,7 +40,7 @@ def test_the_evidence_comes_from_tables_without_the_secret(words, tiny):
 def test_the_letter_loss_leaves_out_the_guessed_letters():
     games = Games.deal(torch.tensor([[0, 1]], dtype=torch.int16), 2, 6).step(torch.tensor([1]))
     batch = Batch.of(games, torch.zeros(1))
-    logits = complete(torch.tensor([[0.0, -9]]), batch.slots, batch.guessed)
+    logits = as_logits(torch.tensor([[0.0, -9]]), batch.slots, batch.guessed)
     losses = BoardLoss(train_config([]).loss)(logits, batch, None)
     assert losses["letters"] == pytest.approx(np.log(2))
 

@@ -210,6 +210,7 @@ def test_notes_and_labels_among_words_are_left_off_and_reported(read):
     ],
     ids=range(7),
 )
+@pytest.mark.filterwarnings("ignore::hangman.HangmanWarning")  # of the clues that are not used
 def test_each_secret_has_its_first_clue_as_written(tmp_path, content, options):
     (path := tmp_path / "clues.txt").write_text(content)
     assert read_words(path, **options).clues == {"fig": "A *fruit*", "tea cosy": "Warm"}

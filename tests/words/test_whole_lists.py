@@ -177,12 +177,14 @@ def test_a_tables_shape_decides_its_headings_and_odd_rows(tmp_path, suffix, rows
             "#separator:tab\n#deck column:1\nZoo\tBär\tbear\t\nZoo\telk\tElch\t",
             ["bear", "Elch"],
         ),
+        ("a.json", '{"bär": true, "elk": false}', []),
+        ("a.csv", 'word,clue\nbär,"big\n# one"\nelk,tall', ["big\n# one", "tall"]),
         ("a.txt", "bär;a big beast;\nelk;a tall deer;", ["a big beast", "a tall deer"]),
         ("a.txt", "bär\t2.3e-06\nelk\t8e-08", []),
         ("a.xml", '<?xml version="1.0" encoding="ISO-8859-1"?><a><w>Bär</w><w>elk</w></a>', []),
         ("a.xml", "<a><n>bär</n><n>bär</n><v>elk</v><v>elk</v></a>", []),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_a_clean_list_is_read_whole_with_no_warning(tmp_path, name, content, clues):
     (tmp_path / name).write_text(content, "latin-1" if "8859" in content else "utf-8")

@@ -149,7 +149,7 @@ def test_any_file_gives_words_or_our_error(read, content, name, column):
 def test_a_cached_reading_is_whole_and_follows_the_options_and_the_rules(read, monkeypatch):
     table = "word,rank,n,hint\nfig,1,30,Sweet\ntea cosy (n),2,5,\nr2d2,3,1,\nice age,4,1,"
     fresh = read(table)
-    monkeypatch.setattr(reader, "WORTH_CACHING", 0)
+    monkeypatch.setattr(reader, "MIN_CACHED_BYTES", 0)
     read(table)
     monkeypatch.setattr(reader, "reading_of", None)  # from here on, only the cache can answer
     warm = read(table)

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, NoReturn
 
-from typer import Context, Exit, Option, Typer, TyperException
+from typer import BadParameter, Context, Exit, Option, Typer
 
 from hangman import __version__
 from hangman.apps.arguments import GuesserOptions, plays
@@ -15,6 +15,9 @@ from hangman.runtime.console import print_err, print_out, show_json, show_table
 from hangman.runtime.errors import HangmanError
 from hangman.runtime.limits import USUAL_LIVES
 from hangman.runtime.shipped import CONFIGS
+
+# The base of all errors in a command's arguments, which Colab's Typer does not export by name.
+UsageError: Any = BadParameter.__base__
 
 
 @plays
@@ -101,7 +104,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     with command_line():
         try:
             status = app(arguments, prog_name="hangman", standalone_mode=False)
-        except TyperException as error:
+        except UsageError as error:
             print_err(f"Error: {error.format_message().rstrip('.')}. See --help.", "red")
             status = 2
     sys.exit(status)

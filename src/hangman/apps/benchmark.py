@@ -314,7 +314,7 @@ def compare_play(
     known: WordList, secrets: list[str], model: ModelFile, device: torch.device
 ) -> tuple[Row, str]:
     """Return a row comparing play on `device` with the CPU, and a sentence on their agreement."""
-    tables = None if model.plays_alone() else Tables(known, model.alphabet)
+    tables = None if model.is_board_only() else Tables(known, model.alphabet)
     on_cpu, on_gpu = (
         build_engine(tables, model.settings, deepcopy(model), unseen=True, device=where)
         for where in (CPU, device)
@@ -322,7 +322,7 @@ def compare_play(
     codes = torch.from_numpy(model.alphabet.encode(secrets[:COMPARED_GAMES]))
     finding = check(on_cpu, on_gpu, Games.deal(codes, len(model.alphabet), USUAL_LIVES))
     cpu_rate, gpu_rate = (speed(policy, secrets, model.alphabet)[0] for policy in (on_cpu, on_gpu))
-    what = "plain" if model.plays_alone() else "neural"
+    what = "plain" if model.is_board_only() else "neural"
     return row(f"{what} on {device.type}", gpu_rate, "games/s", cpu_rate, "CPU"), finding
 
 

@@ -16,7 +16,7 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
-from hangman.runtime.console import Task, err, harmless, plain_errors, print_err, watchers
+from hangman.runtime.console import Task, err, escape_controls, plain_errors, print_err, watchers
 from hangman.runtime.errors import HangmanWarning
 
 CACHE_NOTE = "later runs read the cache"
@@ -78,7 +78,7 @@ class _TerminalProgress:
 
     def __rich__(self) -> Table:
         task, line = self.task, Table.grid(padding=(0, 1))
-        label = Text(f"Preparing {harmless(task.what)}; {CACHE_NOTE}", "dim")
+        label = Text(f"Preparing {escape_controls(task.what)}; {CACHE_NOTE}", "dim")
         if task.total:
             bar = ProgressBar(task.total, task.done, width=16)
             line.add_row(bar, f"{task.done / task.total:.0%}", label)

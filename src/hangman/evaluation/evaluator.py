@@ -14,7 +14,7 @@ from torch import nn
 from hangman.evaluation.lineup import AnyGuesser, Lineup
 from hangman.evaluation.measures import Summary, summary_of
 from hangman.evaluation.options import EvaluateConfig
-from hangman.evaluation.player import Venue
+from hangman.evaluation.player import RunContext
 from hangman.evaluation.report import Report, Section, assemble
 from hangman.evaluation.statistics import t_test
 from hangman.evaluation.testset import TestSet
@@ -96,15 +96,15 @@ class Evaluator:
 
     def run(self, folder: Path | None, bar: Progress) -> Report:
         """Play every player, and return the report. With a `folder`, also write its files there."""
-        lineup, test_set, venue = self.lineup, self.test_set, Venue(bar, folder)
+        lineup, test_set, context = self.lineup, self.test_set, RunContext(bar, folder)
         with bar:
             order = sorted(lineup.values(), key=lambda player: player.is_outside)
-            played = {player.name: player.play(test_set, venue) for player in order}
+            played = {player.name: player.play(test_set, context) for player in order}
             results = {name: games for name in lineup if (games := played[name])}
             if not results:  # The run was interrupted before any player finished.
                 raise KeyboardInterrupt
             summaries = {name: summary_of(r, lineup.config.lives) for name, r in results.items()}
-            self._mark_leaks(results, summaries, venue)
+            self._mark_leaks(results, summaries, context)
         report = assemble(lineup, test_set, results, summaries, self.sections)
         report = json.loads(json.dumps(report))
         if folder:
@@ -116,14 +116,14 @@ class Evaluator:
         return report
 
     def _mark_leaks(
-        self, results: dict[str, Results], summaries: dict[str, Summary], venue: Venue
+        self, results: dict[str, Results], summaries: dict[str, Summary], context: RunContext
     ) -> None:
         """Flag users' functions that did too well to have learnt from the training words alone."""
 
         def results_of(role: str) -> Results:
             if named := self.lineup.named(role):
                 return results[named[0]]
-            return self.lineup.ours(f"{role}, to look for leaks", role).play(self.test_set, venue)
+            return self.lineup.ours(f"{role}, to look for leaks", role).play(self.test_set, context)
 
         kinds = "function", "entrant"
         users = {name: results[name] for name in results if summaries[name]["kind"] in kinds}

@@ -63,8 +63,8 @@ class Lineup(dict[str, Player]):
         if words is None and data.path is not None:
             words = load_words(data.path, data.encoding, data.column, data.weights)
         self.words = words  # the user's list
-        self.usual_model = shipped.usual_model(words.digest if words is not None else "")
-        ckpts = [self.usual_model if ckpt == AUTO else ckpt for ckpt in config.ckpt]
+        self.default_model = shipped.default_model(words.digest if words is not None else "")
+        ckpts = [self.default_model if ckpt == AUTO else ckpt for ckpt in config.ckpt]
         self.config = config = replace(
             config, ckpt=[each for c in ckpts for each in _expand_glob(c)]
         )
@@ -89,7 +89,7 @@ class Lineup(dict[str, Player]):
     @property
     def main_ckpt(self) -> str | None:
         """Return the model whose word list is used, unless the user gives another list."""
-        ranks = {c: (m.own_words() is None, m.brings_no_list()) for c, m in self.models.items()}
+        ranks = {c: (m.own_words() is None, m.lacks_word_list()) for c, m in self.models.items()}
         return min(ranks, key=lambda ckpt: (ranks[ckpt], ckpt), default=None)
 
     @property
@@ -99,7 +99,7 @@ class Lineup(dict[str, Player]):
         There is none when a test file is given, no list is, and every model is `plain` with no list
         of its own. Without a test file the secrets need a list, so the English one stands in.
         """
-        listless = self.models and all(model.brings_no_list() for model in self.models.values())
+        listless = self.models and all(model.lacks_word_list() for model in self.models.values())
         return not (listless and self.words is None and self.config.data.test)
 
     def named(self, role: str) -> list[str]:
@@ -114,9 +114,9 @@ class Lineup(dict[str, Player]):
         """Return `base` with the config's overrides, and with the part `without` disabled."""
         return base.changed(**self.config.search | ({without: PARTS[without]} if without else {}))
 
-    def plays_alone(self, model: ModelFile) -> bool:
+    def is_board_only(self, model: ModelFile) -> bool:
         """Return whether the model's network plays by itself here, with no search or list."""
-        has_network = model.plays_alone() and self.settings(model.settings).network
+        has_network = model.is_board_only() and self.settings(model.settings).network
         return has_network and self._is_without_list(model)
 
     def _is_without_list(self, model: ModelFile) -> bool:
@@ -139,7 +139,7 @@ class Lineup(dict[str, Player]):
                 f"{' and '.join(sorted(lists.values())[:2])} learnt from different word lists. "
                 f"Choose the one to play with {GIVE_WORDS}."
             )
-        if (ckpt := self.main_ckpt) and not (model := self.models[ckpt]).brings_no_list():
+        if (ckpt := self.main_ckpt) and not (model := self.models[ckpt]).lacks_word_list():
             words, name = model.words_to_play(None, ckpt, GIVE_WORDS), f"the list of {ckpt}"
         else:
             words, name = load_words(None), "the English list"
@@ -158,10 +158,10 @@ class Lineup(dict[str, Player]):
             beside = self[player.beside[0]].model if player.beside else None
             settings = self.settings(beside.settings if beside else QUICK)
             return Setup(build_engine(Tables(known, alphabet), settings, unseen=unseen), alphabet)
-        if not player.without and (self.config.data.path or not model.brings_no_list()):
+        if not player.without and (self.config.data.path or not model.lacks_word_list()):
             # This warns if the list is not the model's.
             model.words_to_play(test_set.words, player.ckpt or player.name, GIVE_WORDS)
-        tables = None if self.plays_alone(model) else Tables(known, alphabet)
+        tables = None if self.is_board_only(model) else Tables(known, alphabet)
         settings = self.settings(model.settings, player.without)
         device = self._device_for(model) if player.ckpt else None  # an in-memory model is not moved
         return Setup(build_engine(tables, settings, model, unseen=unseen, device=device), alphabet)
@@ -169,7 +169,7 @@ class Lineup(dict[str, Player]):
     def _device_for(self, model: ModelFile) -> torch.device:
         """Choose the device. Networks that work with the CPU-only search are faster on the CPU."""
         is_auto = self.config.device == "auto"
-        return CPU if is_auto and not self.plays_alone(model) else self.device()
+        return CPU if is_auto and not self.is_board_only(model) else self.device()
 
     def _with_searches(self, players: list[Player]) -> Iterator[Player]:
         """Yield `players`, with `search` split into one player per distinct model setting.
@@ -179,7 +179,7 @@ class Lineup(dict[str, Player]):
         models = {
             p.name: p.model for p in players if p.role == NEURAL and p.model and not p.without
         }
-        searching = {name: model for name, model in models.items() if not self.plays_alone(model)}
+        searching = {name: model for name, model in models.items() if not self.is_board_only(model)}
         groups = defaultdict(list)
         for name, model in sorted((searching or models).items(), key=itemgetter(0)):
             settings = self.settings(model.settings)
@@ -220,7 +220,7 @@ class Lineup(dict[str, Player]):
             suffix = printable(f":{ckpt}") if len(self.models) > 1 else ""
             yield (whole := self.ours(f"neural{suffix}", NEURAL, model=model, ckpt=ckpt))
             # Ablate only parts that the model uses. A network that plays alone has none to spare.
-            for part in PARTS if self.config.ablate and not self.plays_alone(model) else []:
+            for part in PARTS if self.config.ablate and not self.is_board_only(model) else []:
                 is_there = part != "speller" or model.speller is not None
                 if is_there and getattr(self.settings(model.settings), part):
                     name, label = (
@@ -233,7 +233,7 @@ class Lineup(dict[str, Player]):
         if isinstance(guesser, str) and guesser in BUILT_IN:
             return self.ours(name, guesser)
         if isinstance(guesser, str | os.PathLike):
-            model = self.usual_model if guesser == NEURAL else guesser
+            model = self.default_model if guesser == NEURAL else guesser
             try:
                 path = locate(model)
             except HangmanError as error:

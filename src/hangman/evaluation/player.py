@@ -14,7 +14,7 @@ NEURAL, USERS = "neural", "user's"  # A player's role is one of these, or a buil
 
 
 @dataclass(frozen=True)
-class Venue:
+class RunContext:
     """The progress bar of an evaluation, and its output folder if it has one."""
 
     bar: Progress
@@ -43,5 +43,5 @@ class Player(ABC):
         """Raise if this player must not play `test_set`. This runs before any game is played."""
 
     @abstractmethod
-    def play(self, test_set: TestSet, venue: Venue) -> Results | None:
+    def play(self, test_set: TestSet, context: RunContext) -> Results | None:
         """Return the results, or None if interrupted. Their `facts` need `kind` and `about`."""

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from hangman.engine import Engine
 from hangman.evaluation.measures import calibration
-from hangman.evaluation.player import NEURAL, USERS, Player, Venue
+from hangman.evaluation.player import NEURAL, USERS, Player, RunContext
 from hangman.evaluation.referee import RefereedGame, results_of
 from hangman.evaluation.testset import TestSet
 from hangman.game import Policy, Results, play
@@ -36,7 +36,7 @@ BUILT_IN = {
 }
 PART_NAMES = {"speller": "speller", "network": "board network", "lookahead": "lookahead"}
 BATCHED = "guess_many"  # A function with this name takes a list of boards.
-BOARDS_A_CALL = 1024  # the most boards passed to a batched function in one call
+BOARDS_PER_CALL = 1024  # the most boards passed to a batched function in one call
 WARM_UP_GAMES = 4
 
 
@@ -55,26 +55,26 @@ class PolicyPlayer(Player):
 
     set_up: Callable[["PolicyPlayer", TestSet], Setup]
 
-    def play(self, test_set: TestSet, venue: Venue) -> Results:
-        policy, alphabet, context, own_facts = self.set_up(self, test_set)
-        words, lives, bar = test_set.spelt, test_set.config.lives, venue.bar
+    def play(self, test_set: TestSet, context: RunContext) -> Results:
+        policy, alphabet, clues, own_facts = self.set_up(self, test_set)
+        words, lives, bar = test_set.spelt, test_set.config.lives, context.bar
         advance = partial(bar.advance, bar.add_task(self.label or self.name, total=len(words)))
         played = [word if word.isalpha() else as_played(word, alphabet) for word in words]
         # Exclude compilation and table building from the timing. Warm-up games trigger most of
         # that work, and any that happens later is timed and subtracted.
-        first = None if context is None else context[:WARM_UP_GAMES]
+        first = None if clues is None else clues[:WARM_UP_GAMES]
         with timing_preparations() as preparations:
             play(policy, played[:WARM_UP_GAMES], alphabet, lives, lambda games: None, first)
         if preparations:
             gc.collect()  # Collect the compiler's garbage now, not during the timed games.
         with timing_preparations() as preparations:
-            results = play(policy, played, alphabet, lives, advance, context)
+            results = play(policy, played, alphabet, lives, advance, clues)
         results = replace(results, words=words, seconds=results.seconds - sum(preparations))
 
         facts: dict[str, Any] = {"kind": "built_in"}
         if engine := policy if isinstance(policy, Engine) else getattr(policy, "engine", None):
             facts |= self._engine_facts(engine)
-            if calibrated := calibration(engine, results, lives, context):
+            if calibrated := calibration(engine, results, lives, clues):
                 facts["calibration"] = calibrated
         return replace(results, facts=facts | {"about": self._about(facts)} | own_facts)
 
@@ -94,7 +94,7 @@ class PolicyPlayer(Player):
             return "" if self.role == USERS else BUILT_IN[self.role]
         if self.without:
             return f"As {self.whole}, without its {PART_NAMES[self.without]}."
-        job = "reads the board" if model.plays_alone() else "corrects the search's chances"
+        job = "reads the board" if model.is_board_only() else "corrects the search's chances"
         networks = {
             "network": f"its board network, which {job}",
             "speller": "its speller, which weighs whole spellings late in a game",
@@ -142,8 +142,8 @@ class FunctionPlayer(Player):
 
         return cls(name=name, answers=function if batched else one_by_one, batched=batched)
 
-    def play(self, test_set: TestSet, venue: Venue) -> Results:
-        config, size = test_set.config, BOARDS_A_CALL if self.batched else 1
+    def play(self, test_set: TestSet, context: RunContext) -> Results:
+        config, size = test_set.config, BOARDS_PER_CALL if self.batched else 1
         games = [RefereedGame(word, config.lives, test_set.answers) for word in test_set.spelt]
         # Shuffle the games: the secrets are sorted, so a game's position leaks its first letter.
         order = [games[row] for row in np.random.default_rng(config.seed).permutation(len(games))]

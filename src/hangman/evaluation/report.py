@@ -216,7 +216,7 @@ def _description(players: Lineup, test_set: TestSet, summaries: dict[str, Summar
     sentences += test_set.notes(summaries)
     for ckpt, model in players.models.items() if players.named(NEURAL) else []:
         is_other = model.digest not in ("", test_set.words.digest)  # A new network has no digest.
-        if not data.test and is_other and model.brings_no_list():
+        if not data.test and is_other and model.lacks_word_list():
             sentences.append(
                 f"The model {ckpt} learnt from another list, which may hold some of these words."
             )

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hangman.evaluation.lineup import Lineup
-from hangman.evaluation.player import Player, Venue
+from hangman.evaluation.player import Player, RunContext
 from hangman.evaluation.report import Report, Section, best_first, leader, rank
 from hangman.evaluation.testset import TestSet
 from hangman.game import Results
 from hangman.grading.isolation import Secrets
-from hangman.grading.labels import feedback_files, shortened
+from hangman.grading.labels import feedback_files, short_labels
 from hangman.grading.match import Match, Terms, play_all
 from hangman.grading.names import Submission, find_submissions, is_entrant
 from hangman.grading.notices import entrants_warnings, isolation_sentence, notices
@@ -34,9 +34,9 @@ class Entrant(Player):
     submission: Submission
     course: "Course"
 
-    def play(self, test_set: TestSet, venue: Venue) -> Results | None:
-        assert venue.folder  # for the logs
-        if not (match := self.course.matches(test_set, venue).get(self.name)):
+    def play(self, test_set: TestSet, context: RunContext) -> Results | None:
+        assert context.folder  # for the logs
+        if not (match := self.course.matches(test_set, context).get(self.name)):
             return None
         manner = "many games at once" if self.submission.batched else "one game at a time"
         about = f"A user's function, which played {manner}. {isolation_sentence(match.facts)}"
@@ -44,7 +44,7 @@ class Entrant(Player):
             "kind": "entrant",
             "about": "A student's folder that lacks the file." if self.absent else about.strip(),
             "limits": {"timeout": match.terms.timeout, "load_timeout": match.terms.load_timeout},
-            "log": match.log.relative_to(venue.folder).as_posix(),
+            "log": match.log.relative_to(context.folder).as_posix(),
         }
         results = match.results()
         return replace(results, facts=results.facts | facts)
@@ -61,7 +61,7 @@ class Course(Section):
         labels: dict[str, str] = {}
         for by_pattern in (True, False):  # shorten the class's paths and the teacher's separately
             paths = [n for n, each in self.submissions.items() if each.by_pattern == by_pattern]
-            labels |= shortened([path for path in paths if by_pattern or "/" in path])
+            labels |= short_labels([path for path in paths if by_pattern or "/" in path])
 
         def entrant(each: Submission) -> Player:
             return Entrant(
@@ -76,9 +76,9 @@ class Course(Section):
 
         self.players = {name: list(map(entrant, matched)) for name, matched in found.items()}
 
-    def matches(self, test_set: TestSet, venue: Venue) -> dict[str, Match]:
+    def matches(self, test_set: TestSet, context: RunContext) -> dict[str, Match]:
         """Return the completed matches. The first call plays every entrant, and is cached."""
-        assert venue.folder
+        assert context.folder
         if self._matches is None:
             config, known, rules = test_set.config, test_set.known, self.rules
             lists = test_set.secrets, test_set.test, known, test_set.words
@@ -88,7 +88,7 @@ class Course(Section):
                 Secrets.of(config, *lists) if rules.isolate else None,
             )
             entrants = list(self.submissions.values())
-            self._matches = play_all(entrants, terms, rules.workers, venue.folder, venue.bar)
+            self._matches = play_all(entrants, terms, rules.workers, context.folder, context.bar)
         return self._matches
 
     def students(self, lineup: Lineup) -> list[str]:

@@ -11,7 +11,7 @@ from hangman.grading.names import MOODLE
 FILE_NAME_BYTES = 200
 
 
-def shortened(paths: Collection[str]) -> dict[str, str]:
+def short_labels(paths: Collection[str]) -> dict[str, str]:
     """Strip what all the paths share, so that "submissions/ada/main.py:guess" becomes "ada"."""
     if len(paths) < 2:
         return {}

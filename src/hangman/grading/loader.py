@@ -275,6 +275,9 @@ class _Rewriting(ast.NodeTransformer):
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
         has_global = any(isinstance(each, ast.Global) for each in ast.walk(node))
+        for each in ast.walk(node):
+            if isinstance(each, ast.Compare):
+                self.visit_Compare(each)
         return self.generic_visit(node) if has_global else node
 
     def visit_Assign(self, node: ast.Assign) -> list[ast.AST]:

@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from rich.progress import Progress, TaskID
 
-from hangman.evaluation.players import BOARDS_A_CALL
+from hangman.evaluation.players import BOARDS_PER_CALL
 from hangman.evaluation.referee import Forfeit, RefereedGame, results_of
 from hangman.game import Results
 from hangman.grading.isolation import Isolation, Secrets, environment
@@ -32,7 +32,7 @@ FATAL_IN_A_ROW = 5  # timeouts or crashes, after which the remaining games are f
 # The default is one worker per core, so that a timeout is as strict in a class as for one entrant.
 WORKER_CAP = 8  # capped, since each worker holds an entrant's tables in memory
 TRIAL_GAMES = 4  # games that an extra process replays, to check that it plays identically
-WORTH_A_PROCESS = 1  # seconds that an extra process must be expected to save
+MIN_SECONDS_SAVED = 1  # seconds that an extra process must be expected to save
 REFRESH_SECONDS = 0.1
 MOST_BARS = 10  # with more entrants than this, finished progress bars are hidden
 NOTICE_SECONDS = 30  # between progress log lines, when the console is not interactive
@@ -119,7 +119,7 @@ class Match:
                 game.give_up(fault.cause, fault.error, fault.place)
         self.is_over = True
 
-    def seconds_to_gain(self) -> float:
+    def seconds_saved_by_extra(self) -> float:
         """Estimate the seconds that one more process would save, net of loading and trial games."""
         if self._no_extras or self.is_over or self._played < 2:
             return 0
@@ -153,7 +153,7 @@ class Match:
         return process.ask({"fingerprint": True}, self.terms.load_timeout)["fingerprint"]
 
     def _play_next(self, process: EntrantProcess) -> None:
-        size = BOARDS_A_CALL if self.submission.batched else 1
+        size = BOARDS_PER_CALL if self.submission.batched else 1
         batch = self.games[self._played : self._played + size]
         self._play_out(process, batch)
         self._played += len(batch)
@@ -243,8 +243,8 @@ def play_all(
             done, running = wait(running, REFRESH_SECONDS, FIRST_EXCEPTION)
             for future in done:
                 future.result()  # raises a refusal or our own bug; a match records entrant faults
-            slowest = max(matches, key=Match.seconds_to_gain)
-            if len(running) < workers and slowest.seconds_to_gain() > WORTH_A_PROCESS:
+            slowest = max(matches, key=Match.seconds_saved_by_extra)
+            if len(running) < workers and slowest.seconds_saved_by_extra() > MIN_SECONDS_SAVED:
                 slowest.extras += 1
                 running.add(pool.submit(slowest.help))
             bars.update()

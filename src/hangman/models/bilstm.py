@@ -311,7 +311,7 @@ class RecurrentBlock(nn.Module):
         self.dropout = nn.Dropout(dropout)
 
     def forward(self, state: Tensor, layout: Layout) -> Tensor:
-        return layout.recur(self.rnn, self.norm(state))
+        return layout.run_rnn(self.rnn, self.norm(state))
 
 
 class LSTMEncoder(Stack):

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from hangman.models.layers import Layout, override_layout
-from hangman.models.network import complete
+from hangman.models.network import as_logits
 from hangman.runtime.errors import HangmanError
 
 OPSET = 18
@@ -77,7 +77,7 @@ class _ExportWrapper(nn.Module):
         with override_layout(_UnpaddedLayout):
             output = self.network(slots, guessed, lives)
         has_both = isinstance(output, tuple) and all(part is not None for part in output)
-        return output if has_both and len(output) == 2 else complete(output, slots, guessed)
+        return output if has_both and len(output) == 2 else as_logits(output, slots, guessed)
 
 
 class _UnpaddedLayout(Layout):
@@ -96,5 +96,5 @@ class _UnpaddedLayout(Layout):
     def board_sums(self, flat: Tensor) -> Tensor:
         return self.pad(flat).sum(1)
 
-    def recur(self, rnn: nn.RNNBase, flat: Tensor) -> Tensor:
+    def run_rnn(self, rnn: nn.RNNBase, flat: Tensor) -> Tensor:
         return rnn(self.pad(flat).transpose(0, 1))[0].transpose(0, 1).flatten(0, 1)

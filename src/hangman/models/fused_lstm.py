@@ -20,7 +20,7 @@ BLOCK = 1024  # elements that each Triton program handles
 
 
 class FusedLayout(Layout):
-    """A packed layout whose `recur` runs a bidirectional LSTM with the fused kernels."""
+    """A packed layout whose `run_rnn` runs a bidirectional LSTM with the fused kernels."""
 
     def __init__(self, lengths: Tensor, device: torch.device) -> None:
         super().__init__(lengths, device, packed=True)
@@ -33,7 +33,7 @@ class FusedLayout(Layout):
         self.mirror = first[self.from_end] + rank  # [T] the permutation that reverses each word
         self.previous = (first[self.slot - 1] + rank)[sizes[0] :]  # [T - B] previous slot's row
 
-    def recur(self, rnn: nn.RNNBase, flat: Tensor) -> Tensor:
+    def run_rnn(self, rnn: nn.RNNBase, flat: Tensor) -> Tensor:
         if not isinstance(rnn, nn.LSTM):
             raise NotImplementedError(f"the kernels are an LSTM's, not a {type(rnn).__name__}'s")
 

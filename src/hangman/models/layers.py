@@ -114,7 +114,7 @@ class Layout:
         found = function(flat.index_select(0, rows))
         return found.new_zeros((len(flat), found.shape[1])).index_copy(0, rows, found)
 
-    def recur(self, rnn: nn.RNNBase, flat: Tensor) -> Tensor:
+    def run_rnn(self, rnn: nn.RNNBase, flat: Tensor) -> Tensor:
         """Run `rnn` over each word of `flat` [T, D], and return its outputs in the same order."""
         if self.packed:
             # cuDNN allows a backward pass only in training mode. A one-layer RNN has no dropout,

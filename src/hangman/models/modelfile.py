@@ -24,7 +24,7 @@ from hangman.models import format1
 from hangman.models.config import NetworkConfig, build_network
 from hangman.models.layers import TABLE
 from hangman.models.network import config_of
-from hangman.models.plugins import OutsideCodeError, by_kind, by_target, require_trust, targets
+from hangman.models.plugins import OutsideCodeError, by_kind, kind_to_target, require_trust, targets
 from hangman.models.speller import Speller, SpellerConfig
 from hangman.ngram.tables import SearchConfig
 from hangman.runtime import limits, shipped
@@ -79,13 +79,13 @@ class ModelFile:
         """Return the networks, keyed by their tensors' prefix in the file."""
         return {"board": self.network} | ({"speller": self.speller} if self.speller else {})
 
-    def plays_alone(self) -> bool:
+    def is_board_only(self) -> bool:
         """Return whether the network reads only the board, like `plain`, and needs no word list."""
         return not self.config.evidence
 
-    def brings_no_list(self) -> bool:
+    def lacks_word_list(self) -> bool:
         """Return whether the network reads only the board and its training list is unavailable."""
-        return self.plays_alone() and self.own_words() is None
+        return self.is_board_only() and self.own_words() is None
 
     def own_words(self) -> WordList | None:
         """Return the training list, if it came with the model or ships with the package."""
@@ -107,7 +107,7 @@ class ModelFile:
                     "its run beside it, with the same words."
                 )
             return own
-        if self.digest in (given.digest, "") or self.plays_alone():  # any list will do
+        if self.digest in (given.digest, "") or self.is_board_only():  # any list will do
             return given
         if (own := self.own_words()) is None:
             message = (
@@ -304,7 +304,7 @@ def _build(header: dict[str, Any], tensors: dict[str, Tensor]) -> ModelFile:
     if not 0 < len(set(filter(is_letter, letters))) == len(letters) <= limits.ALPHABET_LETTERS:
         raise ValueError("its alphabet is not valid")
     board, speller_keys = header["networks"]["board"], header["networks"].get("speller")
-    config = NetworkConfig(**board | {"encoder": by_target(board["encoder"])})
+    config = NetworkConfig(**board | {"encoder": kind_to_target(board["encoder"])})
     network = _build_network("board", partial(build_network, letters), config, tensors)
     speller = speller_keys and _build_network(
         "speller", partial(Speller, len(letters)), SpellerConfig(**speller_keys), tensors

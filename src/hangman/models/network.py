@@ -34,7 +34,7 @@ Logits = tuple[Tensor, Tensor]  # slot logits [B, L, A] and letter logits [B, A]
 _FORWARD_LOCK = threading.RLock()  # a custom module may be stateful, and threads share eval mode
 
 
-def complete(output: Any, slots: Tensor, guessed: Tensor) -> Logits:
+def as_logits(output: Any, slots: Tensor, guessed: Tensor) -> Logits:
     """Convert a network's output to float32 slot log probabilities and letter logits [B, A].
 
     Guessed letters are masked in both. Missing letter logits are pooled from the slots by noisy-or,
@@ -85,7 +85,7 @@ def probabilities(network: nn.Module, board: Board, evidence: Evidence | None = 
             stack.enter_context(_FORWARD_LOCK)
             stack.enter_context(in_eval_mode(network))
         output = network(*inputs, *([evidence.to(device)] if evidence else []))
-    log_probs, logits = complete(output, indices, board.guessed)
+    log_probs, logits = as_logits(output, indices, board.guessed)
     if logits.isnan().any() | log_probs.isnan().any():
         raise HangmanError(f"The network {type(network).__name__} returned logits that are NaN.")
     shown = board.shown().float()

@@ -30,7 +30,7 @@ def is_built_in(section: Mapping[str, Any]) -> bool:
     return section.get(TARGET) in BUILT_IN.values()
 
 
-def by_target(section: dict[str, Any]) -> dict[str, Any]:
+def kind_to_target(section: dict[str, Any]) -> dict[str, Any]:
     """Replace a stored section's short `kind` with a `_target_`. An existing `_target_` wins."""
     keys = {key: value for key, value in section.items() if key != "kind"}
     if "kind" not in section:

@@ -80,7 +80,7 @@ def with_letter_frequency(belief: Belief, board: Board, frequencies: Tensor) -> 
     letters = (1 - (1 - unigram) ** hidden.sum(1, keepdim=True)).maximum(shown.amax(1))
     slots = unigram[:, None] * hidden[..., None] + shown
     share = torch.where(belief.log_mass > NO_MASS, TUNING.frequency_share, 1.0)
-    return belief.moved_toward(slots, letters, share)
+    return belief.interpolated(slots, letters, share)
 
 
 def _keys(words: WordList, alphabet: Alphabet, folds: int) -> Arrays:

@@ -103,7 +103,7 @@ class Belief:
             letters=((self.letters + letters) / total).clamp(0, 1),
         )
 
-    def moved_toward(self, slots: Tensor, letters: Tensor, share: float | Tensor) -> "Belief":
+    def interpolated(self, slots: Tensor, letters: Tensor, share: float | Tensor) -> "Belief":
         """Interpolate the marginals toward `slots` and `letters` by `share`. Spellings stay."""
         each = torch.as_tensor(share, dtype=self.letters.dtype).view(-1, 1)
         slots, letters = self.slots.lerp(slots, each[..., None]), self.letters.lerp(letters, each)
@@ -268,7 +268,7 @@ class Shortlist:
         )
 
 
-class ScoreMemory:
+class ScoreCache:
     """A cache of the speller's scores, kept while one batch of games is played.
 
     A score depends only on its spelling, and a game's shortlist changes little between turns.

@@ -15,7 +15,7 @@ from hangman.models.modelfile import ModelFile, load_model
 from hangman.models.network import alphabet_of, require_network
 from hangman.ngram.tables import SearchConfig
 from hangman.play.board_text import Letters, Mask, Position, optional_text
-from hangman.play.hint import Hint, HintBuilder, Ranking, board_of
+from hangman.play.hint import Hint, HintBuilder, Ranking, encode_positions
 from hangman.play.languages.catalogue import ENGLISH, LANGUAGES, language_of
 from hangman.play.languages.classroom import is_offensive
 from hangman.play.languages.vocabulary import Vocabulary
@@ -106,7 +106,7 @@ class Guesser:
         unseen = None if unseen is None else flag("unseen", unseen, False)
         given, added = _read_lists(words, extra, encoding, column, weights)
         if model is None:
-            model = shipped.usual_model(given.digest if given is not None else "")
+            model = shipped.default_model(given.digest if given is not None else "")
         loaded = load_model(model, flag("trust_code", trust_code, False))
         spec = GuesserSpec.of_model(model, loaded, given, added, unseen)
         return cls(spec.with_settings(beam=beam, lookahead=lookahead, speller=speller), clean)
@@ -483,7 +483,7 @@ class Guesser:
     def _guesses(self, positions: list[Position], clues: list[Clue]) -> list[str]:
         guesses, pairs = {}, list(zip(positions, clues, strict=True))
         if rows := [row for row, position in enumerate(positions) if not position.calls]:
-            board = board_of([positions[row] for row in rows], self._alphabet)
+            board = encode_positions([positions[row] for row in rows], self._alphabet)
             board = replace(board, clues=self._spec.embed_clues([clues[row] for row in rows]))
             letters = self._alphabet.decode(_run(partial(self._policy, board), len(rows)).tolist())
             guesses = dict(zip(rows, letters, strict=True))

@@ -111,7 +111,7 @@ class HintBuilder:
     is_censored: Callable[[str], bool]  # whether to hide a word; it still counts for the guess
 
     def hint(self, explain: bool = False) -> Hint:
-        engine, unclued = self.policy.engine, board_of([self.position], self.alphabet)
+        engine, unclued = self.policy.engine, encode_positions([self.position], self.alphabet)
         board = replace(unclued, clues=self.clue)
         played, likeliest = self._beliefs(board)
         guess = self.alphabet.letters[int(engine.choose(board, played))]
@@ -265,7 +265,7 @@ class HintBuilder:
         return {letter: min(1.0, p) for letter, p in pairs if letter not in self.position.guessed}
 
 
-def board_of(positions: Sequence[Position], alphabet: Alphabet) -> Board:
+def encode_positions(positions: Sequence[Position], alphabet: Alphabet) -> Board:
     """Encode `positions` as one batch of boards."""
 
     def played(pattern: str) -> str:

@@ -103,7 +103,7 @@ class PeoplesLineup(Lineup):
         return Setup(spec.policy(), spec.alphabet, clues, {"used_clues": clues is not None})
 
     def _is_without_list(self, model: ModelFile) -> bool:
-        return self.words is None and model.brings_no_list()
+        return self.words is None and model.lacks_word_list()
 
     def _spec_of(self, ckpt: str | None) -> GuesserSpec:
         """Return the spec of the guesser that a user would get for `ckpt`, or for no model."""

@@ -403,8 +403,8 @@ class PhrasePolicy:
         """How many spellings of a phrase the lookahead plays out."""
         return TUNING.phrase_samples * self.engine.settings.beam
 
-    def with_memory(self) -> "PhrasePolicy":
-        return replace(self, engine=self.engine.with_memory())
+    def with_score_cache(self) -> "PhrasePolicy":
+        return replace(self, engine=self.engine.with_score_cache())
 
     def __call__(self, board: Board) -> Tensor:
         guesses, phrases = torch.zeros_like(board.lives), is_phrase(board)

@@ -90,7 +90,7 @@ class GuesserSpec:
                 is_challenge_list(given) if unseen is None else unseen,
                 extra,
             )
-        if not given and model.brings_no_list():
+        if not given and model.lacks_word_list():
             if extra:
                 raise HangmanError(f"extra adds to a word list, and {name} has none. {GIVE_WORDS}")
             return cls(WordList.of([]), model, model.settings, unseen=True)

@@ -42,17 +42,17 @@ out, err = (
 )
 
 
-def harmless(text: str) -> str:
+def escape_controls(text: str) -> str:
     """Escape control characters and lone surrogates, so that `text` is safe to print."""
     return CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
 
 
 def print_out(text: str = "", style: str = "") -> None:
-    out.print(Text(harmless(text), style))
+    out.print(Text(escape_controls(text), style))
 
 
 def print_err(text: str, style: str = "") -> None:
-    err.print(Text(harmless(text), style))
+    err.print(Text(escape_controls(text), style))
 
 
 @contextmanager
@@ -82,13 +82,13 @@ def show_table(headings: Sequence[str], rows: Iterable[Sequence[str]], left: int
     for place, heading in enumerate(headings):
         table.add_column(heading, justify="left" if place < left else "right", overflow="fold")
     for row in rows:
-        table.add_row(*(Text(harmless(cell)) for cell in row))
+        table.add_row(*(Text(escape_controls(cell)) for cell in row))
     (out if out.is_terminal else Console(width=UNWRAPPED)).print(table, soft_wrap=False)
 
 
 class _Label(ProgressColumn):
     def render(self, task: BarTask) -> Text:
-        return Text(harmless(task.description))
+        return Text(escape_controls(task.description))
 
 
 def progress_bar() -> Progress:

@@ -62,7 +62,7 @@ def claim_folder(out: str | None, parent: str) -> Path:
 
 
 @contextmanager
-def sole_writer(folder: Path) -> Iterator[None]:
+def lock_folder(folder: Path) -> Iterator[None]:
     """Lock `folder` against other processes during the block. The OS frees a dead one's lock."""
     from filelock import FileLock, Timeout
 

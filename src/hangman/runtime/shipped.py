@@ -19,6 +19,6 @@ MODELS = {
 }
 
 
-def usual_model(digest: str) -> str:
+def default_model(digest: str) -> str:
     """Return the default model for a list's digest. The challenge forbids the English model."""
     return "challenge" if digest == CHALLENGE_DIGEST else "english"

@@ -16,14 +16,14 @@ from hangman.simulator.options import VARIED_LIVES, SimulatorConfig
 from hangman.simulator.tally import Tallied, Tree
 from hangman.words.alphabet import PAD
 
-USUAL_BANK = {"cpu": 200_000, "cuda": 100_000_000}
+DEFAULT_BANK_SIZE = {"cpu": 200_000, "cuda": 100_000_000}
 # A round plays the bank this many times, and shuffles the boards of all those plays together.
 PLAYS = 3
 WORDS_PER_SECRET = 500  # A play tracks roughly one secret for this many words of the bank.
 # The boards sampled per tracked secret equal its length, capped at this. A board that only one
 # secret reaches is then sampled about 1.5 times.
 BOARDS_PER_SECRET = 10
-LEAST_ROUND = 512  # The minimum batches per round: even a tiny round takes about a second.
+MIN_ROUND_BATCHES = 512  # The minimum batches per round: even a tiny round takes about a second.
 CARELESS_LIVES = 9  # The lives of a varied play, which guesses less greedily.
 BATCHES_AT_ONCE = 8  # Gathering several batches at once saves GPU kernel launches.
 
@@ -47,13 +47,13 @@ class BankDealer:
         assert config.games
         self.config, self.seed = config, seed
         self.device, self.letters = inventor.device, inventor.end
-        size = config.bank or USUAL_BANK[self.device.type]
+        size = config.bank or DEFAULT_BANK_SIZE[self.device.type]
         self.bank, listed = inventor.bank(size, seed, rank)
         self.folds = {length: folds[rows].to(self.device) for length, rows in listed.items()}
         lengths = inventor.lengths[inventor.lengths <= inventor.longest]
         self.lengths = _row_lengths(lengths, config.games, config)
         boards = size // WORDS_PER_SECRET * PLAYS * BOARDS_PER_SECRET
-        self.round_batches = max(LEAST_ROUND, boards // config.games)
+        self.round_batches = max(MIN_ROUND_BATCHES, boards // config.games)
         self.restart()
 
     def batch(self) -> Batch:

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from hangman.game import Board, Games, from_indices, to_indices
-from hangman.models.network import Logits, complete
+from hangman.models.network import Logits, as_logits
 
 IGNORED = -100  # the default `ignore_index` of torch's cross_entropy
 LETTERS_WEIGHT = 0.25  # Weights the letter term of `Batch.loss`, like train.py's loss.letters.
@@ -84,7 +84,7 @@ class Batch(NamedTuple):
             A scalar: the mean cross-entropy per blank, plus 0.25 times the letters' binary
             cross-entropy, which is summed over the alphabet and averaged over the boards.
         """
-        logits = complete(output, self.slots, self.guessed)
+        logits = as_logits(output, self.slots, self.guessed)
         slots, letters = cross_entropies(logits, (self.slot_probs, self.letter_probs))
         return slots + LETTERS_WEIGHT * letters
 
@@ -96,7 +96,7 @@ class Batch(NamedTuple):
 def cross_entropies(logits: Logits, probs: Probs) -> tuple[Tensor, Tensor]:
     """Return the mean cross-entropy per blank, and the letters' binary cross-entropy per board.
 
-    `logits` come from `complete`, which normalises the slots and masks out guessed letters.
+    `logits` come from `as_logits`, which normalises the slots and masks out guessed letters.
     """
     slots = -(probs[0] * logits[0]).sum() / probs[0].sum()
     letters = binary_cross_entropy_with_logits(logits[1], probs[1], reduction="sum")

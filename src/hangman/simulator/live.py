@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.functional import logsigmoid, pad
 
 from hangman.game import CPU, Board, Games, to_indices
-from hangman.models.network import complete, device_of
+from hangman.models.network import as_logits, device_of
 from hangman.simulator.batch import Batch
 from hangman.simulator.options import VARIED_LIVES, SimulatorConfig
 from hangman.simulator.teacher import ListTeacher
@@ -114,7 +114,7 @@ class LiveDealer:
         board = self.pool.games.trimmed().board
         inputs = to_indices(board.slots, self.letters), board.guessed, board.lives
         output = self.policy(*(field.to(device, copy=True) for field in inputs))
-        return complete(output, *inputs[:2])[1]
+        return as_logits(output, *inputs[:2])[1]
 
     def _uniform(self, *size: int) -> Tensor:
         return torch.from_numpy(self._random.random(size, np.float32))

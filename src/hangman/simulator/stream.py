@@ -49,6 +49,7 @@ class Simulator(IterableDataset[Batch]):
         greed: An inverse temperature: guesses are sampled in proportion to probability ** greed.
         varied: The share of games with random lives and less greedy guesses, as people play.
         turns: The most guesses per game between batches. Each extra one has probability 0.5.
+            It has no effect when the teacher is a model.
         short: A bias to short words: each letter past 7 scales a word's weight by exp(-short).
         folds: The number of cross-validation folds. The search holds out the secret's fold.
         beam: The beam width of the search, with `teacher=True`.

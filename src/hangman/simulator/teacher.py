@@ -30,5 +30,5 @@ class ListTeacher:
         search = mix(self.search(board, self.beam, folds))
         share = SEARCH_WORDS / (SEARCH_WORDS + self.words * listed.log_mass.exp())
         share = share * (search.log_mass > NO_MASS / 2)
-        belief = listed.moved_toward(search.slots, search.letters, share)
+        belief = listed.interpolated(search.slots, search.letters, share)
         return belief.slots, belief.letters

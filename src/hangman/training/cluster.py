@@ -123,7 +123,7 @@ def require_tasks(devices: int, nodes: int) -> None:
         raise HangmanError("Under sbatch, start several ranks with srun: srun python train.py …")
 
 
-def own_folder(out: str | None, parent: str, command: Sequence[str]) -> Path | None:
+def requeued_run_folder(out: str | None, parent: str, command: Sequence[str]) -> Path | None:
     """Return the run folder that this command used before its SLURM job was requeued, or None."""
     if job() is None:
         return None
@@ -140,7 +140,7 @@ def own_folder(out: str | None, parent: str, command: Sequence[str]) -> Path | N
 
 
 def mark(folder: Path, command: Sequence[str], state: str = "") -> None:
-    """Record in `folder` which SLURM job and command own it, for `own_folder` to find."""
+    """Record in `folder` which SLURM job and command own it, for `requeued_run_folder` to find."""
     if job() is not None:
         write_atomically(folder / OWNER_FILE, _owner_id(command) + state)
 

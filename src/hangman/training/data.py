@@ -63,7 +63,7 @@ class HangmanData(LightningDataModule):
             order = SearchConfig().changed(**config.search).order
             keys["teacher"] = ListTeacher(self.tables, order, config.simulator.beam)
         self.simulator = Simulator(self.words, keys.pop("games"), seed=config.seed, **keys)
-        self.epochs = Epochs(self.known, self.alphabet, config.simulator.folds, config.seed)
+        self.epochs = SpellerBatches(self.known, self.alphabet, config.simulator.folds, config.seed)
 
     def train_dataloader(self) -> "EndlessLoader":
         return EndlessLoader(self.simulator)
@@ -103,7 +103,7 @@ class EndlessLoader:
         return sys.maxsize
 
 
-class Epochs:
+class SpellerBatches:
     """Shuffled batches of whole words for the speller, with each word once per epoch.
 
     A batch depends only on the seed and its index, so resuming needs no saved state.

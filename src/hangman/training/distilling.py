@@ -15,7 +15,7 @@ from hangman.models.modelfile import ModelFile, ancestry, load_model
 from hangman.runtime import shipped
 from hangman.runtime.console import shell_command
 from hangman.runtime.errors import HangmanError
-from hangman.simulator.bank import USUAL_BANK
+from hangman.simulator.bank import DEFAULT_BANK_SIZE
 from hangman.simulator.inventor import Inventor, require_teacher
 from hangman.simulator.stream import Simulator
 from hangman.training.config import AUTO, TrainConfig
@@ -74,7 +74,7 @@ def time_on_cpu(config: TrainConfig, teacher: Teacher, words: WordList, steps_do
     """
     simulator = Simulator(words, TRIAL_BOARDS, short=config.simulator.short)
     inventor = Inventor(teacher.model, simulator.words, words.alphabet, CPU)
-    bank = config.simulator.bank or USUAL_BANK["cpu"]
+    bank = config.simulator.bank or DEFAULT_BANK_SIZE["cpu"]
     draws = min(TRIAL_WORDS, bank)
     inventing = bank / draws * _time_call(partial(inventor.invent, draws, 0, torch.Generator()))
 

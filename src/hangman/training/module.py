@@ -17,7 +17,7 @@ from hangman.models.config import build_network
 from hangman.models.evidence import Evidence
 from hangman.models.layers import TABLE, Layout, transfer
 from hangman.models.modelfile import CHECKPOINT_KEY, ModelFile
-from hangman.models.network import Logits, complete, in_eval_mode
+from hangman.models.network import Logits, as_logits, in_eval_mode
 from hangman.models.speller import Speller
 from hangman.ngram.tables import SearchConfig
 from hangman.runtime.devices import first_sentence
@@ -57,7 +57,7 @@ class HangmanModule(LightningModule):
         self.first_batch = True
         self.blend_step = -1  # the step at which the speller's blend was last fitted
         self.is_ending = False
-        self.boards_a_step = (config.simulator.games or 0) * batches_per_step
+        self.boards_per_step = (config.simulator.games or 0) * batches_per_step
         torch.manual_seed(config.seed)
         self.network = build_network(alphabet.letters, config.model)
         has_speller = config.speller.enabled and config.model.evidence
@@ -75,7 +75,7 @@ class HangmanModule(LightningModule):
     ) -> Logits:
         """Return the slots' log probabilities [B, L, A] and the letters' logits [B, A]."""
         output = self.network(slots, guessed, lives, *filter(None, [evidence]))
-        return complete(output, slots, guessed)
+        return as_logits(output, slots, guessed)
 
     def on_fit_start(self) -> None:
         self.validation = Validation(self.config, self.data, self.settings)
@@ -173,7 +173,7 @@ class HangmanModule(LightningModule):
             yield
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        return build_optimizer(self, self.config.optimizer, self.boards_a_step)
+        return build_optimizer(self, self.config.optimizer, self.boards_per_step)
 
     def on_train_start(self) -> None:
         # A batch reads about 2% of the window table's rows, so use sparse gradients in a single

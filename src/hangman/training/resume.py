@@ -28,7 +28,7 @@ from hangman.models.modelfile import (
     words_beside,
     write_words,
 )
-from hangman.models.plugins import BUILT_IN, TARGET, by_target, require_trust
+from hangman.models.plugins import BUILT_IN, TARGET, kind_to_target, require_trust
 from hangman.runtime.compose import brief_errors, composed, key_of, literal, resolved
 from hangman.runtime.errors import HangmanError, HangmanWarning
 from hangman.runtime.files import PARTIAL, expand, write_atomically
@@ -152,9 +152,9 @@ def _saved_keys(folder: Path) -> dict[str, Any]:
     try:
         saved = yaml.safe_load((folder / CONFIG_FILE).read_text("utf-8"))
         saved = resolved(DictConfig(saved)) | UNSAVED
-        saved["model"]["encoder"] = by_target(saved["model"].get("encoder", {"kind": "lstm"}))
-        saved["optimizer"] = by_target(saved["optimizer"])
-        saved["logger"] = by_target(saved.get("logger", {TARGET: BUILT_IN["tensorboard"]}))
+        saved["model"]["encoder"] = kind_to_target(saved["model"].get("encoder", {"kind": "lstm"}))
+        saved["optimizer"] = kind_to_target(saved["optimizer"])
+        saved["logger"] = kind_to_target(saved.get("logger", {TARGET: BUILT_IN["tensorboard"]}))
         saved["data"].pop("speller", None)
         for key in ignored_trainer_keys(saved["trainer"]):  # earlier releases accepted these keys
             del saved["trainer"][key]

@@ -98,7 +98,7 @@ def _check_jobs(name: str, overrides: list[Any]) -> None:
             choices.append([each.input_line])
     for job in product(*choices):
         config = compose(name, list(job), return_hydra_config=True)
-        config.hydra.job.id = config.hydra.job.num = 0
+        config.hydra.job.id, config.hydra.job.num = "0", 0
         HydraConfig.instance().set_config(config)  # which ${hydra:…} reads
         keys = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
         TrainConfig.of(OmegaConf.to_container(keys, resolve=True))  # type: ignore[arg-type]

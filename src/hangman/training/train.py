@@ -25,7 +25,7 @@ from hangman.runtime.compose import job_arguments, key_of
 from hangman.runtime.console import plain_errors, print_out, shell_command
 from hangman.runtime.devices import is_out_of_memory
 from hangman.runtime.errors import HangmanError
-from hangman.runtime.files import PARTIAL, claim_folder, expand, sole_writer
+from hangman.runtime.files import PARTIAL, claim_folder, expand, lock_folder
 from hangman.training import cluster
 from hangman.training.callbacks import (
     AtomicCheckpoints,
@@ -71,7 +71,7 @@ def train(keys: DictConfig) -> float:
     """Returns the best `val/loss`, for a sweeper that searches."""
     arguments = job_arguments()
     config = train_config(keys, arguments)
-    if not config.resume and (requeued := cluster.own_folder(config.out, RUNS, arguments)):
+    if not config.resume and (requeued := cluster.requeued_run_folder(config.out, RUNS, arguments)):
         config.resume = str(requeued)
     with ExitStack() as locks:
         return _run(config, arguments, locks)
@@ -79,7 +79,7 @@ def train(keys: DictConfig) -> float:
 
 def _run(config: TrainConfig, arguments: list[str], locks: ExitStack) -> float:
     if (writes := cluster.writes()) and config.resume:
-        locks.enter_context(sole_writer(Path(config.resume)))
+        locks.enter_context(lock_folder(Path(config.resume)))
     devices = hardware(config)
     config.trainer.precision = devices["precision"]
     config.size_batches(devices["accelerator"])
@@ -105,7 +105,7 @@ def _run(config: TrainConfig, arguments: list[str], locks: ExitStack) -> float:
         trainer = _trainer(config, devices, folder.absolute(), callbacks, logger)
 
     if writes and not config.resume:
-        locks.enter_context(sole_writer(folder))
+        locks.enter_context(lock_folder(folder))
     if not finished:
         others = [f"resume={folder}", f"trust_code={config.trust_code}"] if writes else arguments
         with _explained(config, folder, trainer), cluster.ranks_started_with(others):

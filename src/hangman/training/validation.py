@@ -120,7 +120,7 @@ class Validation:
             trials = self._trials(model, self.blend_boards[0] + self.blend_boards[1])
             fit_blend(model.speller, trials, len(self.words))
 
-    def _trials(self, model: ModelFile, batches: list[Games]) -> list["Trial"]:
+    def _trials(self, model: ModelFile, batches: list[Games]) -> list["BlendData"]:
         """Run the search and both networks on `batches`, to collect the data for `fit_blend`."""
         trials = []
         for games in batches:
@@ -128,7 +128,9 @@ class Validation:
             directions = self.tables.search(self.settings.order)(games.board, self.settings.beam)
             _, letters = probabilities(model.network, games.board, Evidence.of(directions))
             ngrams = self.tables.ngrams(model.speller.config.orders)
-            trials.append(Trial.of(games, mix(directions).merged(), letters, model.speller, ngrams))
+            trials.append(
+                BlendData.of(games, mix(directions).merged(), letters, model.speller, ngrams)
+            )
         return trials
 
     def _speller_metrics(self, speller: Speller) -> dict[str, Tensor]:
@@ -203,7 +205,7 @@ def _game_metrics(results: Results) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
-class Trial:
+class BlendData:
     """The data for fitting the blend, from one batch of boards."""
 
     # For fitting `mix`. R counts the boards whose shortlist of C candidate spellings contains the
@@ -219,7 +221,7 @@ class Trial:
     @classmethod
     def of(
         cls, games: Games, search: Belief, letters: Tensor, speller: Speller, ngrams: Ngrams
-    ) -> "Trial":
+    ) -> "BlendData":
         """Build a trial. `letters` [B, A] holds the board network's letter probabilities."""
         guessed = games.board.guessed
         truth = presence(games.secrets[:, None], games.secrets != PAD, guessed.shape[1])[:, 0]
@@ -234,7 +236,7 @@ class Trial:
         return cls(*choices, float((change * error).sum()), float(change.square().sum()))
 
 
-def fit_blend(speller: Speller, local_trials: Sequence[Trial], words: int) -> None:
+def fit_blend(speller: Speller, local_trials: Sequence[BlendData], words: int) -> None:
     """Fit `speller.mix` and `speller.board_share` in place, on the trials of all ranks.
 
     `words` is the number of words behind the trials, which sets the shrinkage toward zero.
@@ -249,10 +251,10 @@ def fit_blend(speller: Speller, local_trials: Sequence[Trial], words: int) -> No
     speller.mix.zero_()
     if trials:
         choices = zip(*((t.scores, t.filled, t.answers) for t in trials), strict=True)
-        speller.mix.copy_(shrinkage * choice_weights(*map(torch.cat, choices)))
+        speller.mix.copy_(shrinkage * fit_conditional_logit(*map(torch.cat, choices)))
 
 
-def choice_weights(scores: Tensor, filled: Tensor, answers: Tensor) -> Tensor:
+def fit_conditional_logit(scores: Tensor, filled: Tensor, answers: Tensor) -> Tensor:
     """Fit a conditional logit model by Newton's method with an L2 penalty, and return `mix` [F].
 
     `scores` [R, C, F] holds F features of C candidates for each of R choices, `filled` [R, C] masks

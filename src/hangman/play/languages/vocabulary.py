@@ -114,9 +114,7 @@ class Vocabulary:
         return WordList.unpacked(arrays[:half]), WordList.unpacked(arrays[half:])
 
     def _read(self) -> Arrays:
-        probs = (
-            english_weights(self.dictionary) if self.dictionary else mixture_of_kinds(self.language)
-        )
+        probs = english_weights(self.dictionary) if self.dictionary else pick_probs(self.language)
         # Round to float32, so that the weights are those behind the published win rates.
         probs = {text: float(np.float32(prob)) for text, prob in probs.items()}
         signs = set(INNER_SIGNS)
@@ -124,7 +122,7 @@ class Vocabulary:
         return *WordList.of(probs).packed(), *WordList.of(joined).packed()
 
 
-def mixture_of_kinds(language: Language) -> dict[str, float]:
+def pick_probs(language: Language) -> dict[str, float]:
     """Return the probability that a person picks each word, for any language but English.
 
     Written frequency predicts this poorly, since people pick base forms, things and countries.

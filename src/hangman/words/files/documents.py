@@ -116,7 +116,12 @@ def _xml_texts(root: ElementTree.Element) -> Iterator[tuple[str, str]]:
 def _leaves(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
     """Yield (key, text) for each leaf. For a number, as in {"fig": 3}, the key is the text."""
     if isinstance(value, str):
-        yield key, key if key and (is_number(value) or value in ("", "<true>", "<null>")) else value
+        yield (
+            key,
+            key
+            if key and (is_number(value) or value in ("", "<true>", "<false>", "<null>"))
+            else value,
+        )
     else:
         for inner, item in value.items() if isinstance(value, dict) else zip(repeat(""), value):
             yield from _leaves(item, inner)
@@ -225,7 +230,8 @@ class _Items:
         elif _are_texts(list(value.values())) or self._keys_are_words(value):
             for key, item in value.items():
                 heading = "" if is_number(_field(item)) else "hint"
-                self.pairs.append(({"word": key, heading: item}, under))
+                is_flag = item in ("<true>", "<false>")  # as in {"fig": true}, a set of words
+                self.pairs.append(({"word": key, heading: "" if is_flag else item}, under))
         elif _is_columns(value):
             rows = zip(*value.values(), strict=True)
             self.items += ((dict(zip(value, row, strict=True)), under) for row in rows)

@@ -25,7 +25,7 @@ LONGEST_ENTRY = 5000  # characters; longer text cannot be an entry, and its mark
 TURKISH_SHARE = 0.1  # use Turkish casing if more than this share of entries contain ı or İ
 SCRIPTS = "LATIN", "CYRILLIC", "GREEK", "ARABIC", "HEBREW", "DEVANAGARI", "HANGUL", "CJK", "THAI"
 
-NUMERAL = re.compile(r"[-+]?[\d.,'’\s]*\d[.)%]?(e[-+]?\d+)?", re.IGNORECASE)
+NUMERAL = re.compile(r"[-+]?[\d.,'’\s]*\d([.)%]|e[-+]?\d+)?", re.IGNORECASE)
 MARKDOWN = MarkdownIt().enable("strikethrough")
 # The parser sees only texts with one of these, which saves time and leaves M*A*S*H alone.
 MARKUP = re.compile(r"&#?\w+;|</?[a-zA-Z!]|\*\*|~~|\]\(|(?<!\w)[*_`]\w|\\[^\w\s]")
@@ -147,7 +147,9 @@ def reading_of(entries: Entries) -> Reading:
     written = {secret: text for secret, text in pairs if secret != text}
     scripts = Counter(unicodedata.name(x[0], "").partition(" ")[0] for x in sample(words.words))
     if entries.has_languages or sum(5 * scripts[name] > scripts.total() for name in SCRIPTS) > 1:
-        entries.doubts.append("it mixes languages. To read one of them, name it with --column.")
+        entries.doubts.append(
+            "it mixes languages. Name one with --column (data.column= in train and evaluate)."
+        )
     sources = entries.words_from, entries.weights_from, entries.clues_from, entries.unused + labels
     report = len(skipped), [text[:40] for text in skipped[:SKIPPED_SHOWN]], entries.doubts
     return Reading(words, clues, written, list(totals)[:3], *sources, *report)

@@ -28,7 +28,7 @@ from hangman.words.wordlist import WordList
 File = str | os.PathLike[str]
 Key = str | int | None  # selects a column, by heading or by 1-based number
 
-WORTH_CACHING = 500_000  # bytes
+MIN_CACHED_BYTES = 500_000  # bytes
 FORMATS = {
     "CSV": "csv tsv",
     "JSON": "json jsonl ndjson",
@@ -81,7 +81,7 @@ def read_words(
         def parse() -> Reading:
             return reading_of(_entries(content, kind, encoding, choice, affixes))
 
-        if len(content) < WORTH_CACHING:
+        if len(content) < MIN_CACHED_BYTES:
             return parse()
 
         def pack() -> Arrays:

@@ -43,7 +43,11 @@ QUOTES = ('""', "''", "“”")
 
 
 def entries_in_csv(text: str, choice: Choice) -> Entries:
-    lines = [x for x in text.splitlines() if x.strip() and not COMMENT.match(x)]
+    lines, is_quoted = [], False  # inside a quoted cell, a line that begins with # is no comment
+    for line in filter(str.strip, text.splitlines()):
+        if is_quoted or not COMMENT.match(line):
+            lines.append(line)
+            is_quoted ^= line.count('"') % 2 == 1
     lines = lines[1:] if text.startswith("sep=") else lines  # skip Excel's delimiter line
     starts = {mark: _csv_rows(lines[:400], mark) for mark in CSV_MARKS}
     headed = [m for m, rows in starts.items() if rows and rows[0][1:] and is_heading(rows[0][0])]

@@ -6,6 +6,7 @@ import { byId, count, direction, drawBusy, element, letterSlots, named, percent 
 
 // Debounce delays in milliseconds. A request with a clue costs the server more, so it waits longer.
 const [PAUSE, PAUSE_WITH_CLUE] = [80, 600];
+const TURN = 2500; // milliseconds after which another miss belongs to a new turn, and costs a life
 
 export function startHints({ info, ask, signal }) {
   const [panel, board, misses, lives, clue] = ["hints", "hints-board", "hints-misses", "hints-lives", "hints-clue"].map(byId);
@@ -16,7 +17,8 @@ export function startHints({ info, ask, signal }) {
   // - `start` is `left` plus the misses at that point. It is unset until the server counts them.
   // - `board` and `misses` are those fields' text, used to detect the start of a different game.
   // - `awaitsMisses` is true if `left` was typed before any miss. The first misses entered are then
-  //   not subtracted from `left`, so that the two fields can be filled in either order.
+  //   not subtracted from `left`, so that the two fields can be filled in either order. `missTime`
+  //   is when the last of those was typed.
   let own = saved.read()?.own;
   let isTyping = false; // true while the lives field is being edited, so it is not overwritten
   let timer, shown, request;
@@ -34,7 +36,10 @@ export function startHints({ info, ask, signal }) {
   const isAllowed = (number) => Number.isInteger(number) && number >= 1 && number <= lives.max;
 
   /** Whether the typed lives still apply. They survive a corrected typo, but not a new game. */
-  const isSameGame = () => own && isAlike(own.board, board.value) && (misses.value.trim() || !own.misses);
+  const isSameGame = () => own && isAlike(own.board, board.value) && (!own.misses || keepsMisses());
+
+  /** Whether some earlier miss is still there, or the misses alone were corrected. */
+  const keepsMisses = () => [...lettersOn(own.misses)].some((letter) => lettersOn(misses.value).has(letter)) || (misses.value.trim() && board.value === own.board);
 
   /**
    * Update `own` from the fields, or clear it if they hold a different game. This runs on "change"
@@ -122,8 +127,9 @@ export function startHints({ info, ask, signal }) {
   });
 
   board.oninput = clue.oninput = changed;
-  misses.oninput = () => {
-    if (own?.awaitsMisses) own.start = undefined;
+  misses.oninput = ({ timeStamp }) => {
+    if (own?.awaitsMisses && timeStamp - own.missTime > TURN) own.awaitsMisses = false;
+    if (own?.awaitsMisses) Object.assign(own, { start: undefined, missTime: timeStamp });
     changed();
   };
   board.onchange = misses.onchange = noteGame;

@@ -18,6 +18,7 @@ function shelf(storage) {
     write(value) {
       try {
         storage().setItem(`hangman ${name}`, JSON.stringify(value));
+        spare.delete(name);
       } catch {
         spare.set(name, value);
       }
