@@ -109,6 +109,7 @@ def test_ctrl_c_gives_the_report_for_those_who_finished_and_leaves_nothing(
 
     write(tmp_path, {"class/ada/main.py": guesser(), "class/bob/main.py": STUCK, "tmp/.keep": ""})
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "tmp"))
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # which a background job ignores
     monkeypatch.setattr(match._Bars, "update", interrupt_once_bob_is_stuck)
     keys = ["ckpt=null", f"data.path={list_file}", "games=5", "workers=1", "out=out"]
     result = hangman("evaluate", "guessers=[class/*/main.py:guess]", *keys)

@@ -243,6 +243,7 @@ def test_without_the_extra_a_clue_says_what_to_install(monkeypatch):
 
 
 def test_offline_and_without_the_model_a_clue_says_so(monkeypatch, tmp_path):
+    pytest.importorskip("onnxruntime")
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     with pytest.raises(HangmanError, match="Connect to the network"):
@@ -252,6 +253,7 @@ def test_offline_and_without_the_model_a_clue_says_so(monkeypatch, tmp_path):
 @pytest.fixture
 def hub(monkeypatch, tmp_path):
     """A server in Hugging Face's place. It answers with its `reply`, and counts the requests."""
+    pytest.importorskip("onnxruntime")
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):

@@ -3,8 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection
-from itertools import count
-from os.path import commonprefix
+from itertools import count, takewhile
 
 from hangman.grading.names import MOODLE
 
@@ -33,8 +32,11 @@ def _cut(path: str, marks: str) -> list[str]:
 
 
 def _without_shared(names: list[list[str]]) -> list[str]:
-    start = len(commonprefix([name[:-1] for name in names]))
-    end = len(commonprefix([name[:start:-1] for name in names]))
+    def shared(lists: list[list[str]]) -> int:
+        return len(list(takewhile(lambda parts: len(set(parts)) == 1, zip(*lists, strict=False))))
+
+    start = shared([name[:-1] for name in names])
+    end = shared([name[:start:-1] for name in names])
     return ["".join(name[start : len(name) - end]).strip("/:_") for name in names]
 
 

@@ -18,6 +18,7 @@ import shutil
 import sys
 import threading
 import traceback
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial, wraps
@@ -445,5 +446,7 @@ def main() -> None:
     # Many a student's own file is called hangman.py.
     for name in [name for name in sys.modules if name.partition(".")[0] == "hangman"]:
         del sys.modules[name]
+    # Python 3.12 would blame an entrant that forks for our own thread.
+    warnings.filterwarnings("ignore", "This process .* is multi-threaded")
     faulthandler.enable()  # a segmentation fault leaves its traceback in the log
     worker.serve()

@@ -125,7 +125,8 @@ def cell_forward(
     n = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     side, inside = tl.program_id(1).to(tl.int64) * slots, n < rows * H
     i, f, g, o = _activated(gates + (side + start) * 4 * H + (n // H * 4 * H + n % H), inside, H)
-    old = tl.load(cells + (side + before) * H + n, inside & (start > 0), other=0.0).to(tl.float32)
+    has_previous = n < tl.minimum(start, 1) * rows * H  # the first step has no previous cell
+    old = tl.load(cells + (side + before) * H + n, has_previous, other=0.0).to(tl.float32)
     cell = i * g + f * old
     tl.store(cells + (side + start) * H + n, cell, inside)
     tl.store(outputs + (side + start) * H + n, o * _tanh(cell), inside)
@@ -154,7 +155,8 @@ def cell_backward(
     side, inside = tl.program_id(1).to(tl.int64) * slots, n < rows * H
     own = gates + (side + start) * 4 * H + (n // H * 4 * H + n % H)
     i, f, g, o = _activated(own, inside, H)
-    old = tl.load(cells + (side + before) * H + n, inside & (start > 0), other=0.0).to(tl.float32)
+    has_previous = n < tl.minimum(start, 1) * rows * H  # the first step has no previous cell
+    old = tl.load(cells + (side + before) * H + n, has_previous, other=0.0).to(tl.float32)
     squashed = _tanh(i * g + f * old)
     d_output = tl.load(d_outputs + (side + start) * H + n, inside).to(tl.float32)
     carried = d_cells + tl.program_id(1) * boards * H + n

@@ -1,4 +1,4 @@
-"""What a job of Hydra's --multirun adds to a run: a folder, and a row of the sweep's table."""
+"""Sweeps with Hydra's --multirun: each job gets a folder, and a row in the sweep's summary."""
 
 import math
 import re
@@ -29,12 +29,12 @@ from hangman.runtime.sweeps import JOB, over_seeds, without_seed
 SUMMARY, SHARED = "summary.csv", "shared_keys.yaml"  # in the sweep's folder
 COLUMNS = ["overrides", "folder", "val/win_rate", "val/loss", "status"]
 SCORES = {"val/win_rate": ".1%", "val/loss": ".4f"}  # each with its format
-# Over the finished jobs that differ from a row's only in their seed, if there are several.
+# Statistics over the finished jobs that differ only in their seed, if there are several.
 SEED_COLUMNS = ["seeds", *(f"{score}_{each}" for score in SCORES for each in ("mean", "std"))]
 
 
 def sweepable(train: Callable[[DictConfig], float]) -> Callable[[DictConfig], float]:
-    """In a sweep, a job that fails leaves the others to run, and only a signal stops them."""
+    """Wrap `train` so that a failed job does not stop its sweep. Only a signal stops a sweep."""
 
     @wraps(train)
     def job(keys: DictConfig) -> float:
@@ -44,7 +44,7 @@ def sweepable(train: Callable[[DictConfig], float]) -> Callable[[DictConfig], fl
         parent = Path(hydra.sweep.dir)
         shared = yaml.safe_load((parent / SHARED).read_text("utf-8"))
         own = [each for each in hydra.overrides.task if key_of(each) not in shared]
-        # Named for what sets it apart, for TensorBoard to show.
+        # Name the folder after the job's own overrides, since TensorBoard labels runs by folder.
         name = "_".join([str(hydra.job.num), *(each.lstrip("+").replace("'", "") for each in own)])
         folder = parent / re.sub(r"[^\w.=-]", "_", name)[:100]
         print_err(f"Job {folder.name}")
@@ -74,7 +74,7 @@ class Summary(Callback):
     def on_multirun_start(self, config: DictConfig, **_: Any) -> None:
         parser = OverridesParser.create(GlobalHydra.instance().config_loader())
         overrides = parser.parse_overrides(list(config.hydra.overrides.task))
-        with plain_errors():  # Hydra would make a warning of an exception, and go on
+        with plain_errors():  # Hydra would turn an exception into a warning, and continue
             if config.resume is not None:
                 raise HangmanError("Resume the jobs of a sweep one by one, without --multirun.")
             _check_jobs(config.hydra.job.config_name, overrides)
@@ -83,6 +83,8 @@ class Summary(Callback):
         write_atomically(folder / SHARED, yaml.safe_dump(shared))
 
     def on_multirun_end(self, config: DictConfig, **_: Any) -> None:
+        if sys.exception():  # Hydra 1.4 also calls this after a refusal or a signal
+            return
         if any(row["status"] != "finished" for row in summarise(Path(config.hydra.sweep.dir))):
             sys.exit(1)
 
@@ -94,12 +96,12 @@ def _check_jobs(name: str, overrides: list[Any]) -> None:
     for each in overrides:
         if each.is_discrete_sweep():
             choices.append([f"{each.get_key_element()}={v}" for v in each.sweep_string_iterator()])
-        elif not each.is_sweep_override():  # an interval is the sweeper's to choose from
+        elif not each.is_sweep_override():  # a continuous range has no values to check
             choices.append([each.input_line])
     for job in product(*choices):
         config = compose(name, list(job), return_hydra_config=True)
         config.hydra.job.id, config.hydra.job.num = "0", 0
-        HydraConfig.instance().set_config(config)  # which ${hydra:…} reads
+        HydraConfig.instance().set_config(config)  # so that ${hydra:…} interpolations resolve
         keys = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
         TrainConfig.of(OmegaConf.to_container(keys, resolve=True))  # type: ignore[arg-type]
 
