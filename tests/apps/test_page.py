@@ -388,7 +388,7 @@ def test_typed_lives_hold_in_either_order_and_through_a_correction(page):
     page.fill("#hints-lives", "2")
     type_board(page, "_i_n__", "q")  # a like board, but with other misses
     assert lives() == 5
-    page.fill("#hints-misses", "xy")
+    page.fill("#hints-misses", "qy")
     page.focus("#hints-lives")  # before the reply
     assert lives() == 4
     type_board(page, "_i___e", "walzot")

@@ -16,6 +16,7 @@ export function startHints({ info, ask, signal }) {
   // - `left` is the number typed.
   // - `start` is `left` plus the misses at that point. It is unset until the server counts them.
   // - `board` and `misses` are those fields' text, used to detect the start of a different game.
+  //   `boardOfMisses` is the board as it was when the misses last changed.
   // - `awaitsMisses` is true if `left` was typed before any miss. The first misses entered are then
   //   not subtracted from `left`, so that the two fields can be filled in either order. `missTime`
   //   is when the last of those was typed.
@@ -39,7 +40,7 @@ export function startHints({ info, ask, signal }) {
   const isSameGame = () => own && isAlike(own.board, board.value) && (!own.misses || keepsMisses());
 
   /** Whether some earlier miss is still there, or the misses alone were corrected. */
-  const keepsMisses = () => [...lettersOn(own.misses)].some((letter) => lettersOn(misses.value).has(letter)) || (misses.value.trim() && board.value === own.board);
+  const keepsMisses = () => [...lettersOn(own.misses)].some((letter) => lettersOn(misses.value).has(letter)) || (misses.value.trim() && board.value === own.boardOfMisses);
 
   /**
    * Update `own` from the fields, or clear it if they hold a different game. This runs on "change"
@@ -51,6 +52,7 @@ export function startHints({ info, ask, signal }) {
     else {
       const hasGoneOn = own.board && lettersOn(board.value).size > lettersOn(own.board).size;
       if (own.awaitsMisses && hasGoneOn && !misses.value.trim()) own.start = own.left;
+      if (own.misses !== misses.value.trim()) own.boardOfMisses = board.value;
       Object.assign(own, { board: board.value, misses: misses.value.trim() });
       own.awaitsMisses &&= !hasGoneOn && !own.misses;
     }
@@ -135,7 +137,7 @@ export function startHints({ info, ask, signal }) {
   board.onchange = misses.onchange = noteGame;
   lives.oninput = () => {
     const isSet = lives.value || lives.validity.badInput;
-    own = isSet ? { left: lives.valueAsNumber, board: board.value, misses: misses.value.trim(), awaitsMisses: !misses.value.trim() } : undefined;
+    own = isSet ? { left: lives.valueAsNumber, board: board.value, boardOfMisses: board.value, misses: misses.value.trim(), awaitsMisses: !misses.value.trim() } : undefined;
     isTyping = true;
     changed();
   };
