@@ -148,6 +148,10 @@ def in_columns(written, columns):
         ([["Solution", "A liquid mixture"], *CARDS], ["solution"], None),
         ([["Solution", "Liquid mixture"], *CARDS], [], "'Solution'"),
         ([["Word", "What it means"], *CARDS], [], None),
+        ([["Word", "A sentence that uses it"], *CARDS], [], None),
+        ([["word", "the meaning"], *CARDS], [], None),
+        ([["word", "a unit of speech"], *CARDS], ["word"], "'word'"),
+        ([[word.title()] for word in ["lynx", "solution", *WORDS]], ["solution"], None),
         ([["Animals"], ["Word"], *([word] for word in WORDS)], [], "'Animals'"),
         ([["Word", "Clue"], ["Mammals"], *CARDS, ["Total", 4]], ["mammals", "total"], "'Total'"),
         ([["", word, "", clue, ""] for word, clue in [["Word", "Clue"], *CARDS]], [], None),
@@ -159,7 +163,7 @@ def in_columns(written, columns):
         ),
         ([["Word", "Clue"], *CARDS, ["otter", "Holds hands"]], [], "'Holds hands'"),
     ],
-    ids=range(9),
+    ids=range(13),
 )
 def test_a_tables_shape_decides_its_headings_and_odd_rows(tmp_path, suffix, rows, more, named):
     reading = read_words(write_table(tmp_path / f"list{suffix}", rows))

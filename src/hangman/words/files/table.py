@@ -170,9 +170,11 @@ def entries_in_rows(
     runs_on = not (choice.column or choice.clues) and _run_on(rows, spreadsheet)
     # Drop empty columns, but keep the original numbers of the others.
     width = max(map(len, rows))
-    filled = [i for i in range(width) if rows[0][i:] and rows[0][i] or _has_cell(rows, i)]
+    telling = rows[:1] if _filled(rows[0]) == width else rows
+    filled = sorted({i for row in telling for i, cell in enumerate(row) if cell})
     if len(filled) < width:
-        rows = [[row[i] for i in filled if i < len(row)] for row in rows]
+        kept = set(filled)
+        rows = [[cell for i, cell in enumerate(row) if i in kept] for row in rows]
     numbers = [i + 1 for i in filled] + [width + 1]
     # A file's only row is data, unless it is a spreadsheet row made up of known headings.
     unheaded = len(rows) == 1 and not (spreadsheet and all(map(is_heading, rows[0])))
@@ -183,7 +185,8 @@ def entries_in_rows(
         entries = entries_in_table(_rejoined(rows, (), delimiter), (), choice, numbers)
         first, *rest = entries.texts[:50]
         odd = _filled(rows[0]) == 1 and rest and (first in WORDS or stands_out(first, rest))
-        either = len(rows[0]) > 1 and first in WORDS and not any(map(_is_sentence, rows[0]))
+        is_card = first in AMBIGUOUS and any(map(_is_sentence, rows[0]))
+        either = len(rows[0]) > 1 and first in WORDS and not is_card
         entries.suspects += [first] if odd or either or heads_sentences(rows[0], rows[1:50]) else []
         return entries
     headings = rows[top]  # concatenated files repeat this row
@@ -249,10 +252,6 @@ def entries_in_table(
     return entries
 
 
-def _has_cell(rows: Sequence[Row], place: int) -> bool:
-    return any(row[place] for row in rows if place < len(row))
-
-
 def _stacked(headings: Row, rows: list[Row]) -> tuple[Row, list[Row]]:
     """Stack side-by-side blocks that repeat the same headings into one table."""
     width = next((at for at in range(1, len(headings)) if headings[at] == headings[0]), 0)
@@ -278,10 +277,16 @@ def _lacking(texts: Row, columns: list[Column]) -> list[str]:
     return list(dict.fromkeys(lacking))
 
 
+def _names_words(cell: str) -> bool:
+    """Return whether `cell` is a heading such as "Word" that would hardly be a secret."""
+    return cell in WORDS and cell not in AMBIGUOUS
+
+
 def _is_sentence(cell: str) -> bool:
     """Return whether `cell` reads as a definition. A form's long question is a heading instead."""
     is_long = cell.count(" ") > 3 and not _has_heading(cell)
-    return bool(ARTICLE.match(cell) or is_long) and not cell.endswith(("?", ":"))
+    has_article = ARTICLE.match(cell) and not is_heading(cell.partition(" ")[2])  # "The meaning"
+    return bool(has_article or is_long) and not cell.endswith(("?", ":"))
 
 
 def _is_surely_heading(row: Row, below: Sequence[Row], choice: Choice) -> bool:
@@ -310,9 +315,12 @@ def _heading_row(rows: Sequence[Row], choice: Choice, spreadsheet: bool) -> int 
             below = sample(rows[at + 1 :])
             capital = text[0].isupper() and all(_joined(row).islower() for row in below)
             usual = text == "x" or (" " in text and WORDS.within(text))  # R heads a vector with x
-            named = text in WORDS or usual & spreadsheet
+            named = (_names_words(text) if at else text in WORDS) or usual & spreadsheet
             signs = named + (capital and len(below) > 1) + spreadsheet
-            is_title = "".join(map(_joined, top[at + 1 : at + 2])) in WORDS and text[0].isupper()
+            is_title = (
+                any(_names_words(_joined(row)) for row in top[at + 1 : at + 2])
+                and text[0].isupper()
+            )
             if (signs >= 2 and below and not is_title) or is_named(text, choice.column):
                 return at if named or not at else None
             if not text[0].isupper():
@@ -329,7 +337,11 @@ def _heading_row(rows: Sequence[Row], choice: Choice, spreadsheet: bool) -> int 
         prose = [
             x for x, c in cells if " " in x and c.share(is_single_word) < 0.5 and not c.is_numeric
         ]
-        if any(map(_is_sentence, prose)):
+        # "Word" above lower-case words heads them, even beside "A sentence that uses it".
+        is_set_off = any(
+            _names_words(x) and x.istitle() and c.share(str.islower) > 0.5 for x, c in cells
+        )
+        if any(map(_is_sentence, prose)) and not is_set_off:
             return 0
         named = [x for x, _ in cells if is_heading(x) or (x not in prose and WORDS.within(x))]
         if not (all(map(_has_heading, prose)) or _is_surely_heading(row, some[1:], choice)):
