@@ -258,6 +258,10 @@ class TrainConfig:
         self.simulator.games = self.simulator.games or games
         self.speller.words = self.speller.words or words
 
+    def has_speller(self) -> bool:
+        """Return whether the run trains a speller, which needs the search's spellings."""
+        return self.speller.enabled and self.model.evidence
+
     def distils(self) -> bool:
         """Return whether the run distils a teacher model."""
         return isinstance(self.data.teacher, str)

@@ -60,7 +60,7 @@ class HangmanModule(LightningModule):
         self.boards_per_step = (config.simulator.games or 0) * batches_per_step
         torch.manual_seed(config.seed)
         self.network = build_network(alphabet.letters, config.model)
-        has_speller = config.speller.enabled and config.model.evidence
+        has_speller = config.has_speller()
         self.speller = Speller(len(alphabet), config.speller.network()) if has_speller else None
         self.loss = BoardLoss(config.loss)
         if start and config.model.extra and start.alphabet != alphabet:

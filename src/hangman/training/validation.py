@@ -76,12 +76,9 @@ class Validation:
         # or its settings, so runs are comparable. The blend is fitted on boards from the search's
         # games, which are closer to those that the model meets.
         self.loss_boards = [self._collect_boards(ngram, half, USUAL_LIVES) for half in self.halves]
-        lives, has_speller = (
-            config.simulator.lives,
-            config.speller.enabled and config.model.evidence,
-        )
+        lives, has_speller = config.simulator.lives, config.has_speller()
         self.blend_boards = [
-            self._collect_boards(search, half * has_speller, lives) for half in self.halves
+            self._collect_boards(search, half if has_speller else [], lives) for half in self.halves
         ]
         baselines: dict[str, Policy] = {"ngram": ngram, "search": search}
         self.baselines = {
