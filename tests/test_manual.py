@@ -30,6 +30,7 @@ def test_the_three_parts(list_file, tmp_path, monkeypatch):
     assert names["report"]["guessers"]["mine"]["games"] == 3
 
 
+@pytest.mark.slow
 def test_the_colab_notebook(tiny, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     monkeypatch.setenv("TMPDIR", str(tmp_path))  # where TensorBoard lists its servers
@@ -42,6 +43,7 @@ def test_the_colab_notebook(tiny, tmp_path, monkeypatch):
     assert any(tmp_path.glob("reports/*/report.html"))
 
 
+@pytest.mark.slow
 def test_the_example_notebook_runs(tmp_path, list_file):
     shutil.copy(list_file, tmp_path / "words_250000_train.txt")
     notebook = nbformat.read(EXAMPLE, as_version=4)

@@ -639,6 +639,7 @@ def test_a_reload_keeps_each_mode_and_back_and_forward_move_between_them(page):
     for mode in ("race", "hints", "guess"):
         expect(page.locator(f"#{mode}")).to_be_visible()
         idle(page)
+        expect(page.locator("#race-guesser p")).to_contain_text(" of 6")  # which comes later
         before[mode] = page.inner_text(f"#{mode}")
         if mode != "guess":
             page.go_back()
@@ -646,7 +647,7 @@ def test_a_reload_keeps_each_mode_and_back_and_forward_move_between_them(page):
     for mode in ("guess", "hints", "race"):
         expect(page.locator(f"#{mode}")).to_be_visible()
         idle(page)
-        assert page.inner_text(f"#{mode}") == before[mode]
+        expect(page.locator(f"#{mode}")).to_have_text(before[mode], use_inner_text=True)
         page.go_forward()
     assert page.locator("#race-keys :is(.hit, .miss)").all_inner_texts() == ["e", "z"]
 

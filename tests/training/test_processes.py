@@ -63,6 +63,7 @@ def test_a_killed_run_resumes_to_the_same_weights(hangman, tiny, tmp_path):
 
 
 @pytest.mark.skipif(os.cpu_count() < 2, reason="two ranks need two cores")
+@pytest.mark.slow
 def test_two_ranks_share_a_run_and_resume_it(tiny, tmp_path):
     folder = tmp_path / "two ranks, one=folder"
     with subprocess.Popen([*TRAIN, *tiny, *LONGER, "trainer.devices=2", f"out={folder}"]) as first:
