@@ -59,10 +59,12 @@ def _sweep_line(file: str, line: int) -> int | None:
         nodes: Iterator[Any] = ast.walk(ast.parse("".join(lines)))
         for node in nodes:
             for loop in [node] if isinstance(node, ast.For) else getattr(node, "generators", []):
+                if not node.lineno <= line <= node.end_lineno:
+                    continue
                 code = "".join(x for x in lines[node.lineno - 1 : line] if "print" not in x)
                 uses = re.findall(rf"\b{re.escape(ast.unparse(loop.target))}\b(?! ?[%\]])", code)
                 counts = "range(" in ast.unparse(loop.iter) and len(uses) < 2
-                if node.lineno <= line <= node.end_lineno and not counts:
+                if not counts:
                     return loop.iter.lineno
     return None
 

@@ -9,6 +9,7 @@ from hangman.evaluation.outputs import Pages
 from hangman.evaluation.report import Report, best_first
 from hangman.evaluation.testset import TestSet
 from hangman.game import Results
+from hangman.grading.notices import MOST_LISTED
 from hangman.runtime.files import write_atomically
 
 WORST_GAMES = 5  # games shown on a page
@@ -51,6 +52,7 @@ class FeedbackPages(Pages):
                 for name in (student, report["baseline"])
                 if name in shown
             },
+            most_listed=MOST_LISTED,  # a notice lists this many failures, and the page the rest
             worst=self._worst(student),
         )
 

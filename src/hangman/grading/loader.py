@@ -180,12 +180,13 @@ class Loader:
         if getattr(words, "ndim", 1) != 1 or (words is last and len(words) == size):
             return
         spelt = [word.strip().lower() if isinstance(word, str) else "" for word in words]
-        others = sorted(filter(str.isalpha, set(spelt).difference(self._known)))
+        unknown = set(spelt).difference(self._known)  # no known word is a secret
+        others = sorted(filter(str.isalpha, unknown))
         # Leave a collection of n-grams of the known words alone, even if some spell a secret.
         text, sample = " ".join(self._known), others[:: 1 + len(others) // SAMPLED_NGRAMS]
         are_ngrams = len(others) > SAMPLED_NGRAMS and all(piece in text for piece in sample)
         if any(map(str.isalpha, spelt)) and not are_ngrams:
-            found = {word for word in set(spelt) if digest(word) in self.secrets}
+            found = {word for word in unknown if digest(word) in self.secrets}
             keep = [word not in found for word in spelt]
             self.kept, self.removed = keep.count(True), keep.count(False) or self.removed
             self.is_trimmed |= bool(found)

@@ -50,6 +50,10 @@ class Choice:
     weights: str | None
     clues: str | None
 
+    def names_a_cell_of(self, row: Row) -> bool:
+        """Return whether an option asks for one of the row's cells as a heading."""
+        return any(is_named(cell, name) for cell in row for name in vars(self).values())
+
 
 class Headings:
     """A family of headings, matched with `in` regardless of case, plurals and word separators."""
@@ -294,7 +298,7 @@ def _is_surely_heading(row: Row, below: Sequence[Row], choice: Choice) -> bool:
     named = [cell for cell in row if is_heading(cell) or WORDS.within(cell)]
     if len(named) != 1 or (WORDS.within(named[0]) and named[0] not in AMBIGUOUS):
         return True
-    if any(is_named(cell, name) for cell in row for name in vars(choice).values()):
+    if choice.names_a_cell_of(row):
         return True
     pairs = ((x, c) for x, c in zip(row, _columns(below), strict=False) if c.some)
     return any(
@@ -331,7 +335,7 @@ def _heading_row(rows: Sequence[Row], choice: Choice, spreadsheet: bool) -> int 
         """Score `row` by its known headings, or return 0 if any cell could not be a heading."""
         if len(top) > 1 and row[0] and share(other[0] == row[0] for other in top) > 0.7:
             return 0  # a label that starts most rows, as in "Word: fig"
-        if any(is_named(cell, name) for cell in row for name in vars(choice).values()):
+        if choice.names_a_cell_of(row):
             return len(row) + 1
         cells = [(row[c.number - 1], c) for c in columns[:50] if c.number <= len(row)]
         prose = [
